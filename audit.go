@@ -1,6 +1,7 @@
 package rff
 
 import (
+	"cmp"
 	"context"
 	"math"
 
@@ -73,7 +74,7 @@ func (a *auditor) run() (Accuracy, error) {
 	s := a.stream
 	step := s.BlockRows(min(384, max(8, blockElements/s.Map.OutputDim())))
 	for i := 0; i < s.Rows; i += step {
-		err := errs.First(a.ctx.Err(), a.outer.load(s, i, step))
+		err := cmp.Or(a.ctx.Err(), a.outer.load(s, i, step))
 		if err == nil {
 			err = a.compare(&a.outer, &a.outer)
 		}

@@ -1,6 +1,7 @@
 package rff
 
 import (
+	"cmp"
 	"math"
 
 	"github.com/rff/rff/internal/errs"
@@ -64,7 +65,7 @@ func independent(name string, cfg Config) error {
 
 // uniformMoments checks what all the uniform bounds need.
 func uniformMoments(name string, cfg Config, diameter float64) (Moments, error) {
-	if err := errs.First(errs.NonNegative("diameter", diameter), independent(name, cfg)); err != nil {
+	if err := cmp.Or(errs.NonNegative("diameter", diameter), independent(name, cfg)); err != nil {
 		return Moments{}, err
 	}
 	m, err := momentsOf(cfg.Kernel, cfg.InputDim)
@@ -92,7 +93,7 @@ func (b Bound) check(arguments ...error) error {
 	if b.failure == nil {
 		return errs.Parameter("the Bound is a zero value; make one with SzaboBound or another constructor")
 	}
-	return errs.First(arguments...)
+	return cmp.Or(arguments...)
 }
 
 // least returns the least n in [1, most] that passes a monotone test, or most.

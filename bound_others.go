@@ -1,6 +1,7 @@
 package rff
 
 import (
+	"cmp"
 	"errors"
 	"math"
 
@@ -57,7 +58,7 @@ func SutherlandSchneiderBound(cfg Config, diameter float64) (Bound, error) {
 //
 // Fewer than one point is [ErrParameter].
 func FiniteSetBound(cfg Config, points int) (Bound, error) {
-	if err := errs.First(errs.Count("points", points), independent("FiniteSetBound", cfg)); err != nil {
+	if err := cmp.Or(errs.Count("points", points), independent("FiniteSetBound", cfg)); err != nil {
 		return Bound{}, err
 	}
 	v := 1.0

@@ -1,6 +1,7 @@
 package rff
 
 import (
+	"cmp"
 	"context"
 	"math"
 
@@ -21,7 +22,7 @@ import (
 // is too low. It gives up with [ErrParameter] on an error that chance cannot
 // explain, which means that the kernel's Sample and Eval disagree.
 func Calibrate(ctx context.Context, cfg Config, x mat.Matrix, eps float64) (*FeatureMap, error) {
-	if err := errs.First(errs.NotNil("ctx", ctx), errs.Positive("eps", eps), limit.Width(cfg.InputDim)); err != nil {
+	if err := cmp.Or(errs.NotNil("ctx", ctx), errs.Positive("eps", eps), limit.Width(cfg.InputDim)); err != nil {
 		return nil, err
 	}
 	c := calibration{ctx: ctx, cfg: cfg, x: x, eps: eps, most: limit.MapSize(cfg.InputDim)}

@@ -1,6 +1,7 @@
 package rff
 
 import (
+	"cmp"
 	"math"
 	"math/rand/v2"
 
@@ -136,7 +137,7 @@ func (k Matern) Validate(dim int) error {
 	if math.IsInf(k.Nu, 1) {
 		return errs.Parameter("Matern.Nu is +Inf; that limit is the Gaussian kernel")
 	}
-	return errs.First(errs.Positive("Matern.Nu", k.Nu), validateScale("Matern.LengthScale", k.LengthScale, dim))
+	return cmp.Or(errs.Positive("Matern.Nu", k.Nu), validateScale("Matern.LengthScale", k.LengthScale, dim))
 }
 
 // Moments implements [Momenter].
@@ -156,7 +157,7 @@ func (k RationalQuadratic) Sample(w []float64, rnd *rand.Rand) { sample(k, w, rn
 
 // Validate checks Alpha and the length scale.
 func (k RationalQuadratic) Validate(dim int) error {
-	return errs.First(errs.Positive("RationalQuadratic.Alpha", k.Alpha),
+	return cmp.Or(errs.Positive("RationalQuadratic.Alpha", k.Alpha),
 		validateScale("RationalQuadratic.LengthScale", k.LengthScale, dim))
 }
 
@@ -179,7 +180,7 @@ func (k Periodic) Sample(w []float64, rnd *rand.Rand) { sample(k, w, rnd) }
 
 // Validate checks the period and the length scale.
 func (k Periodic) Validate(dim int) error {
-	return errs.First(errs.Count("dim", dim), invertible("Periodic.Period", k.Period), invertible("Periodic.LengthScale", k.LengthScale))
+	return cmp.Or(errs.Count("dim", dim), invertible("Periodic.Period", k.Period), invertible("Periodic.LengthScale", k.LengthScale))
 }
 
 // Moments implements [Momenter].
@@ -189,7 +190,7 @@ func validateScale(name string, scale float64, dim int) error {
 	if scale == 0 {
 		return errs.Parameter("%s is 0, and has no default; MedianLengthScale suggests one from your data", name)
 	}
-	return errs.First(errs.Count("dim", dim), invertible(name, scale))
+	return cmp.Or(errs.Count("dim", dim), invertible(name, scale))
 }
 
 func invertible(name string, v float64) error {

@@ -1,6 +1,7 @@
 package rff
 
 import (
+	"cmp"
 	"math"
 	"math/rand/v2"
 
@@ -143,7 +144,7 @@ func eval(k Kernel, x, y []float64) float64 {
 
 func sample(k Kernel, w []float64, rnd *rand.Rand) {
 	l, err := resolve(k, len(w))
-	must(errs.First(err, errs.NotNil("rnd", rnd)))
+	must(cmp.Or(err, errs.NotNil("rnd", rnd)))
 	clear(w)
 	l.add(w, &variates{rnd: rnd})
 }

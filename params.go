@@ -1,6 +1,7 @@
 package rff
 
 import (
+	"cmp"
 	"slices"
 
 	"gonum.org/v1/gonum/mat"
@@ -29,7 +30,7 @@ func FromParams(p Params) (*FeatureMap, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := errs.First(p.Embedding.validate(), limit.Map(src.Cols, "the number of Frequencies", src.Rows)); err != nil {
+	if err := cmp.Or(p.Embedding.validate(), limit.Map(src.Cols, "the number of Frequencies", src.Rows)); err != nil {
 		return nil, err
 	}
 	var phases []float64
@@ -42,7 +43,7 @@ func FromParams(p Params) (*FeatureMap, error) {
 		phases = slices.Clone(p.Phases)
 	}
 	w, err := src.Copy()
-	if err = errs.First(err, errs.AllFinite("Phases", 0, phases)); err != nil {
+	if err = cmp.Or(err, errs.AllFinite("Phases", 0, phases)); err != nil {
 		return nil, err
 	}
 	return newFeatureMap(project.Angular(w, phases), p.Embedding, "given frequencies"), nil

@@ -35,6 +35,7 @@
 package rff
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math/rand/v2"
@@ -132,7 +133,7 @@ type Config struct {
 
 // law checks all of cfg but its size and randomness, and resolves its kernel.
 func (cfg Config) law() (law, error) {
-	if err := errs.First(limit.Width(cfg.InputDim), cfg.Embedding.validate()); err != nil {
+	if err := cmp.Or(limit.Width(cfg.InputDim), cfg.Embedding.validate()); err != nil {
 		return nil, err
 	}
 	if cfg.Sampling < IID || cfg.Sampling > Hadamard {

@@ -1,6 +1,7 @@
 package learn
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"slices"
@@ -132,7 +133,7 @@ func (a *ClassAccumulator) inner() accumulator {
 }
 
 func newAccumulator(m rff.Transformer, targets int) (accumulator, error) {
-	if err := errs.First(stream.Check(m), errs.Count("targets", targets)); err != nil {
+	if err := cmp.Or(stream.Check(m), errs.Count("targets", targets)); err != nil {
 		return accumulator{}, err
 	}
 	if err := checkRidgeSize(m.OutputDim(), targets); err != nil {
@@ -168,7 +169,7 @@ func (a accumulator) add(ctx context.Context, x mat.Matrix, t targets) error {
 	if err != nil {
 		return err
 	}
-	if err := errs.First(d.setTargets(t), a.room(int64(d.Rows))); err != nil {
+	if err := cmp.Or(d.setTargets(t), a.room(int64(d.Rows))); err != nil {
 		return err
 	}
 	if t.cols != a.stats.targets {
@@ -183,7 +184,7 @@ func (a accumulator) add(ctx context.Context, x mat.Matrix, t targets) error {
 	}
 	// One block is wholly checked before anything changes, so it needs no second F x F matrix.
 	block, err := d.block(0)
-	if err = errs.First(err, ctx.Err()); err == nil {
+	if err = cmp.Or(err, ctx.Err()); err == nil {
 		a.stats.add(linalg.Engine{Ctx: context.WithoutCancel(ctx)}, block)
 	}
 	return err

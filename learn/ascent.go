@@ -1,6 +1,7 @@
 package learn
 
 import (
+	"cmp"
 	"errors"
 	"math"
 	"slices"
@@ -58,7 +59,7 @@ func (a *ascent) climb(starts []trial) ([]float64, error) {
 	advance := func(c *climber, until int) error {
 		for ; c.steps < until; c.steps++ {
 			done++
-			if err := errs.First(a.step(c), a.run.report("learn length scales", done, total)); err != nil {
+			if err := cmp.Or(a.step(c), a.run.report("learn length scales", done, total)); err != nil {
 				return err
 			}
 		}

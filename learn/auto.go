@@ -113,7 +113,7 @@ func defaultFrequencies(rows int) int {
 }
 
 func checkAuto(cfg rff.Config, src *matrix.Source, t targets) error {
-	if err := errs.First(t.match(src.Rows), limit.Map(cfg.InputDim, "NumFrequencies", cfg.NumFrequencies)); err != nil {
+	if err := cmp.Or(t.match(src.Rows), limit.Map(cfg.InputDim, "NumFrequencies", cfg.NumFrequencies)); err != nil {
 		return err
 	}
 	if src.Rows < 2 {

@@ -1,11 +1,11 @@
 package learn
 
 import (
+	"cmp"
 	"math"
 	"math/bits"
 	"slices"
 
-	"github.com/rff/rff/internal/errs"
 	"github.com/rff/rff/internal/matrix"
 )
 
@@ -52,7 +52,7 @@ func findCopies(r run, src *matrix.Source, t targets, features int) (copies, err
 	inputs, groups := make([]uint64, src.Rows), map[uint64]group{}
 	y, marks := matrix.New(1, t.cols), make([]uint64, src.Cols)
 	err := src.EachRow(func(i int, row []float64) error {
-		if err := errs.First(t.fill(y, i), r.Ctx.Err()); err != nil {
+		if err := cmp.Or(t.fill(y, i), r.Ctx.Err()); err != nil {
 			return err
 		}
 		inputs[i] = hash(row...)

@@ -1,6 +1,7 @@
 package learn
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -136,13 +137,13 @@ func (d *dataset) block(first int) (matrix.View, error) {
 	b := matrix.Reuse(&d.buf, rows+1, (width+7)&^7) // rows start on cache lines
 	b.Cols = width
 	z, y := b.Slice(0, rows, 0, f), b.Slice(0, rows, f, width)
-	if err := errs.First(d.Features(z, first), d.targets.fill(y, first)); err != nil {
+	if err := cmp.Or(d.Features(z, first), d.targets.fill(y, first)); err != nil {
 		return b, err
 	}
 	if d.Bounded {
 		return b, squarable(d.targets.name, first, y)
 	}
-	return b, errs.First(squarable("the map's output", first, z), squarable(d.targets.name, first, y))
+	return b, cmp.Or(squarable("the map's output", first, z), squarable(d.targets.name, first, y))
 }
 
 func squarable(name string, first int, v matrix.View) error {

@@ -1,6 +1,7 @@
 package learn
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 
@@ -51,7 +52,7 @@ func givenLinear(m rff.Transformer, coef mat.Matrix, intercepts []float64) (*lin
 		return nil, errs.Mismatch("there are %d intercepts for the %d rows of coef", len(intercepts), src.Rows)
 	}
 	w, err := src.Copy()
-	if err = errs.First(err, errs.AllFinite("intercepts", 0, intercepts)); err != nil {
+	if err = cmp.Or(err, errs.AllFinite("intercepts", 0, intercepts)); err != nil {
 		return nil, err
 	}
 	return newLinear(m, w, intercepts, 0), nil

@@ -1,6 +1,7 @@
 package learn
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -85,7 +86,7 @@ func (o *objective) keep(budget int) error {
 		if budget = max(-1, budget-len(z.Data)); budget >= 0 {
 			o.kept = append(o.kept, matrix.Clone(z))
 		}
-		return errs.First(squarable("the map's output", first, z), o.run.report("features", first+z.Rows, o.stream.Rows))
+		return cmp.Or(squarable("the map's output", first, z), o.run.report("features", first+z.Rows, o.stream.Rows))
 	})
 	floats.Scale(1/float64(o.stream.Rows), o.centre)
 	for _, z := range o.kept {

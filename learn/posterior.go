@@ -46,7 +46,7 @@ type Posterior struct {
 // row, or a constant y.
 func (a *Accumulator) Posterior(ctx context.Context, opts PosteriorOptions) (*Posterior, error) {
 	r, err := a.inner().ready(ctx, Options{})
-	err = errs.First(errs.NonNegative("SignalVariance", opts.SignalVariance), errs.NonNegative("NoiseVariance", opts.NoiseVariance), err)
+	err = cmp.Or(errs.NonNegative("SignalVariance", opts.SignalVariance), errs.NonNegative("NoiseVariance", opts.NoiseVariance), err)
 	if err != nil {
 		return nil, err
 	}

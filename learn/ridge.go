@@ -1,6 +1,7 @@
 package learn
 
 import (
+	"cmp"
 	"context"
 
 	"gonum.org/v1/gonum/floats"
@@ -92,7 +93,7 @@ func (s *statistics) solve(r run, m rff.Transformer, alpha float64) (*linear, ma
 	if err := r.Ctx.Err(); err != nil {
 		return nil, l, err
 	}
-	if !ok || errs.First(matrix.Finite("", 0, coef), errs.AllFinite("", 0, intercepts)) != nil {
+	if !ok || cmp.Or(matrix.Finite("", 0, coef), errs.AllFinite("", 0, intercepts)) != nil {
 		return nil, l, errs.Parameter("the system is singular at alpha = %g; use a larger alpha, or leave Alphas empty to search", alpha)
 	}
 	return newLinear(m, coef, intercepts, alpha), l, r.report("solve", 1, 1)

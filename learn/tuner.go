@@ -88,7 +88,7 @@ func (tn *tuner) sample(cfg rff.Config, src *matrix.Source, t targets, mean []fl
 	for k, i := range rows {
 		floats.Sub(tn.x.Row(k), mean)
 		y := tn.y.Slice(k, k+1, 0, t.cols)
-		if err := errs.First(t.fill(y, i), squarable(t.name, i, y)); err != nil {
+		if err := cmp.Or(t.fill(y, i), squarable(t.name, i, y)); err != nil {
 			return err
 		}
 	}
@@ -142,7 +142,7 @@ func (tn *tuner) compareScalings(scalings [][]float64) ([]trial, error) {
 			return err
 		}
 		for o, octave := range octaves {
-			if err := errs.First(tn.run.report(stage, s*len(octaves)+o, len(scalings)*len(octaves)), try(octave)); err != nil {
+			if err := cmp.Or(tn.run.report(stage, s*len(octaves)+o, len(scalings)*len(octaves)), try(octave)); err != nil {
 				return nil, err
 			}
 		}
@@ -152,7 +152,7 @@ func (tn *tuner) compareScalings(scalings [][]float64) ([]trial, error) {
 			}
 		}
 		if middle := bestOctave; middle < 2 {
-			if err := errs.First(try(middle+0.5), try(middle-0.5)); err != nil {
+			if err := cmp.Or(try(middle+0.5), try(middle-0.5)); err != nil {
 				return nil, err
 			}
 		}

@@ -1,6 +1,7 @@
 package neural
 
 import (
+	"cmp"
 	"math"
 
 	"gonum.org/v1/gonum/floats"
@@ -57,7 +58,7 @@ func (k LimitKernel) Validate(dim int) error {
 type pair struct{ a, b, angle float64 }
 
 func (k LimitKernel) pair(x, y []float64) pair {
-	if err := errs.First(k.Validate(len(x)), k.Validate(len(y))); err != nil {
+	if err := cmp.Or(k.Validate(len(x)), k.Validate(len(y))); err != nil {
 		panic(err)
 	}
 	p := pair{
@@ -127,7 +128,7 @@ func (k LimitKernel) Variance(x, y []float64) float64 {
 // A negative variance, eps <= 0 and q outside (0, 0.5] are rff.ErrParameter. A width
 // that no int holds is rff.ErrTooLarge.
 func ChebyshevWidth(variance, eps, q float64) (int, error) {
-	if err := errs.First(errs.NonNegative("variance", variance), errs.Positive("eps", eps), errs.FailureProbability(q)); err != nil {
+	if err := cmp.Or(errs.NonNegative("variance", variance), errs.Positive("eps", eps), errs.FailureProbability(q)); err != nil {
 		return 0, err
 	}
 	const slack = 1 - 0x1p-50 // so that rounding does not take a whole number to the next

@@ -9,6 +9,7 @@
 package neural
 
 import (
+	"cmp"
 	"math"
 	"math/rand/v2"
 
@@ -56,7 +57,7 @@ type Config struct {
 
 // activation checks all of cfg but its width and randomness, and resolves g.
 func (cfg Config) activation() (Activation, func(float64) float64, error) {
-	err := errs.First(limit.Width(cfg.InputDim), errs.Positive("WeightStd", cfg.WeightStd), errs.NonNegative("BiasStd", cfg.BiasStd))
+	err := cmp.Or(limit.Width(cfg.InputDim), errs.Positive("WeightStd", cfg.WeightStd), errs.NonNegative("BiasStd", cfg.BiasStd))
 	switch {
 	case err != nil:
 		return 0, nil, err
@@ -82,7 +83,7 @@ type Map struct {
 // package rff is rff.ErrTooLarge.
 func New(cfg Config) (*Map, error) {
 	activation, g, err := cfg.activation()
-	if err = errs.First(err, limit.Map(cfg.InputDim, "Width", cfg.Width)); err != nil {
+	if err = cmp.Or(err, limit.Map(cfg.InputDim, "Width", cfg.Width)); err != nil {
 		return nil, err
 	}
 	rnd, err := random.New(cfg.Seed, cfg.Src)

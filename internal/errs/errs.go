@@ -119,16 +119,6 @@ func NotNil(name string, v any) error {
 	return nil
 }
 
-// First returns the first of the errors that is not nil.
-func First(list ...error) error {
-	for _, err := range list {
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 // Mismatch is for a parameter of the wrong size, which both ErrParameter and ErrShape describe.
 func Mismatch(format string, args ...any) error { return also{Parameter(format, args...), ErrShape} }
 

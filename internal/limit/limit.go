@@ -2,6 +2,7 @@
 package limit
 
 import (
+	"cmp"
 	"math/bits"
 
 	"github.com/rff/rff/internal/errs"
@@ -41,7 +42,7 @@ func Width(dim int) error {
 
 // Map checks the size of a map with count frequencies or units; name is that count's field.
 func Map(dim int, name string, count int) error {
-	if err := errs.First(Width(dim), errs.Count(name, count)); err != nil {
+	if err := cmp.Or(Width(dim), errs.Count(name, count)); err != nil {
 		return err
 	}
 	if most := MapSize(dim); count > most {

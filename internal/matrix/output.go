@@ -1,6 +1,7 @@
 package matrix
 
 import (
+	"cmp"
 	"unsafe"
 
 	"gonum.org/v1/gonum/blas/blas32"
@@ -48,7 +49,7 @@ func Output(dst *mat.Dense, rows, cols int, inputs ...Region) (*mat.Dense, error
 		}
 		v = Shaped(rows, cols, data)
 	}
-	if err := errs.First(wrongShape(v.Rows, v.Cols, rows, cols), RegionOf(v).Apart(inputs...)); err != nil {
+	if err := cmp.Or(wrongShape(v.Rows, v.Cols, rows, cols), RegionOf(v).Apart(inputs...)); err != nil {
 		return nil, err
 	}
 	if empty {
@@ -72,7 +73,7 @@ func ComplexOutput(dst *mat.CDense, rows, cols int, input Region) (*mat.CDense, 
 	}
 	reals := unsafe.Slice((*float64)(unsafe.Pointer(unsafe.SliceData(raw.Data))), 2*len(raw.Data))
 	v := View{Rows: raw.Rows, Cols: 2 * raw.Cols, Stride: 2 * raw.Stride, Data: reals}
-	if err := errs.First(wrongShape(raw.Rows, raw.Cols, rows, cols), RegionOf(v).Apart(input)); err != nil {
+	if err := cmp.Or(wrongShape(raw.Rows, raw.Cols, rows, cols), RegionOf(v).Apart(input)); err != nil {
 		return nil, View{}, err
 	}
 	if empty {
@@ -104,7 +105,7 @@ func Output32(dst blas32.General, rows, cols int, input Region) (simd.Matrix[flo
 		return Shaped(rows, cols, data), nil
 	}
 	v, err := Open32("dst", dst, cols)
-	if err = errs.First(wrongShape(dst.Rows, dst.Cols, rows, cols), err); err != nil {
+	if err = cmp.Or(wrongShape(dst.Rows, dst.Cols, rows, cols), err); err != nil {
 		return v, err
 	}
 	return v, RegionOf(v).Apart(input)

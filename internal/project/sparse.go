@@ -1,9 +1,10 @@
 package project
 
 import (
+	"cmp"
+
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/rff/rff/internal/errs"
 	"github.com/rff/rff/internal/matrix"
 	"github.com/rff/rff/internal/parallel"
 	"github.com/rff/rff/internal/simd"
@@ -63,7 +64,7 @@ func fillUnordered(job *Job[float64], dst matrix.View, src *matrix.Source) error
 			floats.AddScaled(dst.Row(i)[:job.Out], v, w.Row(j))
 		}
 	})
-	if err = errs.First(err, bad); err != nil {
+	if err = cmp.Or(err, bad); err != nil {
 		return err
 	}
 	return job.run(dst, plan{96, job.Out, activationCost}, func(out matrix.View, _, _, _, _ int) error {
