@@ -10,8 +10,9 @@ import (
 	"slices"
 )
 
-// Version is the newest format, the one that is written.
-const Version = 1
+// Version is the newest format. A value is written in the lowest version that
+// holds it, so that earlier releases open whatever they can use.
+const Version = 2
 
 const (
 	magic        = "\x89RFF"
@@ -36,17 +37,43 @@ const (
 	Accumulator
 	ClassAccumulator
 	Posterior
+	Pipeline
+	Encoder
+	NystroemMap
+	BinningMap
+	Online
+	Process
+	Mean
 )
 
+var kindNames = []string{
+	FeatureMap: "rff.FeatureMap", NeuralMap: "neural.Map", Regressor: "learn.Regressor", Classifier: "learn.Classifier",
+	Accumulator: "learn.Accumulator", ClassAccumulator: "learn.ClassAccumulator", Posterior: "learn.Posterior",
+	Pipeline: "pipeline.Map", Encoder: "pipeline.Encoder", NystroemMap: "nystroem.Map", BinningMap: "binning.Map",
+	Online: "learn.Online", Process: "gp.Process", Mean: "mmd.Mean",
+}
+
 func (k Kind) String() string {
-	names := []string{
-		FeatureMap: "rff.FeatureMap", NeuralMap: "neural.Map", Regressor: "learn.Regressor", Classifier: "learn.Classifier",
-		Accumulator: "learn.Accumulator", ClassAccumulator: "learn.ClassAccumulator", Posterior: "learn.Posterior",
-	}
-	if k > 0 && int(k) < len(names) {
-		return names[k]
+	if k > 0 && int(k) < len(kindNames) {
+		return kindNames[k]
 	}
 	return fmt.Sprintf("value of kind %d from a newer release", uint16(k))
+}
+
+// since is the first version that has the kind.
+func (k Kind) since() uint16 {
+	if k <= Posterior {
+		return 1
+	}
+	return 2
+}
+
+// versionOf returns the version that data claims to be, or 0.
+func versionOf(data []byte) uint16 {
+	if len(data) < headerBytes {
+		return 0
+	}
+	return order.Uint16(data[4:])
 }
 
 // KindOf returns the kind that data claims to be, or 0.
@@ -62,8 +89,17 @@ type Writer struct{ buf []byte }
 
 // NewWriter starts a value.
 func NewWriter(kind Kind) *Writer {
-	buf := order.AppendUint16(order.AppendUint16([]byte(magic), Version), uint16(kind))
+	buf := order.AppendUint16(order.AppendUint16([]byte(magic), kind.since()), uint16(kind))
 	return &Writer{order.AppendUint64(buf, 0)}
+}
+
+// Since says that the value uses something that came with the given version.
+func (w *Writer) Since(version uint16) { order.PutUint16(w.buf[4:], max(version, versionOf(w.buf))) }
+
+// Nested appends a whole saved value, and takes on its version if that is later.
+func (w *Writer) Nested(saved []byte) {
+	w.Since(versionOf(saved))
+	w.Bytes(saved)
 }
 
 // Grow makes room for n more bytes.

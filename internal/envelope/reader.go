@@ -1,6 +1,7 @@
 package envelope
 
 import (
+	"cmp"
 	"hash/crc32"
 	"math"
 
@@ -10,8 +11,10 @@ import (
 // A Reader takes a saved value apart. After its first fault it returns zeros,
 // and it never allocates more than the data that is really there.
 type Reader struct {
-	rest []byte
-	err  error
+	rest    []byte
+	err     error
+	version uint16 // in the header
+	needed  uint16 // by what has been read
 }
 
 // Open checks the frame of a value that is to be loaded into a receiver, which
@@ -20,26 +23,29 @@ func Open(data []byte, kind Kind, receiverIsZero bool) *Reader {
 	if !receiverIsZero {
 		return &Reader{err: errs.Parameter("UnmarshalBinary needs a new, zero %v to load into", kind)}
 	}
-	if err := checkFrame(data, kind); err != nil {
-		return &Reader{err: err}
+	if checkFrame(data, "") != nil || KindOf(data) != kind {
+		return &Reader{err: Refuse(data, kind.String())}
 	}
-	return &Reader{rest: data[headerBytes : len(data)-trailerBytes]}
+	return &Reader{rest: data[headerBytes : len(data)-trailerBytes], version: versionOf(data), needed: kind.since()}
 }
 
-func checkFrame(data []byte, kind Kind) error {
+// Refuse says why data is not the saved value that is wanted.
+func Refuse(data []byte, wanted string) error {
+	return cmp.Or(checkFrame(data, wanted), errs.Format("this is a saved %v, not a %s", KindOf(data), wanted))
+}
+
+func checkFrame(data []byte, wanted string) error {
 	if len(data) < headerBytes+trailerBytes || string(data[:len(magic)]) != magic {
-		return errs.Format("these %d bytes do not start as a saved %v does", len(data), kind)
+		return errs.Format("these %d bytes do not start as a saved %s does", len(data), wanted)
 	}
 	end := len(data) - trailerBytes
-	switch version, size := order.Uint16(data[4:]), order.Uint64(data[8:]); {
+	switch version, size := versionOf(data), order.Uint64(data[8:]); {
 	case version > Version:
 		return errs.Format("format version %d is newer than this release reads (%d); upgrade the library", version, Version)
 	case size != uint64(end-headerBytes):
 		return errs.Format("%d bytes of content where the header says %d: truncated or damaged", end-headerBytes, size)
 	case version == 0 || order.Uint32(data[end:]) != crc32.Checksum(data[:end], castagnoli):
 		return errs.Format("the checksum does not match: the data is damaged")
-	case KindOf(data) != kind:
-		return errs.Format("this is a saved %v, not a %v", KindOf(data), kind)
 	}
 	return nil
 }
@@ -61,9 +67,25 @@ func (r *Reader) Require(ok bool, fault string) {
 	}
 }
 
-// Close returns the first fault. Bytes left over are one.
+// Since is the counterpart of Writer.Since.
+func (r *Reader) Since(version uint16) { r.needed = max(r.needed, version) }
+
+// Nested reads what Writer.Nested wrote, without copying it.
+func (r *Reader) Nested() []byte {
+	saved := r.Bytes()
+	r.Since(versionOf(saved))
+	return saved
+}
+
+// More reports whether any field remains, for one that a later version added at the end.
+func (r *Reader) More() bool { return r.OK() && len(r.rest) > 0 }
+
+// Close returns the first fault. Bytes left over are one, and so is any version
+// but the lowest that holds the content.
 func (r *Reader) Close() error {
 	r.Require(len(r.rest) == 0, "there are bytes after the last field")
+	r.Require(r.version >= r.needed, "the content is newer than its format version")
+	r.Require(r.version <= r.needed, "the format version is newer than its content")
 	return r.err
 }
 

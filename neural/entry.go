@@ -1,0 +1,33 @@
+package neural
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/rff/rff/internal/envelope"
+	"github.com/rff/rff/internal/maps"
+)
+
+func init() {
+	maps.Register(maps.Entry[*Map]{
+		Format: envelope.NeuralMap,
+		Traits: func(*Map) maps.Traits { return maps.Traits{Concurrent: true} },
+		Equal:  (*Map).equal,
+	})
+}
+
+// equal compares weights. Functions cannot be compared, so a map with a Func equals only its own copies.
+func (m *Map) equal(o *Map) bool {
+	if m.activation == custom {
+		return m.job.Projection == o.job.Projection
+	}
+	return m.activation == o.activation && slices.Equal(m.job.Dense.Data, o.job.Dense.Data) && slices.Equal(m.job.Bias, o.job.Bias)
+}
+
+// String describes the activation and the sizes.
+func (m *Map) String() string {
+	if m.empty() {
+		return "neural.Map(empty)"
+	}
+	return fmt.Sprintf("neural.Map(%v, d=%d, p=%d)", m.activation, m.InputDim(), m.OutputDim())
+}
