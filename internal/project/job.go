@@ -17,7 +17,7 @@ type Job[T simd.Float] struct {
 	Act     *simd.Activation[T]
 	Then    func(T) T // if set, applied to each output
 	NoBias  bool
-	BLAS    bool // even where there is a fused kernel
+	BLAS    bool // even where there is a fused tile
 	Workers int
 }
 

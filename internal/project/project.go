@@ -1,7 +1,7 @@
 // Package project computes g(Wx + b) for the maps of packages rff and neural.
 //
-// A row travels check -> block -> kernel -> dst. A Projection keeps its
-// parameters as they were drawn, and derives the forms that the kernels read,
+// A row travels check -> block -> tile -> dst. A Projection keeps its
+// parameters as they were drawn, and derives the forms that the vector routines read,
 // in each precision, when they are first needed.
 package project
 
@@ -21,7 +21,7 @@ type Projection struct {
 	Structured *Structured
 	Bias       []float64 // nil for none
 
-	angular bool // the sums are phases, which the kernels take in turns
+	angular bool // the sums are phases, which the vector routines take in turns
 	f64     forms[float64]
 	f32     forms[float32]
 }
@@ -31,7 +31,7 @@ type forms[T simd.Float] struct {
 	bias       func() []T
 	packed     func() [2]*simd.Packed[T] // with and without the bias
 	columns    func() simd.Matrix[T]     // W transposed, for BLAS and sparse rows
-	structured func() structuredForm[T]
+	structured func() *structuredForm[T]
 	guard      func() *guard
 	scratch    sync.Pool
 }
@@ -57,7 +57,7 @@ func Linear(w matrix.View, bias []float64) *Projection {
 	return (&Projection{In: w.Cols, Out: w.Rows, Dense: w, Bias: bias}).derive()
 }
 
-// unit converts a parameter to what the kernels take.
+// unit converts a parameter to what the vector routines take.
 func (p *Projection) unit() float64 {
 	if p.angular {
 		return 1 / (2 * math.Pi)
@@ -83,7 +83,7 @@ func (p *Projection) derive() *Projection {
 func (f *forms[T]) derive(p *Projection) {
 	f.scratch.New = func() any { return new(scratch[T]) }
 	f.guard = sync.OnceValue(func() *guard { return newGuard(p, single[T]()) })
-	f.structured = sync.OnceValue(func() structuredForm[T] { return newStructuredForm[T](p.Structured, p.unit()) })
+	f.structured = sync.OnceValue(func() *structuredForm[T] { return newStructuredForm[T](p.Structured, p.unit()) })
 	f.bias = sync.OnceValue(func() []T {
 		if p.Bias == nil {
 			return nil

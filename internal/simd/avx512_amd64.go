@@ -4,49 +4,90 @@
 
 package simd
 
-func callAVX512(k kernel, a *args) {
-	switch k {
-	case 0:
-		mul6F64AVX512(a)
-	case 1:
-		mul2F64AVX512(a)
-	case 2:
-		mul1F64AVX512(a)
-	case 3:
-		mulSparseF64AVX512(a)
-	case 4:
-		pointwiseF64AVX512(a)
-	case 5:
-		butterflyFirstF64AVX512(a)
-	case 6:
-		butterfly2F64AVX512(a)
-	case 7:
-		butterfly4F64AVX512(a)
-	case 8:
-		mul6F32AVX512(a)
-	case 9:
-		mul2F32AVX512(a)
-	case 10:
-		mul1F32AVX512(a)
-	case 12:
-		pointwiseF32AVX512(a)
-	case 13:
-		butterflyFirstF32AVX512(a)
-	case 14:
-		butterfly2F32AVX512(a)
-	case 15:
-		butterfly4F32AVX512(a)
+import "unsafe"
+
+func callAVX512(r routine, a unsafe.Pointer) {
+	switch r {
+	case butterflyFirst:
+		butterflyFirstF64AVX512((*args)(a))
+	case butterflyFirst + 1:
+		butterflyFirstF32AVX512((*args)(a))
+	case butterfly2:
+		butterfly2F64AVX512((*args)(a))
+	case butterfly2 + 1:
+		butterfly2F32AVX512((*args)(a))
+	case butterfly4:
+		butterfly4F64AVX512((*args)(a))
+	case butterfly4 + 1:
+		butterfly4F32AVX512((*args)(a))
+	case rotatePairs:
+		rotatePairsF64AVX512((*args)(a))
+	case rotatePairs + 1:
+		rotatePairsF32AVX512((*args)(a))
+	case mul6:
+		mul6F64AVX512((*args)(a))
+	case mul6 + 1:
+		mul6F32AVX512((*args)(a))
+	case mul2:
+		mul2F64AVX512((*args)(a))
+	case mul2 + 1:
+		mul2F32AVX512((*args)(a))
+	case mul1:
+		mul1F64AVX512((*args)(a))
+	case mul1 + 1:
+		mul1F32AVX512((*args)(a))
+	case mulSparse:
+		mulSparseF64AVX512((*args)(a))
+	case pointwise:
+		pointwiseF64AVX512((*args)(a))
+	case pointwise + 1:
+		pointwiseF32AVX512((*args)(a))
+	default:
+		panic("simd: no such routine")
 	}
 }
+
+//go:noescape
+func butterflyFirstF64AVX512(a *args)
+
+//go:noescape
+func butterflyFirstF32AVX512(a *args)
+
+//go:noescape
+func butterfly2F64AVX512(a *args)
+
+//go:noescape
+func butterfly2F32AVX512(a *args)
+
+//go:noescape
+func butterfly4F64AVX512(a *args)
+
+//go:noescape
+func butterfly4F32AVX512(a *args)
+
+//go:noescape
+func rotatePairsF64AVX512(a *args)
+
+//go:noescape
+func rotatePairsF32AVX512(a *args)
 
 //go:noescape
 func mul6F64AVX512(a *args)
 
 //go:noescape
+func mul6F32AVX512(a *args)
+
+//go:noescape
 func mul2F64AVX512(a *args)
 
 //go:noescape
+func mul2F32AVX512(a *args)
+
+//go:noescape
 func mul1F64AVX512(a *args)
+
+//go:noescape
+func mul1F32AVX512(a *args)
 
 //go:noescape
 func mulSparseF64AVX512(a *args)
@@ -55,31 +96,4 @@ func mulSparseF64AVX512(a *args)
 func pointwiseF64AVX512(a *args)
 
 //go:noescape
-func butterflyFirstF64AVX512(a *args)
-
-//go:noescape
-func butterfly2F64AVX512(a *args)
-
-//go:noescape
-func butterfly4F64AVX512(a *args)
-
-//go:noescape
-func mul6F32AVX512(a *args)
-
-//go:noescape
-func mul2F32AVX512(a *args)
-
-//go:noescape
-func mul1F32AVX512(a *args)
-
-//go:noescape
 func pointwiseF32AVX512(a *args)
-
-//go:noescape
-func butterflyFirstF32AVX512(a *args)
-
-//go:noescape
-func butterfly2F32AVX512(a *args)
-
-//go:noescape
-func butterfly4F32AVX512(a *args)

@@ -2,7 +2,11 @@
 
 package simd
 
-import "golang.org/x/sys/cpu"
+import (
+	"unsafe"
+
+	"golang.org/x/sys/cpu"
+)
 
 var (
 	avx512 = &isa{"AVX-512", 64, 256, 1}
@@ -21,10 +25,10 @@ func supported() []*isa {
 	return []*isa{avx512, avx2, portable}
 }
 
-func call(k kernel, a *args) {
+func call(r routine, a unsafe.Pointer) {
 	if active == avx512 {
-		callAVX512(k, a)
+		callAVX512(r, a)
 	} else {
-		callAVX2(k, a)
+		callAVX2(r, a)
 	}
 }

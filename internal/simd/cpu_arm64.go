@@ -2,9 +2,11 @@
 
 package simd
 
+import "unsafe"
+
 var neon = &isa{"NEON", 16, 64, 2}
 
 // supported lists the usable instruction sets, best first. Go requires NEON.
 func supported() []*isa { return []*isa{neon, portable} }
 
-func call(k kernel, a *args) { callNEON(k, a) }
+func call(r routine, a unsafe.Pointer) { callNEON(r, a) }

@@ -2,6 +2,8 @@
 
 package simd
 
+import "unsafe"
+
 func supported() []*isa { return []*isa{portable} }
 
-func call(kernel, *args) { panic("simd: no vector kernels in this build") }
+func call(routine, unsafe.Pointer) { panic("simd: no vector routines in this build") }

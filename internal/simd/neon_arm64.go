@@ -4,49 +4,90 @@
 
 package simd
 
-func callNEON(k kernel, a *args) {
-	switch k {
-	case 0:
-		mul6F64NEON(a)
-	case 1:
-		mul2F64NEON(a)
-	case 2:
-		mul1F64NEON(a)
-	case 3:
-		mulSparseF64NEON(a)
-	case 4:
-		pointwiseF64NEON(a)
-	case 5:
-		butterflyFirstF64NEON(a)
-	case 6:
-		butterfly2F64NEON(a)
-	case 7:
-		butterfly4F64NEON(a)
-	case 8:
-		mul6F32NEON(a)
-	case 9:
-		mul2F32NEON(a)
-	case 10:
-		mul1F32NEON(a)
-	case 12:
-		pointwiseF32NEON(a)
-	case 13:
-		butterflyFirstF32NEON(a)
-	case 14:
-		butterfly2F32NEON(a)
-	case 15:
-		butterfly4F32NEON(a)
+import "unsafe"
+
+func callNEON(r routine, a unsafe.Pointer) {
+	switch r {
+	case butterflyFirst:
+		butterflyFirstF64NEON((*args)(a))
+	case butterflyFirst + 1:
+		butterflyFirstF32NEON((*args)(a))
+	case butterfly2:
+		butterfly2F64NEON((*args)(a))
+	case butterfly2 + 1:
+		butterfly2F32NEON((*args)(a))
+	case butterfly4:
+		butterfly4F64NEON((*args)(a))
+	case butterfly4 + 1:
+		butterfly4F32NEON((*args)(a))
+	case rotatePairs:
+		rotatePairsF64NEON((*args)(a))
+	case rotatePairs + 1:
+		rotatePairsF32NEON((*args)(a))
+	case mul6:
+		mul6F64NEON((*args)(a))
+	case mul6 + 1:
+		mul6F32NEON((*args)(a))
+	case mul2:
+		mul2F64NEON((*args)(a))
+	case mul2 + 1:
+		mul2F32NEON((*args)(a))
+	case mul1:
+		mul1F64NEON((*args)(a))
+	case mul1 + 1:
+		mul1F32NEON((*args)(a))
+	case mulSparse:
+		mulSparseF64NEON((*args)(a))
+	case pointwise:
+		pointwiseF64NEON((*args)(a))
+	case pointwise + 1:
+		pointwiseF32NEON((*args)(a))
+	default:
+		panic("simd: no such routine")
 	}
 }
+
+//go:noescape
+func butterflyFirstF64NEON(a *args)
+
+//go:noescape
+func butterflyFirstF32NEON(a *args)
+
+//go:noescape
+func butterfly2F64NEON(a *args)
+
+//go:noescape
+func butterfly2F32NEON(a *args)
+
+//go:noescape
+func butterfly4F64NEON(a *args)
+
+//go:noescape
+func butterfly4F32NEON(a *args)
+
+//go:noescape
+func rotatePairsF64NEON(a *args)
+
+//go:noescape
+func rotatePairsF32NEON(a *args)
 
 //go:noescape
 func mul6F64NEON(a *args)
 
 //go:noescape
+func mul6F32NEON(a *args)
+
+//go:noescape
 func mul2F64NEON(a *args)
 
 //go:noescape
+func mul2F32NEON(a *args)
+
+//go:noescape
 func mul1F64NEON(a *args)
+
+//go:noescape
+func mul1F32NEON(a *args)
 
 //go:noescape
 func mulSparseF64NEON(a *args)
@@ -55,31 +96,4 @@ func mulSparseF64NEON(a *args)
 func pointwiseF64NEON(a *args)
 
 //go:noescape
-func butterflyFirstF64NEON(a *args)
-
-//go:noescape
-func butterfly2F64NEON(a *args)
-
-//go:noescape
-func butterfly4F64NEON(a *args)
-
-//go:noescape
-func mul6F32NEON(a *args)
-
-//go:noescape
-func mul2F32NEON(a *args)
-
-//go:noescape
-func mul1F32NEON(a *args)
-
-//go:noescape
 func pointwiseF32NEON(a *args)
-
-//go:noescape
-func butterflyFirstF32NEON(a *args)
-
-//go:noescape
-func butterfly2F32NEON(a *args)
-
-//go:noescape
-func butterfly4F32NEON(a *args)

@@ -128,9 +128,9 @@ func (p *Packed[T]) Mul(dst, x Matrix[T], j0, j1 int, act *Activation[T]) {
 	}
 }
 
-// A shape is a multiply kernel and the size of its tile.
+// A shape is a multiply routine and the size of its tile.
 type shape struct {
-	kernel     kernel
+	routine    routine
 	rows, cols int
 }
 
@@ -148,7 +148,7 @@ func (p *Packed[T]) strip(s shape, dst, x *Matrix[T], i, j0, j1 int, act *Activa
 	}
 }
 
-// tiles runs a kernel over whole tiles.
+// tiles runs a routine over whole tiles.
 func (p *Packed[T]) tiles(s shape, out []T, outStride int, in []T, inStride, j0, j1 int, act *Activation[T]) {
 	size, width := sizeOf[T](), act.Op.Width()
 	out = out[:(s.rows-1)*outStride+(j1-j0)*width]
@@ -165,7 +165,7 @@ func (p *Packed[T]) tiles(s shape, out []T, outStride int, in []T, inStride, j0,
 	if act.Stream && p.k <= streamDepth && outStride > 2*s.cols && (uintptr(a.dst)|uintptr(a.dstStride))%64 == 0 { // not a partial tile
 		a.stream = 1
 	}
-	run[T](s.kernel, &a)
+	run[T](s.routine, &a)
 }
 
 // describe sets the arguments that run tiles of some columns over [j0, j1) of p.

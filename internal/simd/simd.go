@@ -1,4 +1,4 @@
-// Package simd holds the vector kernels: a packed matrix multiply fused with an
+// Package simd holds the vector routines: a packed matrix multiply fused with an
 // activation, the activations alone, and the Walsh-Hadamard transform.
 //
 // The multiply exists only where [Available] says so. Everything else has a
@@ -17,14 +17,14 @@ import (
 // Float is an element type.
 type Float interface{ float32 | float64 }
 
-// Align is a multiple of every kernel's width. Ranges of columns start on it.
+// Align is a multiple of every routine's width. Ranges of columns start on it.
 const Align = 128
 
 // An isa is an instruction set, with the geometry that _asm generates for it.
 type isa struct {
 	name                    string
 	vectorBytes, panelBytes int
-	rowPanels               int // panels in the one-row kernel
+	rowPanels               int // panels in the one-row routine
 }
 
 var (
@@ -46,22 +46,11 @@ const groupVectors = 8
 // maxGroup is the widest group in elements.
 const maxGroup = Align
 
-// A kernel selects a generated routine. The order is that of _asm's list.
-type kernel int
+// A routine selects a generated function; routines.go lists them.
+type routine int
 
-const (
-	mul6 kernel = iota
-	mul2
-	mul1
-	mulSparse
-	pointwise
-	butterflyFirst
-	butterfly2
-	butterfly4
-	kernelsPerPrecision
-)
-
-// args is what every routine takes. Strides and steps are in bytes.
+// args is what a routine takes, unless it has a struct of its own.
+// Strides and steps are in bytes.
 type args struct {
 	dst, x, w, bias, consts     unsafe.Pointer
 	dstStride, xStride, wStride int // between rows, rows and panels
@@ -71,14 +60,18 @@ type args struct {
 	op                          Op
 }
 
-func run[T Float](k kernel, a *args) {
+// run calls a routine in the precision of T. A is the struct that _asm names for it.
+func run[T Float, A any](r routine, a *A) {
 	if sizeOf[T]() == 4 {
-		k += kernelsPerPrecision
+		r++
 	}
-	call(k, a)
+	call(r, unsafe.Pointer(a))
 }
 
 func sizeOf[T Float]() int { return int(unsafe.Sizeof(T(0))) }
+
+// lanes is the number of elements in a vector, where there are vectors.
+func lanes[T Float]() int { return active.vectorBytes / sizeOf[T]() }
 
 // reading returns the address of s, which assembly is about to read.
 func reading[T Float](s []T) unsafe.Pointer {

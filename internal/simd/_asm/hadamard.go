@@ -1,5 +1,14 @@
 package main
 
+func init() {
+	register(
+		routine{name: "butterflyFirst", emit: generator.butterflyFirst},
+		routine{name: "butterfly2", emit: func(g generator) { g.butterflyPass(2) }},
+		routine{name: "butterfly4", emit: func(g generator) { g.butterflyPass(4) }},
+		routine{name: "rotatePairs", emit: generator.rotatePairs},
+	)
+}
+
 // maxLanes is the length of one row of simd's table of lane signs.
 const maxLanes = 16
 
@@ -72,6 +81,45 @@ func (g generator) butterflyPass(radix int) {
 	}
 	g.countDown(regLoop, "column")
 	g.move(parts[0], parts[radix-1])
+	g.countDown(regCount, "block")
+	g.leave()
+}
+
+// rotatePairs emits plane rotations, in place: args.count blocks, each of two
+// halves that are args.k vectors, or args.dstStride bytes, long. args.w is laid
+// out alike, with cosines in the first half of a block and sines in the second.
+func (g generator) rotatePairs() {
+	const a, b, cos, sin, turned vec = 0, 1, 2, 3, 4
+	halves, turns := []reg{regTemp, regTemp + 1}, []reg{regTemp + 2, regTemp + 3}
+	g.enter(0)
+	g.loadArg(halves[0], "dst")
+	g.loadArg(turns[0], "w")
+	g.loadArg(regCount, "count")
+	g.label("block")
+	g.spread(halves, "dstStride")
+	g.spread(turns, "dstStride")
+	g.loadArg(regLoop, "k")
+	g.label("column")
+	for i := range 2 { // half of the shortest block is two of the widest vectors
+		offset := i * g.vectorBytes
+		g.load(a, halves[0], offset)
+		g.load(b, halves[1], offset)
+		g.load(cos, turns[0], offset)
+		g.load(sin, turns[1], offset)
+		g.mul(turned, a, cos)
+		g.fms(turned, b, sin)
+		g.mul(b, b, cos)
+		g.fma(b, a, sin)
+		g.store(turned, halves[0], offset)
+		g.store(b, halves[1], offset)
+	}
+	for _, r := range append(halves, turns...) {
+		g.advance(r, 2*g.vectorBytes)
+	}
+	g.advance(regLoop, -1)
+	g.countDown(regLoop, "column")
+	g.move(halves[0], halves[1])
+	g.move(turns[0], turns[1])
 	g.countDown(regCount, "block")
 	g.leave()
 }

@@ -29,14 +29,14 @@ const groupVectors = 8
 
 type geometry struct {
 	elemBytes, vectorBytes int
-	registers              int // vector registers that a kernel may use
+	registers              int // vector registers that a routine may use
 	panelVectors           int // width of a packed panel
-	rowPanels              int // panels in the one-row kernel
+	rowPanels              int // panels in the one-row routine
 	unroll                 int // of the loop over k
 	streams                bool
 }
 
-// A machine emits the operations that the kernels are written in.
+// A machine emits the operations that the routines are written in.
 // Destinations come first, and may equal a source unless noted.
 type machine interface {
 	shape() geometry
@@ -58,14 +58,16 @@ type machine interface {
 
 	load(v vec, base reg, offset int)
 	store(v vec, base reg, offset int)
-	stream(v vec, base reg, offset int) // an aligned store past the cache, if geometry.streams
-	fence()                             // orders those stores
+	storeFirst(v vec, base reg, offset int) // the first element alone
+	stream(v vec, base reg, offset int)     // an aligned store past the cache, if geometry.streams
+	fence()                                 // orders those stores
 	preparePrefetch(rows int)
 	prefetch(base reg, offset int)          // a line of the output that comes some time after this one
 	splat(v vec, base reg, offset int)      // one element to every lane
 	loadFactor(v vec, base reg, offset int) // one element, for fmaFactor
 	fmaFactor(acc, a, factor vec)
-	fma(acc, a, b vec)
+	fma(acc, a, b vec) // acc += a*b
+	fms(acc, a, b vec) // acc -= a*b
 	// horner computes p*x + c, and returns which of p and spare holds it,
 	// and which is now spare.
 	horner(p, x, c, spare vec) (result, free vec)
@@ -74,7 +76,12 @@ type machine interface {
 	add(dst, a, b vec)
 	sub(dst, a, b vec)
 	mul(dst, a, b vec)
-	max(dst, a, b vec)
+	div(dst, a, b vec)
+	sqrt(dst, a vec)
+	max(dst, a, b vec) // NaN if b is
+	min(dst, a, b vec) // NaN if b is
+	and(dst, a, b vec)
+	toExponent(dst, a vec) // shifts the lowest bits of each element to where its exponent is
 	xor(dst, a, b vec)
 	round(dst, a vec)
 	abs(dst, a, signBit vec)
@@ -89,18 +96,29 @@ type machine interface {
 	zipHigh(dst, a, b vec)
 }
 
-// A generator writes kernels for one machine.
+// A generator writes routines for one machine.
 type generator struct {
 	machine
 	geometry
 }
 
 // A listing collects assembly text.
-type listing struct{ bytes.Buffer }
+type listing struct {
+	bytes.Buffer
+	args string // the struct that the current routine takes
+}
 
 func (l *listing) op(format string, args ...any) { fmt.Fprintf(l, "\t"+format+"\n", args...) }
 func (l *listing) label(name string)             { fmt.Fprintf(l, "\n%s:\n", name) }
 func (l *listing) jump(label string)             { l.op("JMP %s", label) }
+
+// mantissaBits is the number of bits below an element's exponent.
+func (g geometry) mantissaBits() int {
+	if g.elemBytes == 4 {
+		return 23
+	}
+	return 52
+}
 
 // polyTerms is the length of simd's sine polynomial.
 func (g geometry) polyTerms() int {

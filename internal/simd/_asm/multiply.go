@@ -2,6 +2,16 @@ package main
 
 import "math/bits"
 
+func init() {
+	register(
+		routine{name: "mul6", emit: func(g generator) { g.multiply(6, 1) }},
+		routine{name: "mul2", emit: func(g generator) { g.multiply(2, groupVectors/2/g.panelVectors) }},
+		routine{name: "mul1", emit: func(g generator) { g.multiply(1, g.rowPanels) }},
+		routine{name: "mulSparse", only: 64, emit: generator.multiplySparse},
+		routine{name: "pointwise", emit: generator.pointwise},
+	)
+}
+
 // A tile is a block of the output held in the lowest vector registers.
 type tile struct{ rows, vectors int }
 

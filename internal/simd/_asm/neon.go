@@ -10,7 +10,7 @@ type neon struct {
 	geometry
 }
 
-// neonScratch is a general register beyond those that the kernels name.
+// neonScratch is a general register beyond those that the routines name.
 const neonScratch = "R14"
 
 func newNEON(out *listing, elemBytes int) machine {
@@ -90,15 +90,19 @@ func (m neon) loadIndex(r, from reg, shift int) {
 	m.op("LSL $%d, R%d", shift, r)
 }
 
-func (m neon) loadArg(r reg, field string) { m.op("MOVD args_%s(R%d), R%d", field, regArgs, r) }
+func (m neon) loadArg(r reg, field string) { m.op("MOVD %s_%s(R%d), R%d", m.args, field, regArgs, r) }
 
 func (m neon) addArg(r reg, field string) {
-	m.op("MOVD args_%s(R%d), %s", field, regArgs, neonScratch)
+	m.op("MOVD %s_%s(R%d), %s", m.args, field, regArgs, neonScratch)
 	m.op("ADD %s, R%d", neonScratch, r)
 }
 
 func (m neon) load(v vec, base reg, offset int)  { m.op("FMOVQ %d(R%d), F%d", offset, base, v) }
 func (m neon) store(v vec, base reg, offset int) { m.op("FMOVQ F%d, %d(R%d)", v, offset, base) }
+
+func (m neon) storeFirst(v vec, base reg, offset int) {
+	m.op("FMOV%s F%d, %d(R%d)", m.lanes()[:1], v, offset, base)
+}
 
 // Arm cores detect streams of stores by themselves.
 func (m neon) stream(v vec, base reg, offset int) { m.store(v, base, offset) }
@@ -117,6 +121,7 @@ func (m neon) loadFactor(v vec, base reg, offset int) {
 
 func (m neon) fmaFactor(acc, a, factor vec) { m.word("FMLA[0]", 0x4f801000, acc, a, factor) }
 func (m neon) fma(acc, a, b vec)            { m.binary("VFMLA", m.lanes(), acc, a, b) }
+func (m neon) fms(acc, a, b vec)            { m.binary("VFMLS", m.lanes(), acc, a, b) }
 
 func (m neon) horner(p, x, c, spare vec) (result, free vec) {
 	m.copy(spare, c)
@@ -130,6 +135,10 @@ func (m neon) add(dst, a, b vec)     { m.word("FADD", 0x4e20d400, dst, a, b) }
 func (m neon) sub(dst, a, b vec)     { m.word("FSUB", 0x4ea0d400, dst, a, b) }
 func (m neon) mul(dst, a, b vec)     { m.word("FMUL", 0x6e20dc00, dst, a, b) }
 func (m neon) max(dst, a, b vec)     { m.word("FMAX", 0x4e20f400, dst, a, b) }
+func (m neon) min(dst, a, b vec)     { m.word("FMIN", 0x4ea0f400, dst, a, b) }
+func (m neon) div(dst, a, b vec)     { m.word("FDIV", 0x6e20fc00, dst, a, b) }
+func (m neon) sqrt(dst, a vec)       { m.word("FSQRT", 0x6ea1f800, dst, a) }
+func (m neon) and(dst, a, b vec)     { m.binary("VAND", "B16", dst, a, b) }
 func (m neon) xor(dst, a, b vec)     { m.binary("VEOR", "B16", dst, a, b) }
 func (m neon) round(dst, a vec)      { m.word("FRINTN", 0x4e218800, dst, a) }
 func (m neon) abs(dst, a, _ vec)     { m.word("FABS", 0x4ea0f800, dst, a) }
@@ -138,9 +147,13 @@ func (m neon) preZip(vec)            {}
 func (m neon) zipLow(dst, a, b vec)  { m.binary("VZIP1", m.lanes(), dst, a, b) }
 func (m neon) zipHigh(dst, a, b vec) { m.binary("VZIP2", m.lanes(), dst, a, b) }
 
+func (m neon) toExponent(dst, a vec) {
+	m.op("VSHL $%d, V%d.%s, V%d.%[3]s", m.mantissaBits(), a, m.lanes(), dst)
+}
+
 func (m neon) ifPositive(dst, a, zero, value vec) {
 	m.word("FCMGT", 0x6ea0e400, dst, a, zero)
-	m.binary("VAND", "B16", dst, dst, value)
+	m.and(dst, dst, value)
 }
 
 func (m neon) swap(dst, a vec, bytes int) {

@@ -91,13 +91,18 @@ func (m x86) loadIndex(r, from reg, shift int) {
 	m.op("SHLQ $%d, %s", shift, m.r(r))
 }
 
-func (m x86) loadArg(r reg, field string) { m.op("MOVQ args_%s(%s), %s", field, m.r(regArgs), m.r(r)) }
-func (m x86) addArg(r reg, field string)  { m.op("ADDQ args_%s(%s), %s", field, m.r(regArgs), m.r(r)) }
+func (m x86) arg(field string) string     { return fmt.Sprintf("%s_%s(%s)", m.args, field, m.r(regArgs)) }
+func (m x86) loadArg(r reg, field string) { m.op("MOVQ %s, %s", m.arg(field), m.r(r)) }
+func (m x86) addArg(r reg, field string)  { m.op("ADDQ %s, %s", m.arg(field), m.r(r)) }
 
 func (m x86) load(v vec, base reg, offset int) { m.op("VMOVUPS %d(%s), %s", offset, m.r(base), m.v(v)) }
 
 func (m x86) store(v vec, base reg, offset int) {
 	m.op("VMOVUPS %s, %d(%s)", m.v(v), offset, m.r(base))
+}
+
+func (m x86) storeFirst(v vec, base reg, offset int) {
+	m.op("VMOVS%s X%d, %d(%s)", m.precision(), v, offset, m.r(base))
 }
 
 func (m x86) stream(v vec, base reg, offset int) {
@@ -108,7 +113,7 @@ func (m x86) fence() { m.op("SFENCE") }
 
 func (m x86) preparePrefetch(rows int) {
 	if !m.avx512() {
-		m.op("IMUL3Q $%d, args_dstStride(%s), %s", rows, m.r(regArgs), m.r(regAhead))
+		m.op("IMUL3Q $%d, %s, %s", rows, m.arg("dstStride"), m.r(regAhead))
 	}
 }
 
@@ -129,6 +134,7 @@ func (m x86) splat(v vec, base reg, offset int) {
 func (m x86) loadFactor(v vec, base reg, offset int) { m.splat(v, base, offset) }
 func (m x86) fmaFactor(acc, a, factor vec)           { m.fma(acc, a, factor) }
 func (m x86) fma(acc, a, b vec)                      { m.binary("VFMADD231", acc, a, b) }
+func (m x86) fms(acc, a, b vec)                      { m.binary("VFNMADD231", acc, a, b) }
 
 func (m x86) horner(p, x, c, spare vec) (result, free vec) {
 	m.binary("VFMADD213", p, x, c)
@@ -141,10 +147,23 @@ func (m x86) add(dst, a, b vec)       { m.binary("VADD", dst, a, b) }
 func (m x86) sub(dst, a, b vec)       { m.binary("VSUB", dst, a, b) }
 func (m x86) mul(dst, a, b vec)       { m.binary("VMUL", dst, a, b) }
 func (m x86) max(dst, a, b vec)       { m.binary("VMAX", dst, a, b) }
+func (m x86) min(dst, a, b vec)       { m.binary("VMIN", dst, a, b) }
+func (m x86) div(dst, a, b vec)       { m.binary("VDIV", dst, a, b) }
+func (m x86) and(dst, a, b vec)       { m.binary("VAND", dst, a, b) }
 func (m x86) xor(dst, a, b vec)       { m.binary("VXOR", dst, a, b) }
 func (m x86) abs(dst, a, signBit vec) { m.binary("VANDN", dst, signBit, a) }
 func (m x86) zipLow(dst, a, b vec)    { m.binary("VUNPCKL", dst, a, b) }
 func (m x86) zipHigh(dst, a, b vec)   { m.binary("VUNPCKH", dst, a, b) }
+
+func (m x86) sqrt(dst, a vec) { m.op("VSQRTP%s %s, %s", m.precision(), m.v(a), m.v(dst)) }
+
+func (m x86) toExponent(dst, a vec) {
+	name := "VPSLLQ"
+	if m.elemBytes == 4 {
+		name = "VPSLLD"
+	}
+	m.op("%s $%d, %s, %s", name, m.mantissaBits(), m.v(a), m.v(dst))
+}
 
 func (m x86) round(dst, a vec) {
 	name := "VROUND"
@@ -162,7 +181,7 @@ func (m x86) ifPositive(dst, a, zero, value vec) {
 		return
 	}
 	m.op("VCMPP%s $%d, %s, %s, %s", m.precision(), greater, m.v(zero), m.v(a), m.v(dst))
-	m.binary("VAND", dst, dst, value)
+	m.and(dst, dst, value)
 }
 
 func (m x86) swap(dst, a vec, bytes int) {
