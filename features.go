@@ -5,8 +5,10 @@ import (
 	"math"
 
 	"gonum.org/v1/gonum/blas/blas32"
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/rff/rff/internal/enum"
 	"github.com/rff/rff/internal/errs"
 	"github.com/rff/rff/internal/matrix"
 	"github.com/rff/rff/internal/project"
@@ -89,7 +91,7 @@ func (m *FeatureMap) String() string {
 		return "FeatureMap(empty)"
 	}
 	return fmt.Sprintf("FeatureMap(%s, %s embedding, d=%d, D=%d, F=%d)",
-		m.origin, embeddingNames[m.embedding], m.InputDim(), m.NumFrequencies(), m.OutputDim())
+		m.origin, m.embedding, m.InputDim(), m.NumFrequencies(), m.OutputDim())
 }
 
 // Transform writes the features of the n rows of x to the n x F matrix dst, and
@@ -170,6 +172,37 @@ func (m *FeatureMap) TransformRow32(dst, x []float32) ([]float32, error) {
 	return m.f32.Row(dst, x)
 }
 
+// Jacobian writes the F x d matrix of derivatives ∂z_j/∂x_i at x to dst, and
+// returns it. The gradient of a linear model on the features is its coefficients
+// times this. The errors are those of [FeatureMap.Transform].
+func (m *FeatureMap) Jacobian(dst *mat.Dense, x []float64) (*mat.Dense, error) {
+	if m.empty() {
+		return nil, errEmptyMap()
+	}
+	withPhases := m.complex
+	withPhases.NoBias = false
+	pairs, err := withPhases.Row(nil, x)
+	if err != nil {
+		return nil, err
+	}
+	if dst, err = matrix.Output(dst, m.OutputDim(), m.InputDim(), matrix.RegionOfSlice(x)); err != nil {
+		return nil, err
+	}
+	m.f64.EachRow(func(j int, w []float64) {
+		cos, sin := pairs[2*j], pairs[2*j+1]
+		if m.embedding == Cos {
+			floats.ScaleTo(dst.RawRowView(j), -math.Sqrt2*sin, w)
+			return
+		}
+		floats.ScaleTo(dst.RawRowView(2*j), -sin, w)
+		floats.ScaleTo(dst.RawRowView(2*j+1), cos, w)
+	})
+	if err := matrix.Finite("the Jacobian", 0, matrix.Of(dst)); err != nil {
+		return nil, err
+	}
+	return dst, nil
+}
+
 // A Backend is the code that multiplies. The results agree to rounding.
 type Backend int
 
@@ -183,6 +216,9 @@ const (
 	// sampling have no dense multiply, and do not use it.
 	BackendBLAS
 )
+
+// String returns the constant's name.
+func (b Backend) String() string { return enum.Name(b, "BackendAuto", "BackendBLAS") }
 
 // WithBackend returns a cheap copy of the map that uses b; an unknown b is
 // [BackendAuto]. The setting is not saved.

@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 
 	"github.com/rff/rff/internal/errs"
+	"github.com/rff/rff/internal/spectral"
 )
 
 // A Kernel is shift-invariant and positive definite, with k(x, x) = 1.
@@ -60,18 +61,20 @@ func GaussianFromGamma(gamma float64) Gaussian {
 }
 
 // Eval returns k(x, y).
-func (k Gaussian) Eval(x, y []float64) float64 { return k.law(evalAxes(k, x, y)).eval(x, y) }
+func (k Gaussian) Eval(x, y []float64) float64 { return evalBasic(k.tree(), x, y) }
 
 // Sample overwrites w with one frequency.
 func (k Gaussian) Sample(w []float64, rnd *rand.Rand) { sample(k, w, rnd) }
 
 // Validate checks the length scale.
-func (k Gaussian) Validate(dim int) error {
-	return validateScale("Gaussian.LengthScale", k.LengthScale, dim)
-}
+func (k Gaussian) Validate(dim int) error { return k.tree().ValidateBasic(dim) }
 
 // Moments implements [Momenter].
 func (k Gaussian) Moments(dim int) (Moments, error) { return momentsOf(k, dim) }
+
+func (k Gaussian) tree() *spectral.Tree {
+	return &spectral.Tree{Kind: spectral.Gaussian, LengthScale: k.LengthScale}
+}
 
 // Laplacian is the kernel exp(-Σ|t_i|), with t = (x-y)/LengthScale. Its
 // frequencies have independent Cauchy elements, and so no second moment: of the
@@ -82,18 +85,20 @@ func (k Gaussian) Moments(dim int) (Moments, error) { return momentsOf(k, dim) }
 type Laplacian struct{ LengthScale float64 }
 
 // Eval returns k(x, y).
-func (k Laplacian) Eval(x, y []float64) float64 { return k.law(evalAxes(k, x, y)).eval(x, y) }
+func (k Laplacian) Eval(x, y []float64) float64 { return evalBasic(k.tree(), x, y) }
 
 // Sample overwrites w with one frequency.
 func (k Laplacian) Sample(w []float64, rnd *rand.Rand) { sample(k, w, rnd) }
 
 // Validate checks the length scale.
-func (k Laplacian) Validate(dim int) error {
-	return validateScale("Laplacian.LengthScale", k.LengthScale, dim)
-}
+func (k Laplacian) Validate(dim int) error { return k.tree().ValidateBasic(dim) }
 
 // Moments implements [Momenter].
 func (k Laplacian) Moments(dim int) (Moments, error) { return momentsOf(k, dim) }
+
+func (k Laplacian) tree() *spectral.Tree {
+	return &spectral.Tree{Kind: spectral.Laplacian, LengthScale: k.LengthScale}
+}
 
 // Cauchy is the kernel Π 1/(1 + t_i²), with t = (x-y)/LengthScale. Its frequencies
 // have independent Laplace elements.
@@ -102,18 +107,20 @@ func (k Laplacian) Moments(dim int) (Moments, error) { return momentsOf(k, dim) 
 type Cauchy struct{ LengthScale float64 }
 
 // Eval returns k(x, y).
-func (k Cauchy) Eval(x, y []float64) float64 { return k.law(evalAxes(k, x, y)).eval(x, y) }
+func (k Cauchy) Eval(x, y []float64) float64 { return evalBasic(k.tree(), x, y) }
 
 // Sample overwrites w with one frequency.
 func (k Cauchy) Sample(w []float64, rnd *rand.Rand) { sample(k, w, rnd) }
 
 // Validate checks the length scale.
-func (k Cauchy) Validate(dim int) error {
-	return validateScale("Cauchy.LengthScale", k.LengthScale, dim)
-}
+func (k Cauchy) Validate(dim int) error { return k.tree().ValidateBasic(dim) }
 
 // Moments implements [Momenter].
 func (k Cauchy) Moments(dim int) (Moments, error) { return momentsOf(k, dim) }
+
+func (k Cauchy) tree() *spectral.Tree {
+	return &spectral.Tree{Kind: spectral.Cauchy, LengthScale: k.LengthScale}
+}
 
 // Matern is the kernel 2^(1-ν) z^ν K_ν(z)/Γ(ν), with z = sqrt(2ν) |x-y|/LengthScale,
 // for any smoothness ν = Nu. At 0.5 it is exp(-z), at 1.5 (1+z) exp(-z), and it
@@ -127,21 +134,20 @@ func (k Cauchy) Moments(dim int) (Moments, error) { return momentsOf(k, dim) }
 type Matern struct{ Nu, LengthScale float64 }
 
 // Eval returns k(x, y), to about 13 digits.
-func (k Matern) Eval(x, y []float64) float64 { return k.law(evalAxes(k, x, y)).eval(x, y) }
+func (k Matern) Eval(x, y []float64) float64 { return evalBasic(k.tree(), x, y) }
 
 // Sample overwrites w with one frequency.
 func (k Matern) Sample(w []float64, rnd *rand.Rand) { sample(k, w, rnd) }
 
 // Validate checks Nu and the length scale.
-func (k Matern) Validate(dim int) error {
-	if math.IsInf(k.Nu, 1) {
-		return errs.Parameter("Matern.Nu is +Inf; that limit is the Gaussian kernel")
-	}
-	return cmp.Or(errs.Positive("Matern.Nu", k.Nu), validateScale("Matern.LengthScale", k.LengthScale, dim))
-}
+func (k Matern) Validate(dim int) error { return k.tree().ValidateBasic(dim) }
 
 // Moments implements [Momenter].
 func (k Matern) Moments(dim int) (Moments, error) { return momentsOf(k, dim) }
+
+func (k Matern) tree() *spectral.Tree {
+	return &spectral.Tree{Kind: spectral.Matern, Shape: k.Nu, LengthScale: k.LengthScale}
+}
 
 // RationalQuadratic is the kernel (1 + r²/(2α))^-α, with r = |x-y|/LengthScale and
 // α = Alpha: a mixture of Gaussians of all length scales, which narrows as α grows.
@@ -150,19 +156,20 @@ func (k Matern) Moments(dim int) (Moments, error) { return momentsOf(k, dim) }
 type RationalQuadratic struct{ Alpha, LengthScale float64 }
 
 // Eval returns k(x, y).
-func (k RationalQuadratic) Eval(x, y []float64) float64 { return k.law(evalAxes(k, x, y)).eval(x, y) }
+func (k RationalQuadratic) Eval(x, y []float64) float64 { return evalBasic(k.tree(), x, y) }
 
 // Sample overwrites w with one frequency.
 func (k RationalQuadratic) Sample(w []float64, rnd *rand.Rand) { sample(k, w, rnd) }
 
 // Validate checks Alpha and the length scale.
-func (k RationalQuadratic) Validate(dim int) error {
-	return cmp.Or(errs.Positive("RationalQuadratic.Alpha", k.Alpha),
-		validateScale("RationalQuadratic.LengthScale", k.LengthScale, dim))
-}
+func (k RationalQuadratic) Validate(dim int) error { return k.tree().ValidateBasic(dim) }
 
 // Moments implements [Momenter].
 func (k RationalQuadratic) Moments(dim int) (Moments, error) { return momentsOf(k, dim) }
+
+func (k RationalQuadratic) tree() *spectral.Tree {
+	return &spectral.Tree{Kind: spectral.RationalQuadratic, Shape: k.Alpha, LengthScale: k.LengthScale}
+}
 
 // Periodic is the kernel Π exp(-2 sin²(π(x_i-y_i)/Period)/LengthScale²), a product
 // over the columns. Its frequencies are whole multiples of 2π/Period. LengthScale
@@ -173,29 +180,78 @@ func (k RationalQuadratic) Moments(dim int) (Moments, error) { return momentsOf(
 type Periodic struct{ Period, LengthScale float64 }
 
 // Eval returns k(x, y).
-func (k Periodic) Eval(x, y []float64) float64 { return k.law(evalAxes(k, x, y)).eval(x, y) }
+func (k Periodic) Eval(x, y []float64) float64 { return evalBasic(k.tree(), x, y) }
 
 // Sample overwrites w with one frequency.
 func (k Periodic) Sample(w []float64, rnd *rand.Rand) { sample(k, w, rnd) }
 
 // Validate checks the period and the length scale.
-func (k Periodic) Validate(dim int) error {
-	return cmp.Or(errs.Count("dim", dim), invertible("Periodic.Period", k.Period), invertible("Periodic.LengthScale", k.LengthScale))
-}
+func (k Periodic) Validate(dim int) error { return k.tree().ValidateBasic(dim) }
 
 // Moments implements [Momenter].
 func (k Periodic) Moments(dim int) (Moments, error) { return momentsOf(k, dim) }
 
-func validateScale(name string, scale float64, dim int) error {
-	if scale == 0 {
-		return errs.Parameter("%s is 0, and has no default; MedianLengthScale suggests one from your data", name)
-	}
-	return cmp.Or(errs.Count("dim", dim), invertible(name, scale))
+func (k Periodic) tree() *spectral.Tree {
+	return &spectral.Tree{Kind: spectral.Periodic, Shape: k.Period, LengthScale: k.LengthScale}
 }
 
-func invertible(name string, v float64) error {
-	if v > 0 && math.IsInf(1/v, 0) {
-		return errs.Parameter("%s is %g, too small to divide by", name, v)
+// Cosine is the kernel cos(2π Σ Frequencies[i] (x_i-y_i)): one pure wave, with a
+// frequency in cycles per unit for each column. Its draws are ±2π Frequencies.
+//
+// It is a building block. In a [Product] it shifts the other factor's spectrum to its
+// own frequency, and a [Sum] of such Products with [ARD] Gaussians is the spectral
+// mixture kernel of Wilson and Adams (2013).
+//
+// A frequency that is not finite, or a number of them other than the width of the
+// input, is [ErrParameter].
+type Cosine struct{ Frequencies []float64 }
+
+// Eval returns k(x, y).
+func (k Cosine) Eval(x, y []float64) float64 { return evalBasic(k.tree(), x, y) }
+
+// Sample overwrites w with one frequency.
+func (k Cosine) Sample(w []float64, rnd *rand.Rand) { sample(k, w, rnd) }
+
+// Validate checks the frequencies.
+func (k Cosine) Validate(dim int) error { return k.tree().ValidateBasic(dim) }
+
+// Moments implements [Momenter].
+func (k Cosine) Moments(dim int) (Moments, error) { return momentsOf(k, dim) }
+
+func (k Cosine) tree() *spectral.Tree {
+	return &spectral.Tree{Kind: spectral.Cosine, Values: k.Frequencies}
+}
+
+func must(err error) {
+	if err != nil {
+		panic(err)
 	}
-	return errs.Positive(name, v)
+}
+
+func mustMatch(x, y []float64) {
+	if len(x) != len(y) {
+		panic(errs.Shape("Eval of rows of lengths %d and %d", len(x), len(y)))
+	}
+}
+
+// evalBasic is the Eval of a kernel without parts. It does not allocate.
+func evalBasic(t *spectral.Tree, x, y []float64) float64 {
+	mustMatch(x, y)
+	must(t.ValidateBasic(len(x)))
+	return t.EvalBasic(x, y)
+}
+
+func sample(k Kernel, w []float64, rnd *rand.Rand) {
+	law, err := spectral.LawOf(k, len(w))
+	must(cmp.Or(err, errs.NotNil("rnd", rnd)))
+	spectral.Sample(law, w, rnd)
+}
+
+func momentsOf(k Kernel, dim int) (Moments, error) {
+	law, err := spectral.LawOf(k, dim)
+	if err != nil {
+		return Moments{}, err
+	}
+	m, err := spectral.MomentsOf(law)
+	return Moments(m), err
 }

@@ -35,14 +35,11 @@
 package rff
 
 import (
-	"cmp"
-	"context"
-	"fmt"
-	"math/rand/v2"
+	"gonum.org/v1/gonum/blas/blas32"
+	"gonum.org/v1/gonum/mat"
 
 	"github.com/rff/rff/internal/errs"
-	"github.com/rff/rff/internal/limit"
-	"github.com/rff/rff/internal/random"
+	"github.com/rff/rff/internal/matrix"
 )
 
 // Match these with [errors.Is]. A nil matrix, and a field of the wrong length,
@@ -67,103 +64,9 @@ var (
 	ErrFormat = errs.ErrFormat
 )
 
-// An Embedding is the way that frequencies become real features.
-type Embedding int
-
-const (
-	// CosSin has F = 2D: column 2j is cos(w_j·x)/sqrt(D) and column 2j+1 is
-	// sin(w_j·x)/sqrt(D). For the same F it is faster than Cos, usually more
-	// accurate, and exact on the diagonal.
-	CosSin Embedding = iota
-	// Cos has F = D: column j is sqrt(2/D) cos(w_j·x + b_j), with b_j uniform on
-	// [0, 2π). It is what scikit-learn's RBFSampler computes.
-	Cos
-)
-
-// A Sampling is the way that frequencies are drawn. [New] refuses, with
-// [ErrUnsupported], a scheme that would be biased for the kernel.
-type Sampling int
-
-const (
-	// IID draws independently. It works for every kernel, and the bounds assume it.
-	IID Sampling = iota
-	// Orthogonal draws blocks of d mutually orthogonal frequencies, which at
-	// typical length scales cuts the squared error to a third for d >= 16. It
-	// needs an isotropic kernel: Gaussian, Matern or RationalQuadratic, also under
-	// ARD; a Sum or Product of these with proportional length scales; or any
-	// built-in kernel when d = 1.
-	Orthogonal
-	// Halton draws a scrambled low-discrepancy sequence, which is best for d up to
-	// about 8. It works for every kernel that is built in throughout.
-	Halton
-	// Hadamard is Orthogonal with the rotation replaced by fast Walsh-Hadamard
-	// transforms: a row takes O(D log d) time, and the map O(D + d) memory. It
-	// needs the same kernels, and has a bias under 0.002.
-	Hadamard
-)
-
-var (
-	embeddingNames = []string{CosSin: "CosSin", Cos: "Cos"}
-	samplingNames  = []string{IID: "IID", Orthogonal: "Orthogonal", Halton: "Halton", Hadamard: "Hadamard"}
-)
-
-func (e Embedding) validate() error {
-	if e != CosSin && e != Cos {
-		return errs.Parameter("Embedding is %d, but must be CosSin or Cos", e)
-	}
-	return nil
-}
-
-// Config describes a [FeatureMap]. Kernel, InputDim and NumFrequencies are required.
-type Config struct {
-	Kernel         Kernel
-	InputDim       int // d
-	NumFrequencies int // D
-	Embedding      Embedding
-	Sampling       Sampling
-
-	// Seed seeds the PCG generator of golang.org/x/exp/rand; 0 is a seed like
-	// any other. A seed gives the same map, to rounding, on every CPU and in
-	// every release. Save the map to keep its exact bits.
-	Seed uint64
-	// Src is drawn from instead of Seed; setting both is an error. Sources of
-	// math/rand/v2 and of golang.org/x/exp/rand both fit.
-	Src rand.Source
-}
-
-// law checks all of cfg but its size and randomness, and resolves its kernel.
-func (cfg Config) law() (law, error) {
-	if err := cmp.Or(limit.Width(cfg.InputDim), cfg.Embedding.validate()); err != nil {
-		return nil, err
-	}
-	if cfg.Sampling < IID || cfg.Sampling > Hadamard {
-		return nil, errs.Parameter("Sampling is %d, but must be one of %v", cfg.Sampling, samplingNames)
-	}
-	return resolve(cfg.Kernel, cfg.InputDim)
-}
-
-// New draws a feature map.
+// Float32 views float32 rows as a mat.Matrix, so that they go wherever a matrix goes.
+// It copies nothing: the library widens a block of rows at a time, and computes in
+// float64. For float32 features as well, use [FeatureMap.Transform32].
 //
-// A bad field is [ErrParameter], a size past the limits [ErrTooLarge], a Sampling
-// that does not suit the kernel [ErrUnsupported], and a frequency that is not
-// finite [ErrNonFinite].
-func New(cfg Config) (*FeatureMap, error) { return cfg.draw(context.Background()) }
-
-func (cfg Config) draw(ctx context.Context) (*FeatureMap, error) {
-	if err := limit.Map(cfg.InputDim, "NumFrequencies", cfg.NumFrequencies); err != nil {
-		return nil, err
-	}
-	l, err := cfg.law()
-	if err != nil {
-		return nil, err
-	}
-	rnd, err := random.New(cfg.Seed, cfg.Src)
-	if err != nil {
-		return nil, err
-	}
-	p, err := sampler{cfg, ctx, l, rnd}.draw()
-	if err != nil {
-		return nil, err
-	}
-	return newFeatureMap(p, cfg.Embedding, fmt.Sprintf("%s, %s sampling", describe(cfg.Kernel), samplingNames[cfg.Sampling])), nil
-}
+// If Stride and Data do not hold the Rows and Cols of x, what reads it returns [ErrShape].
+func Float32(x blas32.General) mat.Matrix { return matrix.Float32(x) }

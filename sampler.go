@@ -1,155 +1,123 @@
 package rff
 
 import (
+	"cmp"
 	"context"
-	"encoding/binary"
-	"math"
+	"fmt"
 	"math/rand/v2"
 
+	"github.com/rff/rff/internal/enum"
 	"github.com/rff/rff/internal/errs"
 	"github.com/rff/rff/internal/limit"
-	"github.com/rff/rff/internal/linalg"
-	"github.com/rff/rff/internal/matrix"
-	"github.com/rff/rff/internal/project"
 	"github.com/rff/rff/internal/random"
+	"github.com/rff/rff/internal/spectral"
 )
 
-// A sampler draws the parameters of one map. The order of its draws defines
-// what a Seed means, and must not change.
-type sampler struct {
-	Config
-	ctx context.Context // once it ends, loops stop early and drawn returns its error
-	law law
-	rnd *rand.Rand
+// An Embedding is the way that frequencies become real features.
+type Embedding int
+
+const (
+	// CosSin has F = 2D: column 2j is cos(w_j·x)/sqrt(D) and column 2j+1 is
+	// sin(w_j·x)/sqrt(D). For the same F it is faster than Cos, usually more
+	// accurate, and exact on the diagonal.
+	CosSin Embedding = iota
+	// Cos has F = D: column j is sqrt(2/D) cos(w_j·x + b_j), with b_j uniform on
+	// [0, 2π). It is what scikit-learn's RBFSampler computes.
+	Cos
+)
+
+// A Sampling is the way that frequencies are drawn. [New] refuses, with
+// [ErrUnsupported], a scheme that would be biased for the kernel.
+type Sampling int
+
+const (
+	// IID draws independently. It works for every kernel, and the bounds assume it.
+	IID Sampling = iota
+	// Orthogonal draws blocks of d mutually orthogonal frequencies, which at
+	// typical length scales cuts the squared error to a third for d >= 16. It
+	// needs an isotropic kernel: Gaussian, Matern or RationalQuadratic, also under
+	// ARD; a Sum or Product of these with proportional length scales; or any
+	// built-in kernel when d = 1.
+	Orthogonal
+	// Halton draws a scrambled low-discrepancy sequence, which is best for d up to
+	// about 8. It works for every kernel that is built in throughout.
+	Halton
+	// Hadamard is Orthogonal with the rotation replaced by fast Walsh-Hadamard
+	// transforms: a row takes O(D log d) time, and the map O(D + d) memory. It
+	// needs the same kernels, and has a bias under 0.002.
+	Hadamard
+)
+
+// String returns the constant's name.
+func (e Embedding) String() string { return enum.Name(e, "CosSin", "Cos") }
+
+// String returns the constant's name.
+func (s Sampling) String() string { return enum.Name(s, spectral.SchemeNames...) }
+
+func (e Embedding) validate() error {
+	if e != CosSin && e != Cos {
+		return errs.Parameter("Embedding is %d, but must be CosSin or Cos", e)
+	}
+	return nil
 }
 
-func (s sampler) draw() (*project.Projection, error) {
-	_, builtIn := s.law.uniforms()
-	if s.Sampling == IID {
-		return s.iid()
-	}
-	if !builtIn {
-		return nil, errs.Unsupported("%s sampling needs built-in kernels throughout, not %s; use IID",
-			samplingNames[s.Sampling], describe(s.Kernel))
-	}
-	if s.Sampling == Halton {
-		return s.halton()
-	}
-	mixture, isotropic := s.law.isotropic()
-	switch {
-	case isotropic && s.Sampling == Orthogonal:
-		return s.orthogonal(mixture)
-	case isotropic:
-		return s.hadamard(mixture)
-	case s.InputDim == 1: // every law is isotropic, and every block is one frequency
-		return s.iid()
-	}
-	return nil, errs.Unsupported("%s sampling would be biased for %s, which is not isotropic; use Halton or IID",
-		samplingNames[s.Sampling], describe(s.Kernel))
+// Config describes a [FeatureMap]. Kernel, InputDim and NumFrequencies are required.
+type Config struct {
+	Kernel         Kernel
+	InputDim       int // d
+	NumFrequencies int // D
+	Embedding      Embedding
+	Sampling       Sampling
+
+	// Seed seeds the PCG generator of golang.org/x/exp/rand; 0 is a seed like
+	// any other. A seed gives the same map, to rounding, on every CPU and in
+	// every release. Save the map to keep its exact bits.
+	Seed uint64
+	// Src is drawn from instead of Seed; setting both is an error. Sources of
+	// math/rand/v2 and of golang.org/x/exp/rand both fit.
+	Src rand.Source
 }
 
-// phases returns the offsets of the Cos embedding, from a uniform for each frequency.
-func (s sampler) phases(uniform func(j int) float64) []float64 {
-	if s.Embedding != Cos {
-		return nil
+// resolve checks all of cfg but its size and randomness, and resolves its kernel.
+func (cfg Config) resolve() (spectral.Tree, spectral.Law, error) {
+	if err := cmp.Or(limit.Width(cfg.InputDim), cfg.Embedding.validate()); err != nil {
+		return spectral.Tree{}, nil, err
 	}
-	b := make([]float64, s.NumFrequencies)
-	for j := range b {
-		b[j] = 2 * math.Pi * uniform(j)
+	if cfg.Sampling < IID || cfg.Sampling > Hadamard {
+		return spectral.Tree{}, nil, errs.Parameter("Sampling is %d, but must be one of %v", cfg.Sampling, spectral.SchemeNames)
 	}
-	return b
+	tree, err := spectral.TreeOf(cfg.Kernel)
+	if err != nil {
+		return tree, nil, err
+	}
+	law, err := tree.Resolve(cfg.InputDim)
+	return tree, law, err
 }
 
-func (s sampler) randomPhases() []float64 {
-	return s.phases(func(int) float64 { return random.Open(s.rnd) })
-}
+// New draws a feature map.
+//
+// A bad field is [ErrParameter], a size past the limits [ErrTooLarge], a Sampling
+// that does not suit the kernel [ErrUnsupported], and a frequency that is not
+// finite [ErrNonFinite].
+func New(cfg Config) (*FeatureMap, error) { return cfg.draw(context.Background()) }
 
-// drawn checks frequencies, which a user's Sample or a tiny length scale can make infinite.
-func (s sampler) drawn(w matrix.View, phases []float64) (*project.Projection, error) {
-	if err := s.ctx.Err(); err != nil {
+func (cfg Config) draw(ctx context.Context) (*FeatureMap, error) {
+	if err := limit.Map(cfg.InputDim, "NumFrequencies", cfg.NumFrequencies); err != nil {
 		return nil, err
 	}
-	if err := matrix.Finite("frequencies", 0, w); err != nil {
-		return nil, errNonFiniteDraw()
+	tree, law, err := cfg.resolve()
+	if err != nil {
+		return nil, err
 	}
-	return project.Angular(w, phases), nil
-}
-
-func errNonFiniteDraw() error {
-	return errs.NonFinite("the Kernel drew a frequency that is not finite; check its length scales, or its Sample")
-}
-
-func (s sampler) iid() (*project.Projection, error) {
-	w, v := matrix.New(s.NumFrequencies, s.InputDim), &variates{rnd: s.rnd}
-	for j := 0; j < w.Rows && s.ctx.Err() == nil; j++ {
-		s.law.add(w.Row(j), v)
+	rnd, err := random.New(cfg.Seed, cfg.Src)
+	if err != nil {
+		return nil, err
 	}
-	return s.drawn(w, s.randomPhases())
-}
-
-// radius draws the length of a frequency in n dimensions, before the axes scale it.
-func (s sampler) radius(m scaleMixture, n int) float64 {
-	return m.scale(&variates{rnd: s.rnd}) * random.Chi(s.rnd, n)
-}
-
-// orthogonal gives each direction of a Haar block its own radius. It factors
-// only the rows that it keeps, in the columns that are not ignored.
-func (s sampler) orthogonal(m scaleMixture) (*project.Projection, error) {
-	w := matrix.New(s.NumFrequencies, s.InputDim)
-	n, _, _ := m.axes.summary()
-	var buf []float64
-	for first := 0; n > 0 && first < w.Rows && s.ctx.Err() == nil; first += n {
-		block := matrix.Reuse(&buf, min(n, w.Rows-first), n)
-		for i := range block.Data {
-			block.Data[i] = s.rnd.NormFloat64()
-		}
-		linalg.Engine{Ctx: s.ctx}.Orthonormalise(block)
-		for j := range block.Rows {
-			radius, direction, row := s.radius(m, n), block.Row(j), w.Row(first+j)
-			for i, scale := range m.axes.active {
-				row[i], direction = radius*direction[0]*scale, direction[1:]
-			}
-		}
+	p, err := spectral.Draw(ctx, spectral.Request{
+		Kernel: tree, Scheme: spectral.Scheme(cfg.Sampling), InputDim: cfg.InputDim, NumFrequencies: cfg.NumFrequencies, Phases: cfg.Embedding == Cos,
+	}, law, rnd)
+	if err != nil {
+		return nil, err
 	}
-	return s.drawn(w, s.randomPhases())
-}
-
-// hadamard also gives each direction its own radius: a fixed one leaves a bias that no D removes.
-func (s sampler) hadamard(m scaleMixture) (*project.Projection, error) {
-	h := &project.Structured{
-		Scales: make([]float64, s.InputDim),
-		Radii:  make([]float64, s.NumFrequencies),
-		Signs:  make([]byte, project.SignBytes(s.InputDim, s.NumFrequencies)),
-	}
-	for i, scale := range m.axes.active {
-		h.Scales[i] = scale
-	}
-	for i := 0; i < len(h.Signs); i += 8 {
-		binary.LittleEndian.PutUint64(h.Signs[i:], s.rnd.Uint64())
-	}
-	for j := range h.Radii {
-		if err := s.ctx.Err(); err != nil {
-			return nil, err
-		}
-		h.Radii[j] = s.radius(m, project.BlockSize(s.InputDim))
-	}
-	if !h.Valid() {
-		return nil, errNonFiniteDraw()
-	}
-	return project.AngularStructured(h, s.randomPhases()), nil
-}
-
-// halton inverts one point for each frequency; its last coordinate is the phase.
-func (s sampler) halton() (*project.Projection, error) {
-	n, _ := s.law.uniforms()
-	if !limit.Fits(s.NumFrequencies, n+1, 8, 4*limit.Weights) {
-		return nil, errs.TooLarge("Halton needs %d coordinates for each of %d frequencies; use IID", n, s.NumFrequencies)
-	}
-	points := random.Halton(s.ctx, s.rnd, s.NumFrequencies, n+1)
-	w, v := matrix.New(s.NumFrequencies, s.InputDim), new(variates)
-	for j := 0; j < w.Rows && s.ctx.Err() == nil; j++ {
-		v.point = points[j*(n+1):][:n]
-		s.law.add(w.Row(j), v)
-	}
-	return s.drawn(w, s.phases(func(j int) float64 { return points[j*(n+1)+n] }))
+	return newFeatureMap(p, cfg.Embedding, fmt.Sprintf("%s, %s sampling", tree, cfg.Sampling)), nil
 }

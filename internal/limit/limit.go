@@ -16,6 +16,11 @@ const (
 	Output      = 1 << 31
 	RidgeWidth  = 1 << 15
 
+	// A composite kernel's parts, and their slices, count as often as they are used.
+	KernelDepth  = 200
+	KernelParts  = 1 << 20
+	KernelValues = 1 << 27
+
 	bytes32 = 1 << 30 // one allocation on a 32-bit CPU
 )
 

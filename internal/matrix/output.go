@@ -84,15 +84,8 @@ func ComplexOutput(dst *mat.CDense, rows, cols int, input Region) (*mat.CDense, 
 
 // Open32 checks that a float32 matrix has the given width and holds what it claims.
 func Open32(name string, m blas32.General, cols int) (simd.Matrix[float32], error) {
-	v := simd.Matrix[float32]{Rows: m.Rows, Cols: m.Cols, Stride: m.Stride, Data: m.Data}
-	if err := CheckShape(name, m.Rows, m.Cols, cols); err != nil {
-		return v, err
-	}
-	if m.Stride < m.Cols || len(m.Data) < m.Cols || m.Rows-1 > (len(m.Data)-m.Cols)/m.Stride {
-		return v, errs.Shape("%s is %d x %d, which Stride %d and %d elements of Data do not hold",
-			name, m.Rows, m.Cols, m.Stride, len(m.Data))
-	}
-	return v, nil
+	v := newFloat32(m)
+	return v.Matrix, cmp.Or(CheckShape(name, m.Rows, m.Cols, cols), v.check(name))
 }
 
 // Output32 is Output for float32, where a dst without rows or columns is empty.

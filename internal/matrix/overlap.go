@@ -35,6 +35,8 @@ func RegionOfSlice[T any](s []T) Region { return region(s, 1, len(s), len(s)) }
 func (s *Source) Region() Region {
 	inner, _ := untranspose(s.m)
 	switch m := inner.(type) {
+	case *float32Matrix:
+		return RegionOf(m.Matrix)
 	case mat.RawMatrixer:
 		raw := m.RawMatrix()
 		return region(raw.Data, raw.Rows, raw.Cols, raw.Stride)

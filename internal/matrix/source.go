@@ -17,8 +17,9 @@ type Source struct {
 	Rows, Cols int
 
 	m          mat.Matrix
-	raw        View // of a *mat.Dense
-	transposed bool // raw holds the transpose
+	raw        View                 // of a *mat.Dense
+	raw32      simd.Matrix[float32] // of a Float32
+	transposed bool                 // raw or raw32 holds the transpose
 	isSparse   bool
 
 	mu sync.Mutex // held while calling the methods of m
@@ -39,6 +40,11 @@ func OpenAny(name string, m mat.Matrix) (*Source, error) {
 	switch inner := inner.(type) {
 	case *mat.Dense: // not any RawMatrixer: a type that embeds one may override At
 		s.raw, s.transposed = Of(inner), transposed
+	case *float32Matrix:
+		if err := inner.check(name); err != nil {
+			return nil, err
+		}
+		s.raw32, s.transposed = inner.Matrix, transposed
 	case *mat.TriDense: // offers its nonzeros, but is half full
 	default:
 		s.findSparse(inner, transposed)
@@ -78,7 +84,12 @@ func CheckShape(name string, rows, cols, want int) error {
 func untranspose(m mat.Matrix) (inner mat.Matrix, transposed bool) {
 	for {
 		switch t := m.(type) {
-		case mat.Transpose, mat.TransposeVec, mat.TransposeTri, mat.TransposeBand:
+		case mat.Transpose, mat.TransposeVec, mat.TransposeTri, mat.TransposeBand, mat.TransposeTriBand:
+			m, transposed = t.(mat.Untransposer).Untranspose(), !transposed
+		case *mat.Transpose, *mat.TransposeVec, *mat.TransposeTri, *mat.TransposeBand, *mat.TransposeTriBand:
+			if errs.NotNil("", t) != nil {
+				return nil, transposed
+			}
 			m, transposed = t.(mat.Untransposer).Untranspose(), !transposed
 		default:
 			return m, transposed
@@ -98,6 +109,10 @@ func (s *Source) Block(i0, i1 int, buf *[]float64) (View, error) {
 		return s.raw.Slice(i0, i1, 0, s.Cols), nil
 	}
 	b := Reuse(buf, i1-i0, s.Cols)
+	if s.raw32.Data != nil {
+		widen(b, s.raw32, i0, s.transposed)
+		return b, nil
+	}
 	if s.transposed {
 		simd.Transpose(b, s.raw.Slice(0, s.Cols, i0, i1), 1)
 		return b, nil

@@ -1,20 +1,22 @@
-package rff
+package spectral
 
 import (
 	"math"
 	"slices"
 )
 
+// sumLaw is a mixture: each frequency comes from one part.
 type sumLaw struct {
-	parts   []law
+	parts   []Law
 	weights []float64 // positive, adding up to 1
-	width   int       // uniforms, kept because add needs it
+	width   int       // with builtIn, the result of uniforms
+	builtIn bool
 }
 
-func (l sumLaw) eval(x, y []float64) float64 {
+func (l sumLaw) Eval(x, y []float64) float64 {
 	var sum, total float64
 	for m, part := range l.parts {
-		sum += l.weights[m] * part.eval(x, y)
+		sum += l.weights[m] * part.Eval(x, y)
 		total += l.weights[m]
 	}
 	return sum / total // so that k(x, x) is exactly 1
@@ -39,10 +41,7 @@ func (l sumLaw) add(w []float64, v *variates) {
 	}
 }
 
-func (l sumLaw) uniforms() (int, bool) {
-	n, builtIn := foldUniforms(l.parts, func(a, b int) int { return max(a, b) })
-	return 1 + n, builtIn
-}
+func (l sumLaw) uniforms() (int, bool) { return l.width, l.builtIn }
 
 func (l sumLaw) isotropic() (scaleMixture, bool) {
 	a, scales, ok := commonAxes(l.parts)
@@ -51,12 +50,13 @@ func (l sumLaw) isotropic() (scaleMixture, bool) {
 
 func (l sumLaw) moments() (Moments, error) { return foldMoments(l.parts, l.weights) }
 
-type productLaw []law
+// productLaw is a convolution: each frequency is the sum of one from every part.
+type productLaw []Law
 
-func (l productLaw) eval(x, y []float64) float64 {
+func (l productLaw) Eval(x, y []float64) float64 {
 	product := 1.0
 	for _, part := range l {
-		product *= part.eval(x, y)
+		product *= part.Eval(x, y)
 	}
 	return product
 }
@@ -81,11 +81,26 @@ func (l productLaw) isotropic() (scaleMixture, bool) {
 	}}, ok
 }
 
+// moments treats Cosine factors apart. The gradient of g cos θ is cos θ ∇g - g sin θ ∇θ,
+// so by Cauchy-Schwarz the squares of the two bounds add, and not the bounds themselves.
 func (l productLaw) moments() (Moments, error) {
-	return foldMoments(l, slices.Repeat([]float64{1}, len(l)))
+	var others []Law
+	var ofCosines float64
+	for _, part := range l {
+		if cosine, ok := part.(cosineLaw); ok {
+			ofCosines += cosine.squaredLength()
+		} else {
+			others = append(others, part)
+		}
+	}
+	m, err := foldMoments(others, slices.Repeat([]float64{1}, len(others)))
+	if err != nil {
+		return Moments{}, err
+	}
+	return Moments{m.SecondMoment + ofCosines, m.SquaredGradientBound + ofCosines, 1}, nil
 }
 
-func foldUniforms(parts []law, combine func(a, b int) int) (total int, builtIn bool) {
+func foldUniforms(parts []Law, combine func(a, b int) int) (total int, builtIn bool) {
 	for _, part := range parts {
 		n, builtIn := part.uniforms()
 		if !builtIn {
@@ -97,7 +112,7 @@ func foldUniforms(parts []law, combine func(a, b int) int) (total int, builtIn b
 }
 
 // foldMoments adds second moments, and gradients by the triangle inequality.
-func foldMoments(parts []law, weights []float64) (Moments, error) {
+func foldMoments(parts []Law, weights []float64) (Moments, error) {
 	var second, gradient float64
 	for i, part := range parts {
 		m, err := part.moments()
@@ -112,7 +127,7 @@ func foldMoments(parts []law, weights []float64) (Moments, error) {
 
 // commonAxes restates isotropic parts on the axes of one of them, which is
 // possible if their length scales are proportional.
-func commonAxes(parts []law) (common axes, scales []func(*variates) float64, ok bool) {
+func commonAxes(parts []Law) (common axes, scales []func(*variates) float64, ok bool) {
 	var pivot int // a column that common does not ignore
 	for _, part := range parts {
 		m, ok := part.isotropic()

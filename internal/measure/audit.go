@@ -1,4 +1,4 @@
-package rff
+package measure
 
 import (
 	"cmp"
@@ -11,22 +11,15 @@ import (
 	"github.com/rff/rff/internal/errs"
 	"github.com/rff/rff/internal/linalg"
 	"github.com/rff/rff/internal/matrix"
+	"github.com/rff/rff/internal/spectral"
 	"github.com/rff/rff/internal/stream"
 )
 
-// Accuracy is the error |z(x)·z(y) - k(x, y)| over all n² entries of a kernel matrix.
-type Accuracy struct {
-	MaxError float64 // the largest, which is what the bounds bound
-	RMSError float64 // the root mean square
-}
+// Accuracy is rff.Accuracy.
+type Accuracy struct{ MaxError, RMSError float64 }
 
-// Audit measures how well m approximates the symmetric kernel k on every pair of
-// rows of x, each row with itself included. It takes O(n²F) time, and memory that
-// does not grow with n. An error that stops falling as features are added shows
-// that m and k disagree, as when a kernel's Sample does not match its Eval.
-//
-// It returns the errors of m.Transform and of [Gram], or that of ctx.
-func Audit(ctx context.Context, m Transformer, k Evaluator, x mat.Matrix) (Accuracy, error) {
+// Audit is rff.Audit.
+func Audit(ctx context.Context, m stream.Transformer, k spectral.Evaluator, x mat.Matrix) (Accuracy, error) {
 	if err := errs.NotNil("ctx", ctx); err != nil {
 		return Accuracy{}, err
 	}

@@ -1,4 +1,4 @@
-package rff
+package spectral
 
 import (
 	"math"
@@ -25,11 +25,14 @@ func (l separable) uniforms() (int, bool) {
 
 func (separable) isotropic() (scaleMixture, bool) { return scaleMixture{}, false }
 
+// laplacianLaw draws Cauchy elements.
 type laplacianLaw struct{ separable }
 
-func (k Laplacian) law(a axes) laplacianLaw { return laplacianLaw{separable{a.over(k.LengthScale)}} }
+func newLaplacian(t *Tree, a axes) laplacianLaw {
+	return laplacianLaw{separable{a.over(t.LengthScale)}}
+}
 
-func (l laplacianLaw) eval(x, y []float64) float64 {
+func (l laplacianLaw) Eval(x, y []float64) float64 {
 	var sum float64
 	for i, v := range x {
 		sum += math.Abs(l.axes.offset(i, v, y[i]))
@@ -46,11 +49,12 @@ func (l laplacianLaw) moments() (Moments, error) {
 	return Moments{scaled(math.Inf(1), sum), sum, varianceLightTail}, nil
 }
 
+// cauchyLaw draws Laplace elements.
 type cauchyLaw struct{ separable }
 
-func (k Cauchy) law(a axes) cauchyLaw { return cauchyLaw{separable{a.over(k.LengthScale)}} }
+func newCauchy(t *Tree, a axes) cauchyLaw { return cauchyLaw{separable{a.over(t.LengthScale)}} }
 
-func (l cauchyLaw) eval(x, y []float64) float64 {
+func (l cauchyLaw) Eval(x, y []float64) float64 {
 	product := 1.0
 	for i, v := range x {
 		t := l.axes.offset(i, v, y[i])
@@ -66,20 +70,21 @@ func (l cauchyLaw) add(w []float64, v *variates) {
 // moments has a gradient bound that grows with the columns, from 27/64 to 2/e.
 func (l cauchyLaw) moments() (Moments, error) {
 	n, sum, most := l.axes.summary()
-	return Moments{2 * sum, 2 * steepest(2*float64(n)) * most, varianceMonotone}, nil
+	return Moments{2 * sum, 2 * maxSquaredSlope(2*float64(n)) * most, varianceMonotone}, nil
 }
 
-// periodicLaw has axes in periods.
+// periodicLaw draws whole multiples of the fundamental frequency. Its axes are in periods.
 type periodicLaw struct {
 	separable
 	sharpness float64 // 1/LengthScale
+	harmonics *harmonics
 }
 
-func (k Periodic) law(a axes) periodicLaw {
-	return periodicLaw{separable{a.over(k.Period)}, 1 / k.LengthScale}
+func newPeriodic(t *Tree, a axes, h *harmonics) periodicLaw {
+	return periodicLaw{separable{a.over(t.Shape)}, 1 / t.LengthScale, h}
 }
 
-func (l periodicLaw) eval(x, y []float64) float64 {
+func (l periodicLaw) Eval(x, y []float64) float64 {
 	var sum float64
 	for i, v := range x {
 		t := l.axes.offset(i, v, y[i])
@@ -99,30 +104,29 @@ func (l periodicLaw) moments() (Moments, error) {
 	return Moments{scaled(second, sum), scaled(second, gradient), 1}, nil
 }
 
-// tabulatedPeriodic draws harmonics n with probability exp(-κ) I_|n|(κ), where
-// κ = 1/LengthScale², from a table that the first draw makes.
-type tabulatedPeriodic struct {
-	periodicLaw
+func (l periodicLaw) add(w []float64, v *variates) {
+	l.addBy(func(u float64) float64 { return 2 * math.Pi * l.harmonics.quantile(u, l.sharpness) }, w, v)
+}
+
+// harmonics is the Skellam law, of n with probability exp(-κ) I_|n|(κ) for
+// κ = sharpness², as a table that the first draw makes.
+type harmonics struct {
 	tails []float64 // tails[n] is the probability of a harmonic over n
 }
 
-func (l *tabulatedPeriodic) add(w []float64, v *variates) {
-	l.addBy(func(u float64) float64 { return 2 * math.Pi * l.harmonic(u) }, w, v)
-}
-
-func (l *tabulatedPeriodic) harmonic(u float64) float64 {
-	if l.sharpness > 1e4 { // a rounded normal then gives the kernel to 1e-8
-		return math.Round(mathext.NormalQuantile(u) * l.sharpness)
+func (h *harmonics) quantile(u, sharpness float64) float64 {
+	if sharpness > 1e4 { // a rounded normal then gives the kernel to 1e-8
+		return math.Round(mathext.NormalQuantile(u) * sharpness)
 	}
-	if l.tails == nil {
-		l.tails = harmonicTails(l.sharpness)
+	if h.tails == nil {
+		h.tails = harmonicTails(sharpness)
 	}
 	tail := min(u, 1-u)
-	n := sort.Search(len(l.tails), func(n int) bool { return l.tails[n] < tail })
+	n := sort.Search(len(h.tails), func(n int) bool { return h.tails[n] < tail })
 	return math.Copysign(float64(n), u-0.5)
 }
 
-// harmonicTails gets the ratios of the Bessel functions by backward recurrence.
+// harmonicTails gets the ratios of the Bessel functions by Miller's backward recurrence.
 func harmonicTails(sharpness float64) []float64 {
 	ratios := make([]float64, int(math.Ceil(10*sharpness))+32)
 	for n := len(ratios) - 2; n > 0; n-- {

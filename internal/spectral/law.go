@@ -1,7 +1,6 @@
-package rff
+package spectral
 
 import (
-	"cmp"
 	"math"
 	"math/rand/v2"
 
@@ -12,10 +11,11 @@ import (
 	"github.com/rff/rff/internal/special"
 )
 
-// A law is a valid kernel at one width, with every ARD pushed down to the
+// A Law is a valid kernel at one width, with every ARD pushed down to the
 // leaves. Evaluation, every sampling scheme and the moments all go through it.
-type law interface {
-	eval(x, y []float64) float64
+type Law interface {
+	// Eval returns k(x, y). It is safe for concurrent use if the law is [BuiltIn].
+	Eval(x, y []float64) float64
 	// add adds one frequency to w.
 	add(w []float64, v *variates)
 	// uniforms is how many variates add takes at most. A user's kernel draws
@@ -24,6 +24,30 @@ type law interface {
 	// isotropic returns the law as a Gaussian of random scale, if it is one.
 	isotropic() (scaleMixture, bool)
 	moments() (Moments, error)
+}
+
+// BuiltIn reports whether l runs none of a user's code.
+func BuiltIn(l Law) bool {
+	_, builtIn := l.uniforms()
+	return builtIn
+}
+
+// Sample overwrites w with one frequency of l.
+func Sample(l Law, w []float64, rnd *rand.Rand) {
+	clear(w)
+	l.add(w, &variates{rnd: rnd})
+}
+
+// Moments is rff.Moments.
+type Moments struct{ SecondMoment, SquaredGradientBound, VarianceBound float64 }
+
+// MomentsOf returns the moments of l, with none left unknown.
+func MomentsOf(l Law) (Moments, error) {
+	m, err := l.moments()
+	if err == nil && (m.SecondMoment == 0 || math.IsNaN(m.SecondMoment)) {
+		return Moments{}, errs.Parameter("the kernel's SecondMoment is %g: it is constant, or its scales are out of range", m.SecondMoment)
+	}
+	return m, err
 }
 
 // A scaleMixture is the law of w_i = s g_i axes.at(i), for standard normal g.
@@ -51,6 +75,15 @@ func (a axes) over(lengthScale float64) axes {
 	return a
 }
 
+// scales returns every column's reciprocal length scale, in a new slice.
+func (a axes) scales() []float64 {
+	scales := make([]float64, a.dim)
+	for i := range scales {
+		scales[i] = a.at(i)
+	}
+	return scales
+}
+
 // offset is x-y in units of column i's length scale.
 func (a axes) offset(i int, x, y float64) float64 {
 	if scale := a.at(i); scale != 0 {
@@ -76,7 +109,7 @@ func (a axes) summary() (n int, sum, most float64) {
 	return n, sum, most
 }
 
-// scaled is factor*square, where a square of 0 outweighs an infinite factor.
+// scaled is factor*square, taking Inf*0 as 0: a kernel that ignores every column has no tail.
 func scaled(factor, square float64) float64 {
 	if square == 0 {
 		return 0
@@ -112,56 +145,4 @@ func (v *variates) gamma(shape float64) float64 {
 		return random.Gamma(v.rnd, shape)
 	}
 	return special.GammaQuantile(shape, v.uniform())
-}
-
-// The rest of this file is the public kernels' methods, in terms of laws.
-
-func must(err error) {
-	if err != nil {
-		panic(err)
-	}
-}
-
-func mustMatch(x, y []float64) {
-	if len(x) != len(y) {
-		panic(errs.Shape("Eval of rows of lengths %d and %d", len(x), len(y)))
-	}
-}
-
-// evalAxes checks the arguments of a basic kernel's Eval, without allocating.
-func evalAxes[K Kernel](k K, x, y []float64) axes {
-	mustMatch(x, y)
-	must(k.Validate(len(x)))
-	return axes{dim: len(x), common: 1}
-}
-
-func eval(k Kernel, x, y []float64) float64 {
-	mustMatch(x, y)
-	l, err := resolve(k, len(x))
-	must(err)
-	return l.eval(x, y)
-}
-
-func sample(k Kernel, w []float64, rnd *rand.Rand) {
-	l, err := resolve(k, len(w))
-	must(cmp.Or(err, errs.NotNil("rnd", rnd)))
-	clear(w)
-	l.add(w, &variates{rnd: rnd})
-}
-
-func validate(k Kernel, dim int) error {
-	_, err := resolve(k, dim)
-	return err
-}
-
-func momentsOf(k Kernel, dim int) (Moments, error) {
-	l, err := resolve(k, dim)
-	if err != nil {
-		return Moments{}, err
-	}
-	m, err := l.moments()
-	if err == nil && (m.SecondMoment == 0 || math.IsNaN(m.SecondMoment)) {
-		return Moments{}, errs.Parameter("the kernel's SecondMoment is %g: it is constant, or its scales are out of range", m.SecondMoment)
-	}
-	return m, err
 }

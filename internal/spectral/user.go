@@ -1,4 +1,4 @@
-package rff
+package spectral
 
 import (
 	"cmp"
@@ -9,11 +9,12 @@ import (
 
 // userLaw is a kernel that is not built in, under whatever ARD encloses it.
 type userLaw struct {
-	kernel Kernel
-	axes   axes
+	kernel  Kernel
+	claimed func(dim int) (Moments, error) // nil if it is no Momenter
+	axes    axes
 }
 
-func (l userLaw) eval(x, y []float64) float64 {
+func (l userLaw) Eval(x, y []float64) float64 {
 	if l.axes.each == nil {
 		return l.kernel.Eval(x, y)
 	}
@@ -39,13 +40,12 @@ func (userLaw) isotropic() (scaleMixture, bool) { return scaleMixture{}, false }
 // moments fills in what the user left unknown. Nothing says how the moments
 // are shared among the columns, so the shortest length scale stands for all.
 func (l userLaw) moments() (Moments, error) {
-	source, ok := l.kernel.(Momenter)
-	if !ok {
+	if l.claimed == nil {
 		return Moments{}, errs.Unsupported("%T does not implement Momenter; FiniteSetBound needs no moments", l.kernel)
 	}
-	m, err := source.Moments(l.axes.dim)
+	m, err := l.claimed(l.axes.dim)
 	if err != nil {
-		return Moments{}, asParameterError(err)
+		return Moments{}, UserError(err)
 	}
 	if !(m.SecondMoment > 0 && m.SquaredGradientBound >= 0 && m.VarianceBound >= 0) {
 		return Moments{}, errs.Parameter("%T has Moments %+v; SecondMoment must be positive, and the others not negative", l.kernel, m)
@@ -58,9 +58,9 @@ func (l userLaw) moments() (Moments, error) {
 	}, nil
 }
 
-// asParameterError gives a user's error a sentinel, if it has none.
-func asParameterError(err error) error {
-	for _, sentinel := range []error{nil, ErrParameter, ErrShape, ErrNonFinite, ErrTooLarge, ErrUnsupported} {
+// UserError gives a user's error a sentinel, if it has none.
+func UserError(err error) error {
+	for _, sentinel := range []error{nil, errs.ErrParameter, errs.ErrShape, errs.ErrNonFinite, errs.ErrTooLarge, errs.ErrUnsupported} {
 		if errors.Is(err, sentinel) {
 			return err
 		}

@@ -1,4 +1,6 @@
-package rff
+// Package measure computes what needs the exact kernel or the rows themselves: kernel
+// matrices, the error of a map, the size of map that an error allows, and distances.
+package measure
 
 import (
 	"context"
@@ -8,15 +10,11 @@ import (
 	"github.com/rff/rff/internal/errs"
 	"github.com/rff/rff/internal/matrix"
 	"github.com/rff/rff/internal/parallel"
+	"github.com/rff/rff/internal/spectral"
 )
 
-// Gram writes the exact kernel matrix, k(x_i, y_j) for the rows of x and y, to dst
-// and returns it. If k has a Validate method, as a [Kernel] does, its error is
-// returned.
-//
-// Different widths are [ErrShape]. Data or kernel values that are not finite are
-// [ErrNonFinite].
-func Gram(dst *mat.Dense, k Evaluator, x, y mat.Matrix) (*mat.Dense, error) {
+// Gram is rff.Gram.
+func Gram(dst *mat.Dense, k spectral.Evaluator, x, y mat.Matrix) (*mat.Dense, error) {
 	left, err := matrix.Open("x", x, 0)
 	if err != nil {
 		return nil, err
@@ -57,22 +55,22 @@ type exact struct {
 	workers int // 1 for a user's code, which need not be safe for concurrent use
 }
 
-func newExact(ctx context.Context, k Evaluator, dim int) (exact, error) {
+func newExact(ctx context.Context, k spectral.Evaluator, dim int) (exact, error) {
 	if err := errs.NotNil("the kernel", k); err != nil {
 		return exact{}, err
 	}
-	if kernel := builtIn(k); kernel != nil {
-		l, err := resolve(kernel, dim)
+	if kernel, ok := k.(spectral.Kernel); ok {
+		l, err := spectral.LawOf(kernel, dim)
 		if err != nil {
 			return exact{}, err
 		}
-		if _, ours := l.uniforms(); ours {
-			return exact{ctx, l.eval, 0}, nil
+		if spectral.BuiltIn(l) {
+			return exact{ctx, l.Eval, 0}, nil
 		}
-		return exact{ctx, l.eval, 1}, nil
+		return exact{ctx, l.Eval, 1}, nil
 	}
 	if v, ok := k.(interface{ Validate(dim int) error }); ok {
-		return exact{ctx, k.Eval, 1}, asParameterError(v.Validate(dim))
+		return exact{ctx, k.Eval, 1}, spectral.UserError(v.Validate(dim))
 	}
 	return exact{ctx, k.Eval, 1}, nil
 }

@@ -1,4 +1,4 @@
-package rff
+package measure
 
 import (
 	"math"
@@ -12,13 +12,8 @@ import (
 	"github.com/rff/rff/internal/random"
 )
 
-// MedianLengthScale returns the median of the nonzero Euclidean distances between
-// rows of x, the usual first choice of a length scale. Past 1000 rows, or fewer if
-// they have over 500 columns, it uses a fixed subsample.
-//
-// Fewer than two rows are [ErrShape], rows that are all equal [ErrParameter], and
-// values or distances that are not finite [ErrNonFinite].
-func MedianLengthScale(x mat.Matrix) (float64, error) {
+// MedianDistance is rff.MedianLengthScale.
+func MedianDistance(x mat.Matrix) (float64, error) {
 	src, err := matrix.Open("x", x, 0)
 	if err != nil {
 		return 0, err
@@ -88,11 +83,7 @@ func finiteDistance(r float64) (float64, error) {
 	return r, nil
 }
 
-// Diameter returns an upper bound on the largest distance between rows of x, at
-// most twice the true value, in O(nd) time. It is the lesser of the diagonal of the
-// bounding box and twice the largest distance from the mean.
-//
-// No rows are [ErrShape], and values or distances that are not finite [ErrNonFinite].
+// Diameter is rff.Diameter.
 func Diameter(x mat.Matrix) (float64, error) {
 	src, err := matrix.Open("x", x, 0)
 	if err != nil {

@@ -1,0 +1,126 @@
+package measure
+
+import (
+	"context"
+	"math"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/rff/rff/internal/errs"
+	"github.com/rff/rff/internal/limit"
+	"github.com/rff/rff/internal/spectral"
+	"github.com/rff/rff/internal/stream"
+)
+
+// A Calibration is a search for a small map whose largest error on X is at most Eps.
+type Calibration[M stream.Transformer] struct {
+	Draw     func(numFrequencies int) (M, error)
+	Kernel   spectral.Kernel
+	Scheme   spectral.Scheme
+	InputDim int
+	X        mat.Matrix
+	Eps      float64
+	Cap      int // on the number of frequencies; 0 for the default
+}
+
+// Run grows the map until it passes, and then shrinks it by bisection.
+func (c Calibration[M]) Run(ctx context.Context) (best M, err error) {
+	s := search[M]{Calibration: c, ctx: ctx, most: limit.MapSize(c.InputDim)}
+	if c.Cap > 0 {
+		s.most = min(s.most, c.Cap)
+	}
+	failed, err := s.grow()
+	if err == nil {
+		err = s.shrink(failed)
+	}
+	if err != nil {
+		return best, err
+	}
+	return s.best, nil
+}
+
+type search[M stream.Transformer] struct {
+	Calibration[M]
+	ctx  context.Context
+	most int // frequencies
+
+	best     M // the last map that passed
+	bestSize int
+}
+
+// try audits a fresh map, since draws of different sizes need not nest.
+func (s *search[M]) try(size int) (maxError float64, err error) {
+	m, err := s.Draw(size)
+	if err != nil {
+		return 0, err
+	}
+	accuracy, err := Audit(s.ctx, m, s.Kernel, s.X)
+	if err == nil && accuracy.MaxError <= s.Eps {
+		s.best, s.bestSize = m, size
+	}
+	return accuracy.MaxError, err
+}
+
+// grow finds a map that passes, and returns the largest size that did not.
+func (s *search[M]) grow() (failed int, err error) {
+	for size := min(16, s.most); ; {
+		maxError, err := s.try(size)
+		if err != nil || s.bestSize > 0 {
+			return failed, err
+		}
+		if err := s.checkAttainable(size, maxError); err != nil {
+			return 0, err
+		}
+		excess := maxError / s.Eps
+		failed, size = size, int(min(float64(s.most), float64(size)*min(4, max(1.25, excess*excess))))
+	}
+}
+
+// checkAttainable returns an error if a failed size shows that no allowed one will pass.
+func (s *search[M]) checkAttainable(size int, maxError float64) error {
+	// Hoeffding's bound for either embedding, at q = 1e-9. Users' kernels are sampled IID.
+	rows, _ := s.X.Dims()
+	chance := math.Sqrt(8 * math.Log(2e9*float64(rows)*float64(rows)) / float64(size))
+	if s.Scheme == spectral.IID && maxError-chance > s.Eps {
+		return errs.Parameter("the error is still %.3g at %d frequencies, more than chance allows: "+
+			"the Kernel's Sample disagrees with its Eval", maxError, size)
+	}
+	// Errors fall as 1/sqrt(D); Halton's in few dimensions nearly as 1/D.
+	rate := 0.5
+	if s.Scheme == spectral.Halton {
+		rate = min(1, 0.5+2/float64(s.InputDim))
+	}
+	const settled, luck = 256, 8 // below this size, or within this factor, the forecast is not trusted
+	need := float64(size) * math.Pow(maxError/s.Eps, 1/rate)
+	if size == s.most || size >= settled && need > luck*float64(s.most) {
+		return errs.TooLarge("the error is %.3g at %d frequencies, so eps = %g needs about %.2g, and the cap is %d; "+
+			"allow a larger eps or NumFrequencies", maxError, size, s.Eps, need, s.most)
+	}
+	return nil
+}
+
+// shrink bisects down from the best map. A failure may be bad luck, so it then
+// steps further down until three sizes in a row have failed.
+func (s *search[M]) shrink(failed int) error {
+	for passed := s.bestSize; passed-failed > max(1, passed/10); passed = s.bestSize {
+		size := (failed + passed) / 2
+		maxError, err := s.try(size)
+		if err != nil {
+			return err
+		}
+		if maxError > s.Eps {
+			failed = size
+		}
+	}
+	for size, misses := s.bestSize, 0; size > 1 && misses < 3; misses++ {
+		size -= max(1, size/12)
+		maxError, err := s.try(size)
+		if err != nil {
+			return err
+		}
+		if maxError <= s.Eps {
+			misses = -1
+		}
+	}
+	return nil
+}

@@ -1,0 +1,185 @@
+package spectral
+
+import (
+	"context"
+	"encoding/binary"
+	"math"
+	"math/rand/v2"
+
+	"github.com/rff/rff/internal/errs"
+	"github.com/rff/rff/internal/limit"
+	"github.com/rff/rff/internal/linalg"
+	"github.com/rff/rff/internal/matrix"
+	"github.com/rff/rff/internal/project"
+	"github.com/rff/rff/internal/random"
+)
+
+// A Scheme is an rff.Sampling.
+type Scheme int
+
+// The schemes; package rff documents them.
+const (
+	IID Scheme = iota
+	Orthogonal
+	Halton
+	Hadamard
+)
+
+// SchemeNames are the names of the schemes' constants.
+var SchemeNames = []string{IID: "IID", Orthogonal: "Orthogonal", Halton: "Halton", Hadamard: "Hadamard"}
+
+// A Request describes the parameters of one map. Its sizes are within the limits.
+type Request struct {
+	Kernel                   Tree
+	Scheme                   Scheme
+	InputDim, NumFrequencies int
+	Phases                   bool // whether each frequency has a uniform offset
+}
+
+// Draw returns the frequencies and phases that r asks for, of the law that r.Kernel
+// resolves to. A scheme that would be biased for that law is ErrUnsupported.
+func Draw(ctx context.Context, r Request, law Law, rnd *rand.Rand) (*project.Projection, error) {
+	return sampler{r, ctx, law, rnd}.draw()
+}
+
+// A sampler draws the parameters of one map. The order of its draws defines
+// what a Seed means, and must not change.
+type sampler struct {
+	Request
+	ctx context.Context // once it ends, loops stop early and dense returns its error
+	law Law
+	rnd *rand.Rand
+}
+
+func (s sampler) draw() (*project.Projection, error) {
+	if s.Scheme == IID {
+		return s.iid()
+	}
+	if !BuiltIn(s.law) {
+		return nil, errs.Unsupported("%s sampling needs built-in kernels throughout, not %s; use IID",
+			SchemeNames[s.Scheme], s.Kernel)
+	}
+	if s.Scheme == Halton {
+		return s.halton()
+	}
+	mixture, isotropic := s.law.isotropic()
+	switch {
+	case isotropic && s.Scheme == Orthogonal:
+		return s.orthogonal(mixture)
+	case isotropic:
+		return s.hadamard(mixture)
+	case s.InputDim == 1: // every law is isotropic, and every block is one frequency
+		return s.iid()
+	}
+	return nil, errs.Unsupported("%s sampling would be biased for %s, which is not isotropic; use Halton or IID",
+		SchemeNames[s.Scheme], s.Kernel)
+}
+
+// phases returns the offsets of the Cos embedding, from a uniform for each frequency.
+func (s sampler) phases(uniform func(j int) float64) []float64 {
+	if !s.Phases {
+		return nil
+	}
+	b := make([]float64, s.NumFrequencies)
+	for j := range b {
+		b[j] = 2 * math.Pi * uniform(j)
+	}
+	return b
+}
+
+func (s sampler) randomPhases() []float64 {
+	return s.phases(func(int) float64 { return random.Open(s.rnd) })
+}
+
+// dense makes the projection. It checks the frequencies, which a user's Sample or
+// a tiny length scale can make infinite.
+func (s sampler) dense(w matrix.View, phases []float64) (*project.Projection, error) {
+	if err := s.ctx.Err(); err != nil {
+		return nil, err
+	}
+	if err := matrix.Finite("frequencies", 0, w); err != nil {
+		return nil, errNonFiniteDraw()
+	}
+	return project.Angular(w, phases), nil
+}
+
+func errNonFiniteDraw() error {
+	return errs.NonFinite("the Kernel drew a frequency that is not finite; check its length scales, or its Sample")
+}
+
+func (s sampler) iid() (*project.Projection, error) {
+	w, v := matrix.New(s.NumFrequencies, s.InputDim), &variates{rnd: s.rnd}
+	for j := 0; j < w.Rows && s.ctx.Err() == nil; j++ {
+		s.law.add(w.Row(j), v)
+	}
+	return s.dense(w, s.randomPhases())
+}
+
+// radius draws the length of a frequency in n dimensions, before the axes scale it.
+func (s sampler) radius(m scaleMixture, n int) float64 {
+	return m.scale(&variates{rnd: s.rnd}) * random.Chi(s.rnd, n)
+}
+
+// orthogonal draws orthogonal random features (Yu et al., 2016): blocks of Haar
+// directions, each with a radius of its own. It factors only
+// the rows that it keeps, in the columns that are not ignored.
+func (s sampler) orthogonal(m scaleMixture) (*project.Projection, error) {
+	w := matrix.New(s.NumFrequencies, s.InputDim)
+	n, _, _ := m.axes.summary()
+	var buf []float64
+	for first := 0; n > 0 && first < w.Rows && s.ctx.Err() == nil; first += n {
+		block := matrix.Reuse(&buf, min(n, w.Rows-first), n)
+		for i := range block.Data {
+			block.Data[i] = s.rnd.NormFloat64()
+		}
+		linalg.Engine{Ctx: s.ctx}.Orthonormalise(block)
+		for j := range block.Rows {
+			radius, direction, row := s.radius(m, n), block.Row(j), w.Row(first+j)
+			for i, scale := range m.axes.active {
+				row[i], direction = radius*direction[0]*scale, direction[1:]
+			}
+		}
+	}
+	return s.dense(w, s.randomPhases())
+}
+
+// hadamard also gives each direction its own radius: a fixed one leaves a bias that no D removes.
+func (s sampler) hadamard(m scaleMixture) (*project.Projection, error) {
+	h := &project.Structured{
+		Scales: make([]float64, s.InputDim),
+		Radii:  make([]float64, s.NumFrequencies),
+		Signs:  make([]byte, project.SignBytes(s.InputDim, s.NumFrequencies)),
+	}
+	for i, scale := range m.axes.active {
+		h.Scales[i] = scale
+	}
+	for i := 0; i < len(h.Signs); i += 8 {
+		binary.LittleEndian.PutUint64(h.Signs[i:], s.rnd.Uint64())
+	}
+	for j := range h.Radii {
+		if err := s.ctx.Err(); err != nil {
+			return nil, err
+		}
+		h.Radii[j] = s.radius(m, project.BlockSize(s.InputDim))
+	}
+	if !h.Valid() {
+		return nil, errNonFiniteDraw()
+	}
+	return project.AngularStructured(h, s.randomPhases()), nil
+}
+
+// halton draws quasi-Monte Carlo features (Yang et al., 2014). It inverts one point
+// for each frequency, whose last coordinate is the phase.
+func (s sampler) halton() (*project.Projection, error) {
+	n, _ := s.law.uniforms()
+	if !limit.Fits(s.NumFrequencies, n+1, 8, 4*limit.Weights) {
+		return nil, errs.TooLarge("Halton needs %d coordinates for each of %d frequencies; use IID", n, s.NumFrequencies)
+	}
+	points := random.Halton(s.ctx, s.rnd, s.NumFrequencies, n+1)
+	w, v := matrix.New(s.NumFrequencies, s.InputDim), new(variates)
+	for j := 0; j < w.Rows && s.ctx.Err() == nil; j++ {
+		v.point = points[j*(n+1):][:n]
+		s.law.add(w.Row(j), v)
+	}
+	return s.dense(w, s.phases(func(j int) float64 { return points[j*(n+1)+n] }))
+}
