@@ -8,6 +8,38 @@ import "unsafe"
 
 func callAVX2(r routine, a unsafe.Pointer) {
 	switch r {
+	case squaresTall:
+		squaresTallF64AVX2((*args)(a))
+	case squaresRow:
+		squaresRowF64AVX2((*args)(a))
+	case scaledSquaresTall:
+		scaledSquaresTallF64AVX2((*args)(a))
+	case scaledSquaresRow:
+		scaledSquaresRowF64AVX2((*args)(a))
+	case magnitudesTall:
+		magnitudesTallF64AVX2((*args)(a))
+	case magnitudesRow:
+		magnitudesRowF64AVX2((*args)(a))
+	case cauchyFactorsTall:
+		cauchyFactorsTallF64AVX2((*args)(a))
+	case cauchyFactorsRow:
+		cauchyFactorsRowF64AVX2((*args)(a))
+	case expEach:
+		expEachF64AVX2((*args)(a))
+	case expEach + 1:
+		expEachF32AVX2((*args)(a))
+	case tanhEach:
+		tanhEachF64AVX2((*args)(a))
+	case tanhEach + 1:
+		tanhEachF32AVX2((*args)(a))
+	case erfEach:
+		erfEachF64AVX2((*args)(a))
+	case erfEach + 1:
+		erfEachF32AVX2((*args)(a))
+	case maternEach:
+		maternEachF64AVX2((*args)(a))
+	case reciprocalEach:
+		reciprocalEachF64AVX2((*args)(a))
 	case butterflyFirst:
 		butterflyFirstF64AVX2((*args)(a))
 	case butterflyFirst + 1:
@@ -46,6 +78,54 @@ func callAVX2(r routine, a unsafe.Pointer) {
 		panic("simd: no such routine")
 	}
 }
+
+//go:noescape
+func squaresTallF64AVX2(a *args)
+
+//go:noescape
+func squaresRowF64AVX2(a *args)
+
+//go:noescape
+func scaledSquaresTallF64AVX2(a *args)
+
+//go:noescape
+func scaledSquaresRowF64AVX2(a *args)
+
+//go:noescape
+func magnitudesTallF64AVX2(a *args)
+
+//go:noescape
+func magnitudesRowF64AVX2(a *args)
+
+//go:noescape
+func cauchyFactorsTallF64AVX2(a *args)
+
+//go:noescape
+func cauchyFactorsRowF64AVX2(a *args)
+
+//go:noescape
+func expEachF64AVX2(a *args)
+
+//go:noescape
+func expEachF32AVX2(a *args)
+
+//go:noescape
+func tanhEachF64AVX2(a *args)
+
+//go:noescape
+func tanhEachF32AVX2(a *args)
+
+//go:noescape
+func erfEachF64AVX2(a *args)
+
+//go:noescape
+func erfEachF32AVX2(a *args)
+
+//go:noescape
+func maternEachF64AVX2(a *args)
+
+//go:noescape
+func reciprocalEachF64AVX2(a *args)
 
 //go:noescape
 func butterflyFirstF64AVX2(a *args)

@@ -8,6 +8,38 @@ import "unsafe"
 
 func callAVX512(r routine, a unsafe.Pointer) {
 	switch r {
+	case squaresTall:
+		squaresTallF64AVX512((*args)(a))
+	case squaresRow:
+		squaresRowF64AVX512((*args)(a))
+	case scaledSquaresTall:
+		scaledSquaresTallF64AVX512((*args)(a))
+	case scaledSquaresRow:
+		scaledSquaresRowF64AVX512((*args)(a))
+	case magnitudesTall:
+		magnitudesTallF64AVX512((*args)(a))
+	case magnitudesRow:
+		magnitudesRowF64AVX512((*args)(a))
+	case cauchyFactorsTall:
+		cauchyFactorsTallF64AVX512((*args)(a))
+	case cauchyFactorsRow:
+		cauchyFactorsRowF64AVX512((*args)(a))
+	case expEach:
+		expEachF64AVX512((*args)(a))
+	case expEach + 1:
+		expEachF32AVX512((*args)(a))
+	case tanhEach:
+		tanhEachF64AVX512((*args)(a))
+	case tanhEach + 1:
+		tanhEachF32AVX512((*args)(a))
+	case erfEach:
+		erfEachF64AVX512((*args)(a))
+	case erfEach + 1:
+		erfEachF32AVX512((*args)(a))
+	case maternEach:
+		maternEachF64AVX512((*args)(a))
+	case reciprocalEach:
+		reciprocalEachF64AVX512((*args)(a))
 	case butterflyFirst:
 		butterflyFirstF64AVX512((*args)(a))
 	case butterflyFirst + 1:
@@ -46,6 +78,54 @@ func callAVX512(r routine, a unsafe.Pointer) {
 		panic("simd: no such routine")
 	}
 }
+
+//go:noescape
+func squaresTallF64AVX512(a *args)
+
+//go:noescape
+func squaresRowF64AVX512(a *args)
+
+//go:noescape
+func scaledSquaresTallF64AVX512(a *args)
+
+//go:noescape
+func scaledSquaresRowF64AVX512(a *args)
+
+//go:noescape
+func magnitudesTallF64AVX512(a *args)
+
+//go:noescape
+func magnitudesRowF64AVX512(a *args)
+
+//go:noescape
+func cauchyFactorsTallF64AVX512(a *args)
+
+//go:noescape
+func cauchyFactorsRowF64AVX512(a *args)
+
+//go:noescape
+func expEachF64AVX512(a *args)
+
+//go:noescape
+func expEachF32AVX512(a *args)
+
+//go:noescape
+func tanhEachF64AVX512(a *args)
+
+//go:noescape
+func tanhEachF32AVX512(a *args)
+
+//go:noescape
+func erfEachF64AVX512(a *args)
+
+//go:noescape
+func erfEachF32AVX512(a *args)
+
+//go:noescape
+func maternEachF64AVX512(a *args)
+
+//go:noescape
+func reciprocalEachF64AVX512(a *args)
 
 //go:noescape
 func butterflyFirstF64AVX512(a *args)

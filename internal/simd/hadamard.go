@@ -1,9 +1,6 @@
 package simd
 
-import (
-	"math/bits"
-	"unsafe"
-)
+import "unsafe"
 
 // MinHadamard is the shortest transform.
 const MinHadamard = 64
@@ -21,15 +18,14 @@ func Hadamard[T Float](dst, x, diagonal []T, p int) {
 		}
 		return
 	}
-	shift := bits.TrailingZeros(uint(lanes[T]()))
 	a := args{
 		dst: writing(dst), x: reading(x), w: reading(diagonal),
-		consts: unsafe.Pointer(&tablesOf[T]().laneSigns), k: 4, count: n >> shift / 4,
+		consts: unsafe.Pointer(&tablesOf[T]().laneSigns), k: 4, count: vectors[T](n) / 4,
 	}
 	run[T](butterflyFirst, &a)
-	for vectors := p >> shift; a.k < vectors; a.k *= 4 {
+	for length := vectors[T](p); a.k < length; a.k *= 4 {
 		a.dstStride = a.k * active.vectorBytes
-		if 2*a.k == vectors {
+		if 2*a.k == length {
 			a.count /= 2
 			run[T](butterfly2, &a)
 			return
@@ -46,7 +42,7 @@ func Rotate[T Float](x, turns []T, p int) {
 	turns = turns[:len(x)]
 	if Available() {
 		run[T](rotatePairs, &args{
-			dst: writing(x), w: reading(turns), dstStride: p / 2 * sizeOf[T](), k: p / 2 / lanes[T](), count: len(x) / p,
+			dst: writing(x), w: reading(turns), dstStride: p / 2 * sizeOf[T](), k: vectors[T](p / 2), count: len(x) / p,
 		})
 		return
 	}

@@ -8,6 +8,38 @@ import "unsafe"
 
 func callNEON(r routine, a unsafe.Pointer) {
 	switch r {
+	case squaresTall:
+		squaresTallF64NEON((*args)(a))
+	case squaresRow:
+		squaresRowF64NEON((*args)(a))
+	case scaledSquaresTall:
+		scaledSquaresTallF64NEON((*args)(a))
+	case scaledSquaresRow:
+		scaledSquaresRowF64NEON((*args)(a))
+	case magnitudesTall:
+		magnitudesTallF64NEON((*args)(a))
+	case magnitudesRow:
+		magnitudesRowF64NEON((*args)(a))
+	case cauchyFactorsTall:
+		cauchyFactorsTallF64NEON((*args)(a))
+	case cauchyFactorsRow:
+		cauchyFactorsRowF64NEON((*args)(a))
+	case expEach:
+		expEachF64NEON((*args)(a))
+	case expEach + 1:
+		expEachF32NEON((*args)(a))
+	case tanhEach:
+		tanhEachF64NEON((*args)(a))
+	case tanhEach + 1:
+		tanhEachF32NEON((*args)(a))
+	case erfEach:
+		erfEachF64NEON((*args)(a))
+	case erfEach + 1:
+		erfEachF32NEON((*args)(a))
+	case maternEach:
+		maternEachF64NEON((*args)(a))
+	case reciprocalEach:
+		reciprocalEachF64NEON((*args)(a))
 	case butterflyFirst:
 		butterflyFirstF64NEON((*args)(a))
 	case butterflyFirst + 1:
@@ -46,6 +78,54 @@ func callNEON(r routine, a unsafe.Pointer) {
 		panic("simd: no such routine")
 	}
 }
+
+//go:noescape
+func squaresTallF64NEON(a *args)
+
+//go:noescape
+func squaresRowF64NEON(a *args)
+
+//go:noescape
+func scaledSquaresTallF64NEON(a *args)
+
+//go:noescape
+func scaledSquaresRowF64NEON(a *args)
+
+//go:noescape
+func magnitudesTallF64NEON(a *args)
+
+//go:noescape
+func magnitudesRowF64NEON(a *args)
+
+//go:noescape
+func cauchyFactorsTallF64NEON(a *args)
+
+//go:noescape
+func cauchyFactorsRowF64NEON(a *args)
+
+//go:noescape
+func expEachF64NEON(a *args)
+
+//go:noescape
+func expEachF32NEON(a *args)
+
+//go:noescape
+func tanhEachF64NEON(a *args)
+
+//go:noescape
+func tanhEachF32NEON(a *args)
+
+//go:noescape
+func erfEachF64NEON(a *args)
+
+//go:noescape
+func erfEachF32NEON(a *args)
+
+//go:noescape
+func maternEachF64NEON(a *args)
+
+//go:noescape
+func reciprocalEachF64NEON(a *args)
 
 //go:noescape
 func butterflyFirstF64NEON(a *args)

@@ -40,7 +40,7 @@ func Padded[T Float](n int) int {
 
 // Reset makes p k x n, reusing its memory, and leaves it for Fill to define.
 func (p *Packed[T]) Reset(k, n int) {
-	p.k, p.n, p.panel = k, n, active.panelBytes/sizeOf[T]()
+	p.k, p.n, p.panel = k, n, max(1, active.panelBytes/sizeOf[T]())
 	size := k * Padded[T](n)
 	if cap(p.w) < size {
 		p.w = Aligned[T](size)

@@ -4,7 +4,20 @@ package simd
 
 // The float64 routines. Each one's float32 form has the next number.
 const (
-	butterflyFirst routine = 2 * iota
+	squaresTall routine = 2 * iota
+	squaresRow
+	scaledSquaresTall
+	scaledSquaresRow
+	magnitudesTall
+	magnitudesRow
+	cauchyFactorsTall
+	cauchyFactorsRow
+	expEach
+	tanhEach
+	erfEach
+	maternEach
+	reciprocalEach
+	butterflyFirst
 	butterfly2
 	butterfly4
 	rotatePairs

@@ -1,5 +1,6 @@
 // Package simd holds the vector routines: a packed matrix multiply fused with an
-// activation, the activations alone, and the Walsh-Hadamard transform.
+// activation, the activations alone, the Walsh-Hadamard transform, distances between
+// rows, dot products and elementary functions.
 //
 // The multiply exists only where [Available] says so. Everything else has a
 // portable version. Lengths are checked in Go, by slicing, before any pointer
@@ -7,6 +8,7 @@
 package simd
 
 import (
+	"math/bits"
 	"unsafe"
 
 	"github.com/rff/rff/internal/hugepage"
@@ -43,6 +45,9 @@ func Name() string { return active.name }
 // groupVectors is the width in vectors of the widest tile.
 const groupVectors = 8
 
+// maxLanes is the widest vector in elements.
+const maxLanes = 16
+
 // maxGroup is the widest group in elements.
 const maxGroup = Align
 
@@ -73,6 +78,9 @@ func sizeOf[T Float]() int { return int(unsafe.Sizeof(T(0))) }
 // lanes is the number of elements in a vector, where there are vectors.
 func lanes[T Float]() int { return active.vectorBytes / sizeOf[T]() }
 
+// vectors is the number of whole vectors in n elements.
+func vectors[T Float](n int) int { return n >> bits.TrailingZeros(uint(lanes[T]())) }
+
 // reading returns the address of s, which assembly is about to read.
 func reading[T Float](s []T) unsafe.Pointer {
 	p := unsafe.Pointer(&s[0])
@@ -87,6 +95,22 @@ func writing[T Float](s []T) unsafe.Pointer {
 	return p
 }
 
+// readingRows is reading for a matrix.
+func readingRows[T Float](m Matrix[T]) unsafe.Pointer {
+	for i := 0; raceEnabled && i < m.Rows; i++ {
+		reading(m.Row(i))
+	}
+	return unsafe.Pointer(&m.Data[:(m.Rows-1)*m.Stride+m.Cols][0])
+}
+
+// writingRows is writing for a matrix.
+func writingRows[T Float](m Matrix[T]) unsafe.Pointer {
+	for i := 0; raceEnabled && i < m.Rows; i++ {
+		writing(m.Row(i))
+	}
+	return unsafe.Pointer(&m.Data[:(m.Rows-1)*m.Stride+m.Cols][0])
+}
+
 // Aligned returns n zeros that start on a cache line.
 func Aligned[T Float](n int) []T {
 	const line = 64
@@ -98,11 +122,12 @@ func Aligned[T Float](n int) []T {
 // tables holds the constant operands of one precision.
 type tables[T Float] struct {
 	zeros, ones [maxGroup]T
-	laneSigns   [4][16]T // row s is -1 in the lanes whose bit s is set
+	laneSigns   [4][maxLanes]T // row s is -1 in the lanes whose bit s is set
+	elementary  elementary[T]
 }
 
 func newTables[T Float]() *tables[T] {
-	t := new(tables[T])
+	t := &tables[T]{elementary: newElementary[T]()}
 	for i := range t.ones {
 		t.ones[i] = 1
 	}

@@ -24,39 +24,63 @@ func (t tile) at(i, j int) vec { return vec(i*t.vectors + j) }
 // k in order, so all tile shapes give the same bits.
 func (g generator) multiply(rows, panels int) {
 	t := tile{rows, panels * g.panelVectors}
-	x := make([]reg, rows)
-	for i := range x {
-		x[i] = regTemp + reg(i)
+	x, w := tilePointers(rows, panels)
+	g.beginTiles(t)
+	g.loadBias(t)
+	g.overDepth(x, w, g.unroll, func(n int) { g.steps(t, x, w, n) })
+	g.endTiles(t)
+}
+
+// tilePointers assigns registers to the rows of x and the panels of w.
+func tilePointers(rows, panels int) (x, w []reg) {
+	for i := range rows {
+		x = append(x, regTemp+reg(i))
 	}
-	w := []reg{regW}
+	w = []reg{regW}
 	for j := 1; j < panels; j++ {
 		w = append(w, regTemp+reg(rows+j-1))
 	}
+	return x, w
+}
 
-	g.beginTiles(t)
+// overDepth emits the loop over args.k, whose body takes n steps from the pointers
+// x and w. It leaves regW at the next tile's panel.
+func (g generator) overDepth(x, w []reg, unroll int, body func(n int)) {
+	steps := func(n int) {
+		body(n)
+		for _, r := range x {
+			g.advance(r, n*g.elemBytes)
+		}
+		for _, r := range w {
+			g.advance(r, n*g.panelVectors*g.vectorBytes)
+		}
+	}
 	g.loadArg(x[0], "x")
 	g.spread(x, "xStride")
 	g.spread(w, "wStride")
-	g.loadBias(t)
 	g.loadArg(regLoop, "k")
 
-	g.jumpIfLess(regLoop, g.unroll, "rest")
+	g.jumpIfLess(regLoop, unroll, "rest")
 	g.label("unrolled")
-	g.steps(t, x, w, g.unroll)
-	g.advance(regLoop, -g.unroll)
-	g.jumpIfLess(regLoop, g.unroll, "rest")
+	steps(unroll)
+	g.advance(regLoop, -unroll)
+	g.jumpIfLess(regLoop, unroll, "rest")
 	g.jump("unrolled")
 	g.label("rest")
 	g.jumpIfEqual(regLoop, 0, "summed")
 	g.label("single")
-	g.steps(t, x, w, 1)
+	steps(1)
 	g.countDown(regLoop, "single")
 
 	g.label("summed")
-	if panels > 1 {
-		g.move(regW, w[panels-1]) // one panel's end is the next one's start
+	if len(w) > 1 {
+		g.move(regW, w[len(w)-1]) // one panel's end is the next one's start
 	}
-	g.endTiles(t)
+}
+
+// loadPanel loads vector j of step k of a tile.
+func (g generator) loadPanel(v vec, w []reg, k, j int) {
+	g.load(v, w[j/g.panelVectors], (k*g.panelVectors+j%g.panelVectors)*g.vectorBytes)
 }
 
 // multiplySparse is multiply for one row given as args.k entries, each an index
@@ -159,9 +183,7 @@ func (g generator) steps(t tile, x, w []reg, n int) {
 	passing := held + vec(min(t.rows, t.vectors))
 	for k := range n {
 		loadX := func(v vec, i int) { g.loadFactor(v, x[i], k*g.elemBytes) }
-		loadW := func(v vec, j int) {
-			g.load(v, w[j/g.panelVectors], (k*g.panelVectors+j%g.panelVectors)*g.vectorBytes)
-		}
+		loadW := func(v vec, j int) { g.loadPanel(v, w, k, j) }
 		if t.vectors < t.rows {
 			for j := range t.vectors {
 				loadW(held+vec(j), j)
@@ -183,11 +205,5 @@ func (g generator) steps(t tile, x, w []reg, n int) {
 				g.fmaFactor(t.at(i, j), passing+vec(j%2), held+vec(i))
 			}
 		}
-	}
-	for _, r := range x {
-		g.advance(r, n*g.elemBytes)
-	}
-	for _, r := range w {
-		g.advance(r, n*g.panelVectors*g.vectorBytes)
 	}
 }
