@@ -1,7 +1,6 @@
 package rff
 
 import (
-	"bytes"
 	"slices"
 
 	"github.com/rff/rff/internal/envelope"
@@ -23,10 +22,9 @@ func (m *FeatureMap) equal(o *FeatureMap) bool {
 	if m.embedding != o.embedding || !slices.Equal(p.Bias, q.Bias) {
 		return false
 	}
-	if p.Structured != nil && q.Structured != nil {
-		a, _ := m.MarshalBinary()
-		b, _ := o.MarshalBinary()
-		return bytes.Equal(a, b)
+	if a, b := p.Structured, q.Structured; a != nil && b != nil {
+		return slices.Equal(a.Scales, b.Scales) && slices.Equal(a.Radii, b.Radii) &&
+			slices.Equal(a.Signs, b.Signs) && slices.Equal(a.Angles, b.Angles)
 	}
 	if q.Structured != nil {
 		p, q = q, p

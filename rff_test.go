@@ -38,26 +38,7 @@ func estimate(m *rff.FeatureMap, x, y []float64) float64 {
 	return floats.Dot(kit.Must(m.TransformRow(nil, x)), kit.Must(m.TransformRow(nil, y)))
 }
 
-// sinc is a user's kernel: Π sin(δ)/δ, with uniform frequencies.
-type sinc struct{}
-
-func (sinc) Validate(int) error { return nil }
-
-func (sinc) Eval(x, y []float64) float64 {
-	k := 1.0
-	for i := range x {
-		if delta := x[i] - y[i]; delta != 0 {
-			k *= math.Sin(delta) / delta
-		}
-	}
-	return k
-}
-
-func (sinc) Sample(w []float64, rnd *rand.Rand) {
-	for i := range w {
-		w[i] = 2*rnd.Float64() - 1
-	}
-}
+type sinc = kit.Sinc
 
 // overridden embeds a built-in kernel, and replaces its Sample.
 type overridden struct {

@@ -44,7 +44,8 @@ const (
 	Halton
 	// Hadamard is Orthogonal with the rotation replaced by fast Walsh-Hadamard
 	// transforms: a row takes O(D log d) time, and the map O(D + d) memory. It
-	// needs the same kernels, and has a bias under 0.002.
+	// needs the same kernels, and has a bias under 0.002 at any distance. Maps
+	// saved in format 1 have one of up to 0.16; see docs/upgrading.md.
 	Hadamard
 )
 
@@ -70,8 +71,10 @@ type Config struct {
 	Sampling       Sampling
 
 	// Seed seeds the PCG generator of golang.org/x/exp/rand; 0 is a seed like
-	// any other. A seed gives the same map, to rounding, on every CPU and in
-	// every release. Save the map to keep its exact bits.
+	// any other. A seed pins a map on one kind of build only: where the compiler
+	// fuses multiply-adds, as for arm64 and GOAMD64=v3, about one normal draw in
+	// two billion differs, and so do all after it. Save the map, not its seed, to
+	// use it elsewhere.
 	Seed uint64
 	// Src is drawn from instead of Seed; setting both is an error. Sources of
 	// math/rand/v2 and of golang.org/x/exp/rand both fit.

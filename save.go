@@ -63,8 +63,9 @@ func (m *FeatureMap) Params() Params {
 
 // How the frequencies are stored. The numbers are part of the format.
 const (
-	layoutDense = iota
-	layoutHadamard
+	layoutDense           = iota
+	layoutHadamard        // biased, as it lacks the rotations; only loaded maps have it
+	layoutRotatedHadamard // since format 2
 )
 
 // MarshalBinary saves the drawn parameters, not the seed or the kernel, so a map
@@ -79,10 +80,7 @@ func (m *FeatureMap) MarshalBinary() ([]byte, error) {
 	w.Int(int64(m.InputDim()))
 	w.Int(int64(m.NumFrequencies()))
 	if h := m.f64.Structured; h != nil {
-		w.Int(layoutHadamard)
-		w.Floats(h.Scales...)
-		w.Floats(h.Radii...)
-		w.Bytes(h.Signs)
+		writeStructured(w, h)
 	} else {
 		w.Int(layoutDense)
 		w.Floats(m.f64.Dense.Data...)
@@ -103,9 +101,8 @@ func (m *FeatureMap) UnmarshalBinary(data []byte) error {
 
 	var dense, phases []float64
 	var h *project.Structured
-	if r.Int("the layout", layoutDense, layoutHadamard) == layoutHadamard {
-		h = &project.Structured{Scales: r.Floats(1, dim), Radii: r.Floats(1, count), Signs: slices.Clone(r.Bytes())}
-		r.Require(r.OK() && len(h.Signs) == project.SignBytes(dim, count) && h.Valid(), "the Hadamard parameters do not fit together")
+	if layout := r.Int("the layout", layoutDense, layoutRotatedHadamard); layout != layoutDense {
+		h = readStructured(r, layout, dim, count)
 	} else {
 		dense = r.Floats(count, dim)
 	}
@@ -121,4 +118,27 @@ func (m *FeatureMap) UnmarshalBinary(data []byte) error {
 		*m = *newFeatureMap(project.Angular(matrix.Shaped(count, dim, dense), phases), embedding, origin)
 	}
 	return nil
+}
+
+func writeStructured(w *envelope.Writer, h *project.Structured) {
+	if h.Angles == nil {
+		w.Int(layoutHadamard)
+	} else {
+		w.Since(2)
+		w.Int(layoutRotatedHadamard)
+	}
+	w.Floats(h.Scales...)
+	w.Floats(h.Radii...)
+	w.Bytes(h.Signs)
+	w.Floats(h.Angles...)
+}
+
+func readStructured(r *envelope.Reader, layout, dim, count int) *project.Structured {
+	h := &project.Structured{Scales: r.Floats(1, dim), Radii: r.Floats(1, count), Signs: slices.Clone(r.Bytes())}
+	if layout == layoutRotatedHadamard {
+		r.Since(2)
+		h.Angles = r.Floats(1, project.NumAngles(dim, count))
+	}
+	r.Require(r.OK() && len(h.Signs) == project.SignBytes(dim, count) && h.Valid(), "the Hadamard parameters do not fit together")
+	return h
 }

@@ -3,12 +3,15 @@ package rff_test
 import (
 	"bytes"
 	"encoding/gob"
+	"encoding/json"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"testing"
+
+	"gonum.org/v1/gonum/blas/blas32"
 
 	"github.com/rff/rff"
 	kit "github.com/rff/rff/internal/testkit"
@@ -19,10 +22,13 @@ func TestGoldenMaps(t *testing.T) {
 	for name, m := range map[string]*rff.FeatureMap{
 		"v1-cos.rff":      newMap(unit, 3, 5, rff.Cos, rff.IID),
 		"v1-cossin.rff":   newMap(sum(unit, rff.Cauchy{LengthScale: 2}), 3, 4, rff.CosSin, rff.Halton),
-		"v1-hadamard.rff": newMap(ard(unit, 1, 2, inf), 3, 66, rff.Cos, rff.Hadamard),
+		"v2-hadamard.rff": newMap(ard(unit, 1, 2, inf), 3, 66, rff.Cos, rff.Hadamard),
 	} {
 		data := kit.Golden(name, func() []byte { return kit.Must(m.MarshalBinary()) })
 		kit.CheckFormat[rff.FeatureMap](t, data)
+		if version := fmt.Sprintf("v%d-", kit.Must(m.MarshalBinary())[4]); name[:3] != version {
+			t.Errorf("%s is now saved as %s", name, version)
+		}
 		loaded := kit.Must(kit.Load[rff.FeatureMap](data))
 		clear(data) // which the map must not have kept
 		kit.Close(t, name, kit.Must(loaded.Transform(nil, x)), formula(m.Params(), x), 1e-11)
@@ -30,6 +36,36 @@ func TestGoldenMaps(t *testing.T) {
 			t.Errorf("%s is %v, want %v", name, loaded, m)
 		}
 	}
+}
+
+// Models were fitted on saved maps, so a map keeps its features, even those of format 1's
+// biased Hadamard sampling. Each file of features was written by the code that wrote its maps.
+func TestGoldenHadamardMapsKeepTheirFeatures(t *testing.T) {
+	type row struct{ X, Z []float64 }
+	kit.Golden("v2-hadamard-features.json", func() []byte {
+		m, x := newMap(rff.Matern{Nu: 2.5, LengthScale: 3}, 70, 130, rff.CosSin, rff.Hadamard), kit.Normal(1, 1, 70).RawRowView(0)
+		kit.Golden("v2-hadamard-wide.rff", func() []byte { return kit.Must(m.MarshalBinary()) })
+		return kit.Must(json.Marshal(map[string][]row{"v2-hadamard-wide.rff": {{x, kit.Must(m.TransformRow(nil, x))}}}))
+	})
+	for _, version := range []string{"v1", "v2"} {
+		for name, rows := range kit.JSON[map[string][]row]("testdata/golden/" + version + "-hadamard-features.json") {
+			data := kit.Must(os.ReadFile(filepath.Join("testdata", "golden", name)))
+			m := kit.Must(kit.Load[rff.FeatureMap](data))
+			if !bytes.Equal(kit.Must(m.MarshalBinary()), data) {
+				t.Errorf("%s is saved again as other bytes", name)
+			}
+			for _, r := range rows {
+				x, want := kit.Dense(r.X), kit.Dense(r.Z)
+				kit.Close(t, name, kit.Must(m.Transform(nil, x)), want, 1e-13)
+				kit.Close(t, name+" by its Params", formula(m.Params(), x), want, 1e-13)
+				kit.Close(t, name+" in float32", double(kit.Must(m.Transform32(blas32.General{}, single(x)))), want, 1e-5)
+			}
+		}
+	}
+}
+
+func TestDamagedFormat1HadamardIsRefused(t *testing.T) {
+	kit.CheckFormat[rff.FeatureMap](t, kit.Must(os.ReadFile("testdata/golden/v1-hadamard.rff")))
 }
 
 func TestGobSavesAMapOfAUsersKernel(t *testing.T) {

@@ -1,6 +1,6 @@
 // Package random is the one place that chooses a generator, and holds the
-// draws that math/rand/v2 lacks. A seed must give the same map in every
-// release, so none of these algorithms may change.
+// draws that math/rand/v2 lacks. On one kind of build, a seed must give the same
+// map in every release, so none of these algorithms may change.
 package random
 
 import (

@@ -52,10 +52,16 @@ func (r *resolver) resolve(t *Tree, a axes, depth int) (Law, error) {
 	if err := t.ValidateBasic(a.dim); err != nil {
 		return nil, err
 	}
-	return r.basic(t, a), nil
+	if t.Kind == Cosine {
+		own := t.Clone()
+		l := newCosine(&own, a)
+		return l, validateFrequencies(l.axes.each, a.dim) // which an ARD may have scaled up
+	}
+	return r.scaledLeaf(t, a), nil
 }
 
-func (r *resolver) basic(t *Tree, a axes) Law {
+// scaledLeaf returns the law of a valid kernel that has a length scale.
+func (r *resolver) scaledLeaf(t *Tree, a axes) Law {
 	switch t.Kind {
 	case Gaussian:
 		return newRadial(gaussian{}, t, a)
@@ -67,17 +73,14 @@ func (r *resolver) basic(t *Tree, a axes) Law {
 		return newRadial(matern{t.Shape}, t, a)
 	case RationalQuadratic:
 		return newRadial(rationalQuadratic{t.Shape}, t, a)
-	case Periodic:
-		if r.harmonics == nil {
-			r.harmonics = map[float64]*harmonics{}
-		}
-		if r.harmonics[t.LengthScale] == nil {
-			r.harmonics[t.LengthScale] = new(harmonics)
-		}
-		return newPeriodic(t, a, r.harmonics[t.LengthScale])
 	}
-	own := t.Clone()
-	return newCosine(&own, a)
+	if r.harmonics == nil {
+		r.harmonics = map[float64]*harmonics{}
+	}
+	if r.harmonics[t.LengthScale] == nil {
+		r.harmonics[t.LengthScale] = new(harmonics)
+	}
+	return newPeriodic(t, a, r.harmonics[t.LengthScale])
 }
 
 func (r *resolver) ard(t *Tree, outer axes, depth int) (Law, error) {

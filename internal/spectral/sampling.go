@@ -75,20 +75,23 @@ func (s sampler) draw() (*project.Projection, error) {
 		SchemeNames[s.Scheme], s.Kernel)
 }
 
-// phases returns the offsets of the Cos embedding, from a uniform for each frequency.
-func (s sampler) phases(uniform func(j int) float64) []float64 {
-	if !s.Phases {
-		return nil
-	}
-	b := make([]float64, s.NumFrequencies)
+// angles returns n angles in [0, 2π), from a uniform for each.
+func angles(n int, uniform func(j int) float64) []float64 {
+	b := make([]float64, n)
 	for j := range b {
 		b[j] = 2 * math.Pi * uniform(j)
 	}
 	return b
 }
 
-func (s sampler) randomPhases() []float64 {
-	return s.phases(func(int) float64 { return random.Open(s.rnd) })
+func (s sampler) uniform(int) float64 { return random.Open(s.rnd) }
+
+// phases returns the offsets of the Cos embedding, or nil.
+func (s sampler) phases(uniform func(j int) float64) []float64 {
+	if !s.Phases {
+		return nil
+	}
+	return angles(s.NumFrequencies, uniform)
 }
 
 // dense makes the projection. It checks the frequencies, which a user's Sample or
@@ -112,7 +115,7 @@ func (s sampler) iid() (*project.Projection, error) {
 	for j := 0; j < w.Rows && s.ctx.Err() == nil; j++ {
 		s.law.add(w.Row(j), v)
 	}
-	return s.dense(w, s.randomPhases())
+	return s.dense(w, s.phases(s.uniform))
 }
 
 // radius draws the length of a frequency in n dimensions, before the axes scale it.
@@ -140,10 +143,12 @@ func (s sampler) orthogonal(m scaleMixture) (*project.Projection, error) {
 			}
 		}
 	}
-	return s.dense(w, s.randomPhases())
+	return s.dense(w, s.phases(s.uniform))
 }
 
-// hadamard also gives each direction its own radius: a fixed one leaves a bias that no D removes.
+// hadamard draws structured orthogonal features (Yu et al., 2016), with two changes
+// that each remove a bias: every direction has a radius of its own, and a layer of
+// random rotations takes the directions off their lattice.
 func (s sampler) hadamard(m scaleMixture) (*project.Projection, error) {
 	h := &project.Structured{
 		Scales: make([]float64, s.InputDim),
@@ -165,7 +170,9 @@ func (s sampler) hadamard(m scaleMixture) (*project.Projection, error) {
 	if !h.Valid() {
 		return nil, errNonFiniteDraw()
 	}
-	return project.AngularStructured(h, s.randomPhases()), nil
+	phases := s.phases(s.uniform)
+	h.Angles = angles(project.NumAngles(s.InputDim, s.NumFrequencies), s.uniform)
+	return project.AngularStructured(h, phases), nil
 }
 
 // halton draws quasi-Monte Carlo features (Yang et al., 2014). It inverts one point

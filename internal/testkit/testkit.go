@@ -127,3 +127,11 @@ func Data(t testing.TB, name string) (x, y *mat.Dense) {
 	}
 	return mat.DenseCopyOf(all.Slice(0, n, 0, d)), mat.DenseCopyOf(all.Slice(0, n, d, d+1))
 }
+
+// SkipUnlessLong skips a study that takes minutes, unless RFF_LONG is set.
+func SkipUnlessLong(t testing.TB) {
+	t.Helper()
+	if os.Getenv("RFF_LONG") == "" {
+		t.Skip("a long study: RFF_LONG is not set")
+	}
+}
