@@ -1,0 +1,13 @@
+package matrix
+
+// Reset leaves m with the given width and no rows, and keeps its memory.
+func (m *Sparse) Reset(cols int) { m.cols, m.ends, m.entries = cols, m.ends[:0], m.entries[:0] }
+
+// AppendRow adds a copy of a row.
+func (m *Sparse) AppendRow(entries []Entry) {
+	m.entries = append(m.entries, entries...)
+	m.ends = append(m.ends, len(m.entries))
+}
+
+// Len returns the number of entries.
+func (m *Sparse) Len() int { return len(m.entries) }

@@ -1,0 +1,35 @@
+package pipeline
+
+import (
+	"github.com/rff/rff/internal/envelope"
+	"github.com/rff/rff/internal/maps"
+	"github.com/rff/rff/internal/matrix"
+
+	// Each kind of map registers itself, so that Load and the learners can open it.
+	_ "github.com/rff/rff/neural"
+)
+
+func init() {
+	maps.Register(maps.Entry[*Map]{
+		Format:  envelope.Pipeline,
+		Traits:  func(m *Map) maps.Traits { return m.root.Traits },
+		Equal:   (*Map).equal,
+		Product: (*Map).product,
+		SparseRow: func(m *Map, dst []matrix.Entry, x []float64) ([]matrix.Entry, error) {
+			if err := matrix.CheckRow(x, m.InputDim()); err != nil {
+				return dst, err
+			}
+			return m.root.sparseRow(dst, blockOfRow(x))
+		},
+	})
+}
+
+func (m *Map) product(coef matrix.View, single bool) (maps.Product, error) {
+	switch m.op {
+	case opChain:
+		return m.chainProduct(coef, single)
+	case opConcat:
+		return m.concatProduct(coef, single)
+	}
+	return nil, nil
+}
