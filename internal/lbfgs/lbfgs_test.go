@@ -6,7 +6,7 @@ import (
 	"slices"
 	"testing"
 
-	. "github.com/rff/rff/internal/testkit"
+	kit "github.com/rff/rff/internal/testkit"
 )
 
 func rosenbrock(grad, x []float64) (value float64, err error) {
@@ -24,12 +24,12 @@ func rosenbrock(grad, x []float64) (value float64, err error) {
 func TestRosenbrock(t *testing.T) {
 	for n, budget := range map[int]int{2: 90, 20: 300} {
 		x := slices.Repeat([]float64{-1.2, 1}, n/2)
-		r := Must(Minimize(rosenbrock, x, Settings{GradientTolerance: 1e-8}))
+		r := kit.Must(Minimize(rosenbrock, x, Settings{GradientTolerance: 1e-8}))
 		if !r.Converged || r.Evaluations > budget {
 			t.Errorf("n = %d: %+v", n, r)
 		}
 		for _, v := range x {
-			Near(t, "x", v, 1, 1e-6)
+			kit.Near(t, "x", v, 1, 1e-6)
 		}
 	}
 }
@@ -40,13 +40,13 @@ func TestStepsBackIntoTheDomain(t *testing.T) {
 		return 1000*x[0] - math.Log(x[0]), nil
 	}
 	x := []float64{0.3}
-	if r := Must(Minimize(barrier, x, Settings{})); !r.Converged {
+	if r := kit.Must(Minimize(barrier, x, Settings{})); !r.Converged {
 		t.Errorf("%+v", r)
 	}
-	Near(t, "x", x[0], 1e-3, 1e-9)
+	kit.Near(t, "x", x[0], 1e-3, 1e-9)
 
 	x[0] = -1
-	if r := Must(Minimize(barrier, x, Settings{})); r != (Result{math.Inf(1), 1, false}) || x[0] != -1 {
+	if r := kit.Must(Minimize(barrier, x, Settings{})); r != (Result{math.Inf(1), 1, false}) || x[0] != -1 {
 		t.Errorf("from outside: %+v at %v", r, x)
 	}
 }
@@ -57,11 +57,11 @@ func TestLimits(t *testing.T) {
 		return -x[0], nil
 	}
 	x := []float64{0}
-	if r := Must(Minimize(downhill, x, Settings{MaxStep: 0.5, MaxEvaluations: 9})); r != (Result{-4, 9, false}) || x[0] != 4 {
+	if r := kit.Must(Minimize(downhill, x, Settings{MaxStep: 0.5, MaxEvaluations: 9})); r != (Result{-4, 9, false}) || x[0] != 4 {
 		t.Errorf("%+v at %v, want eight steps of 0.5", r, x)
 	}
-	loose := Must(Minimize(rosenbrock, []float64{-1.2, 1}, Settings{ValueTolerance: 1e-4}))
-	tight := Must(Minimize(rosenbrock, []float64{-1.2, 1}, Settings{}))
+	loose := kit.Must(Minimize(rosenbrock, []float64{-1.2, 1}, Settings{ValueTolerance: 1e-4}))
+	tight := kit.Must(Minimize(rosenbrock, []float64{-1.2, 1}, Settings{}))
 	if !loose.Converged || !tight.Converged || loose.Evaluations >= tight.Evaluations || loose.Value > 1e-4 {
 		t.Errorf("with a ValueTolerance %+v, and without %+v", loose, tight)
 	}
@@ -75,6 +75,6 @@ func TestErrorKeepsTheLastPoint(t *testing.T) {
 		}
 		return rosenbrock(grad, x)
 	}, x, Settings{})
-	Is(t, err, stop)
-	Near(t, "the value", r.Value, Must(rosenbrock(make([]float64, 2), x)), 0)
+	kit.Is(t, err, stop)
+	kit.Near(t, "the value", r.Value, kit.Must(rosenbrock(make([]float64, 2), x)), 0)
 }

@@ -1,0 +1,74 @@
+package linalg
+
+import (
+	"github.com/rff/rff/internal/gemm"
+	"github.com/rff/rff/internal/matrix"
+	"github.com/rff/rff/internal/parallel"
+	"github.com/rff/rff/internal/simd"
+)
+
+// eachBand runs a task for bands of the rows of an n x n triangle, each on one goroutine.
+func (e Engine) eachBand(n, rows int, task func(serial Engine, lo, hi int)) {
+	size := float64(n)
+	parallel.Each(parallel.ForWork(e.Workers, size*size*size/6), n, rows, func(lo, hi int) { task(Engine{e.Ctx, 1}, lo, hi) })
+}
+
+// InvertTransposed sets u to L⁻ᵀ, which is upper triangular. Its row i solves
+// L x = e_i, and so needs only the part of L from i on.
+func (e Engine) InvertTransposed(u, l matrix.View) {
+	n := l.Rows
+	e.eachBand(n, 2*blockRows, func(serial Engine, lo, hi int) {
+		for i := lo; i < hi; i++ {
+			clear(u.Row(i))
+			u.Row(i)[i] = 1
+		}
+		serial.Forward(u.Slice(lo, hi, lo, n), l.Slice(lo, n, lo, n))
+	})
+}
+
+// MulUpper sets c to UUᵀ for an upper triangular U. With U = L⁻ᵀ that is (LLᵀ)⁻¹.
+func (e Engine) MulUpper(c, u matrix.View) {
+	n := u.Rows
+	e.eachBand(n, 2*leaf, func(serial Engine, lo, hi int) {
+		serial.Mul(c.Slice(0, hi, lo, hi), N(u.Slice(0, hi, lo, n)), T(u.Slice(lo, hi, lo, n)))
+		if lo > 0 {
+			simd.Transpose(c.Slice(lo, hi, 0, lo), c.Slice(0, lo, lo, hi), 1)
+		}
+	})
+}
+
+// An Upper is an upper triangular matrix that is prepared for many products, which
+// then take half the time of a full one's. It is immutable.
+type Upper struct {
+	matrix.View
+	width  int                    // of a strip of columns
+	strips []simd.Packed[float64] // each down to the diagonal; nil without the vector routines
+}
+
+// NewUpper prepares u, which it keeps, and which has zeros below its diagonal.
+func NewUpper(u matrix.View) *Upper {
+	p := &Upper{View: u, width: 2 * leaf}
+	if simd.Available() {
+		p.width = simd.Padded[float64](1)
+		p.strips = make([]simd.Packed[float64], parallel.Blocks(u.Cols, p.width))
+		for s := range p.strips {
+			lo, hi := s*p.width, min((s+1)*p.width, u.Cols)
+			p.strips[s].Reset(hi, hi-lo)
+			p.strips[s].Fill(u.Slice(0, hi, lo, hi), false, 1, 0, hi-lo)
+		}
+	}
+	return p
+}
+
+// Mul sets dst to xU on the calling goroutine, and allocates nothing.
+func (p *Upper) Mul(dst, x matrix.View) {
+	for lo := 0; lo < p.Cols; lo += p.width {
+		hi := min(lo+p.width, p.Cols)
+		out, in := dst.Slice(0, x.Rows, lo, hi), x.Slice(0, x.Rows, 0, hi)
+		if p.strips != nil {
+			p.strips[lo/p.width].Mul(out, in, 0, hi-lo, overwrite)
+		} else {
+			gemm.Mul(out, 1, in, p.Slice(0, hi, lo, hi), 0)
+		}
+	}
+}

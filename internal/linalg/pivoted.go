@@ -1,0 +1,68 @@
+package linalg
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/rff/rff/internal/matrix"
+)
+
+// Pivoted is the Cholesky factorisation with complete pivoting, for a symmetric
+// matrix that may be singular. It reads the lower triangle of a, and overwrites it.
+//
+// It takes the row with the largest diagonal element left, until none is over the
+// tolerance, or until what is left is plainly not positive semidefinite. It returns
+// the rows taken, the lower factor of a on those rows in that order, and the
+// largest magnitude in the part of a that they leave unexplained.
+func (e Engine) Pivoted(a matrix.View, tolerance float64) (order []int, l matrix.View, remainder float64) {
+	const panel = 64 // columns between updates of a, as in LAPACK's dpstrf
+	n := a.Rows
+	columns := matrix.New(n, n) // row t is column t of the factor, over all the rows of a
+	diagonal := make([]float64, n)
+	for i := range diagonal {
+		diagonal[i] = a.Row(i)[i]
+	}
+	applied := 0 // columns that have been subtracted from a
+	update := func() {
+		if len(order) > applied {
+			pending := columns.Slice(applied, len(order), 0, n)
+			e.MulAddLower(a, -1, T(pending), N(pending))
+		}
+		applied = len(order)
+	}
+	for len(order) < n && e.Ctx.Err() == nil {
+		p, column := floats.MaxIdx(diagonal), columns.Row(len(order))
+		copy(column, a.Row(p)[:p])
+		for i := p; i < n; i++ {
+			column[i] = a.Row(i)[p]
+		}
+		for t := applied; t < len(order); t++ {
+			floats.AddScaled(column, -columns.Row(t)[p], columns.Row(t))
+		}
+		// No element of a semidefinite matrix is larger than the largest on its diagonal.
+		pivot := column[p]
+		if !(pivot > tolerance) || max(floats.Norm(column, math.Inf(1)), -floats.Min(diagonal)) > 2*pivot {
+			break
+		}
+		floats.Scale(1/math.Sqrt(pivot), column)
+		for i, v := range column {
+			diagonal[i] -= v * v
+		}
+		diagonal[p] = 0
+		if order = append(order, p); len(order)-applied == panel {
+			update()
+		}
+	}
+	update()
+	for i := range n {
+		remainder = max(remainder, floats.Norm(a.Row(i)[:i+1], math.Inf(1)))
+	}
+	l = matrix.New(len(order), len(order))
+	for i, p := range order {
+		for t := range i + 1 {
+			l.Row(i)[t] = columns.Row(t)[p]
+		}
+	}
+	return order, l, remainder
+}
