@@ -27,17 +27,17 @@ func Audit(ctx context.Context, m stream.Transformer, k spectral.Evaluator, x ma
 	if err != nil {
 		return Accuracy{}, err
 	}
-	exact, err := newExact(ctx, k, s.Cols)
+	exact, err := NewExact(k, s.Cols)
 	if err != nil {
 		return Accuracy{}, err
 	}
-	return (&auditor{ctx: ctx, stream: s, exact: exact}).run()
+	return (&auditor{ctx: ctx, stream: s, exact: Prepared{Exact: exact}}).run()
 }
 
 type auditor struct {
 	ctx    context.Context
 	stream *stream.Stream
-	exact  exact
+	exact  Prepared
 
 	outer, inner    auditBlock
 	estimate, truth []float64
@@ -95,8 +95,8 @@ func (a *auditor) compare(p, q *auditBlock) error {
 		}
 		return truth.Row(r)
 	}
-	err := a.exact.eachRow(p.x, func(r int) error { return a.exact.fill(used(r), p.x.Row(r), q.x, p.first+r, q.first) })
-	if err != nil {
+	a.exact.reset(q.x, q.first)
+	if err := a.exact.fillInParallel(a.ctx, truth, p.x, p.first, p == q); err != nil {
 		return err
 	}
 	for r := range truth.Rows {

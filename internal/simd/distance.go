@@ -27,18 +27,6 @@ func (p *Points) Reset(y Matrix[float64]) {
 	p.packed.Fill(y, true, 1, 0, y.Rows)
 }
 
-// Len is the number of points.
-func (p *Points) Len() int { return p.packed.n }
-
-// Point copies point j to dst.
-func (p *Points) Point(dst []float64, j int) {
-	q := &p.packed
-	panel := q.w[j/q.panel*q.panel*q.k+j%q.panel:]
-	for k := range q.k {
-		dst[k] = panel[k*q.panel]
-	}
-}
-
 // BlockLen is how many points stay in the L2 cache while rows pass by, a multiple of Align.
 func (p *Points) BlockLen() int { return max(Align, blockBytes/8/p.packed.k&^(Align-1)) }
 

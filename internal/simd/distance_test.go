@@ -49,10 +49,7 @@ func testDistances(t *testing.T) {
 		if p.Distances(dst, x, first, m, scales); !intact() {
 			t.Fatalf("%dx%dx%d: wrote outside dst", rows, k, n)
 		}
-		point, alone := make([]float64, k), Matrix[float64]{1, dst.Cols, dst.Cols, make([]float64, dst.Cols)}
-		if p.Point(point, n-1); !slices.Equal(point, y.Row(n-1)) || p.Len() != n {
-			t.Fatalf("the last of %d points is %v, want %v", p.Len(), point, y.Row(n-1))
-		}
+		alone := Matrix[float64]{1, dst.Cols, dst.Cols, make([]float64, dst.Cols)}
 		for i := range rows {
 			for j, got := range dst.Row(i) {
 				if want := definition(m, x.Row(i), y.Row(first+j), scales); !(math.Abs(got-want) <= float64(k+2)*0x1p-52*want) {
