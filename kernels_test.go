@@ -162,7 +162,7 @@ func TestGram(t *testing.T) {
 	want := mat.NewDense(520, 515, nil)
 	want.Apply(func(i, j int, _ float64) float64 { return unit.Eval(x.RawRowView(i), y.RawRowView(j)) }, want)
 	for name, form := range kit.Forms(y) {
-		kit.Close(t, name, kit.Must(rff.Gram(nil, unit, x, form)), want, 0)
+		kit.Close(t, name, kit.Must(rff.Gram(nil, unit, x, form)), want, 1e-15)
 	}
 	kit.Is(t, kit.Err(rff.Gram(nil, nil, x, y)), rff.ErrParameter)
 	kit.Is(t, kit.Err(rff.Gram(nil, invalid{}, x, y)), errOwn)

@@ -29,5 +29,9 @@ func (m *Map) String() string {
 	if m.empty() {
 		return "neural.Map(empty)"
 	}
-	return fmt.Sprintf("neural.Map(%v, d=%d, p=%d)", m.activation, m.InputDim(), m.OutputDim())
+	name := m.activation.String()
+	if m.activation == custom {
+		name = "Func"
+	}
+	return fmt.Sprintf("neural.Map(%s, d=%d, p=%d)", name, m.InputDim(), m.OutputDim())
 }

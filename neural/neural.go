@@ -15,6 +15,7 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/rff/rff/internal/enum"
 	"github.com/rff/rff/internal/errs"
 	"github.com/rff/rff/internal/limit"
 	"github.com/rff/rff/internal/matrix"
@@ -23,8 +24,8 @@ import (
 	"github.com/rff/rff/internal/simd"
 )
 
-// An Activation is a built-in g. ReLU and Step are the fastest, as they are
-// applied in the multiply's registers.
+// An Activation is a built-in g. All are vectorised, ReLU and Step at no cost. Erf and
+// Tanh are within 1e-15 of package math's.
 type Activation int
 
 // The activations. Their numbers are part of the saved format.
@@ -36,6 +37,9 @@ const (
 
 	custom Activation = -1
 )
+
+// String returns the constant's name.
+func (a Activation) String() string { return enum.Name(a, "ReLU", "Step", "Erf", "Tanh") }
 
 // Config describes a [Map] and its [LimitKernel].
 type Config struct {
@@ -69,7 +73,7 @@ func (cfg Config) activation() (Activation, func(float64) float64, error) {
 	return cfg.Activation, smooth[cfg.Activation], nil
 }
 
-// smooth holds the activations that the vector kernel lacks.
+// smooth holds the activations whose limit kernel may need integrating.
 var smooth = map[Activation]func(float64) float64{Erf: math.Erf, Tanh: math.Tanh}
 
 // A Map computes h(x) = g(Cx + b)/sqrt(p). It is an rff.Transformer, immutable,
@@ -111,13 +115,10 @@ func inRange(c, b []float64) bool {
 func newMap(activation Activation, g func(float64) float64, c matrix.View, b []float64) *Map {
 	m := &Map{activation, project.Job[float64]{Projection: project.Linear(c, b)}}
 	op, scale := simd.Identity, 1/math.Sqrt(float64(c.Rows))
-	switch activation {
-	case ReLU:
-		op = simd.ReLU
-	case Step:
-		op = simd.Step
-	default:
+	if activation == custom {
 		m.job.Then = func(t float64) float64 { return scale * g(t) }
+	} else {
+		op = [...]simd.Op{ReLU: simd.ReLU, Step: simd.Step, Erf: simd.ScaledErf, Tanh: simd.ScaledTanh}[activation]
 	}
 	m.job.Act = simd.NewActivation[float64](op, scale)
 	return m

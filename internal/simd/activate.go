@@ -6,7 +6,8 @@ import (
 )
 
 // An Op is what happens to a sum t on its way to the output.
-// The order is that of the cases in _asm.
+// Up to Identity, the order is that of the cases in _asm. The rest need more
+// registers than a tile leaves, and follow Identity while its output is in cache.
 type Op int
 
 // The operations. Cos and CosSin take t in turns.
@@ -17,6 +18,8 @@ const (
 	Step                 // scale where t > 0, else 0
 	Accumulate           // t is added to the output
 	Identity             // t
+	ScaledErf            // scale erf(t)
+	ScaledTanh           // scale tanh(t)
 )
 
 // Width is the number of outputs for each sum.
@@ -63,6 +66,18 @@ func NewActivation[T Float](op Op, scale float64) *Activation[T] {
 	return a
 }
 
+// inTile is the part of op that a tile does.
+func (op Op) inTile() Op { return min(op, Identity) }
+
+// finish does the rest of the Op to a row of a tile's output.
+func (a *Activation[T]) finish(row []T) {
+	if a.Op == ScaledErf {
+		Erf(row, row, a.consts.scale)
+	} else if a.Op == ScaledTanh {
+		Tanh(row, row, a.consts.scale)
+	}
+}
+
 // Apply activates the sums x[i]*gain[i] + bias[i] into dst, which must not
 // overlap x unless it is x and the Op has one output. A nil gain is all ones,
 // and a nil bias all zeros.
@@ -96,7 +111,7 @@ func (a *Activation[T]) applyGroups(dst, x, gain, bias []T) {
 	call := args{
 		dst: writing(dst[:len(x)*a.Op.Width()]), x: reading(x),
 		w: unsafe.Pointer(&t.ones), bias: unsafe.Pointer(&t.zeros), consts: unsafe.Pointer(&a.consts),
-		dstStep: groupBytes * a.Op.Width(), count: len(x) * sizeOf[T]() / groupBytes, op: a.Op,
+		dstStep: groupBytes * a.Op.Width(), count: len(x) * sizeOf[T]() / groupBytes, op: a.Op.inTile(),
 	}
 	if gain != nil {
 		call.w, call.wStride = reading(gain[:len(x)]), groupBytes
@@ -105,6 +120,7 @@ func (a *Activation[T]) applyGroups(dst, x, gain, bias []T) {
 		call.bias, call.biasStep = reading(bias[:len(x)]), groupBytes
 	}
 	run[T](pointwise, &call)
+	a.finish(dst[:len(x)])
 }
 
 // applyTail pads less than a group to a whole one.

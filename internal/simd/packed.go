@@ -166,13 +166,16 @@ func (p *Packed[T]) tiles(s shape, out []T, outStride int, in []T, inStride, j0,
 		a.stream = 1
 	}
 	run[T](s.routine, &a)
+	for i := 0; act.Op > Identity && i < s.rows; i++ {
+		act.finish(out[i*outStride:][:j1-j0])
+	}
 }
 
 // describe sets the arguments that run tiles of some columns over [j0, j1) of p.
 func (p *Packed[T]) describe(a *args, cols, j0, j1 int, op Op) {
 	size := sizeOf[T]()
 	a.w, a.wStride = unsafe.Pointer(&p.w[j0*p.k : j1*p.k][0]), p.k*p.panel*size
-	a.bias, a.dstStep, a.count, a.op = unsafe.Pointer(&tablesOf[T]().zeros), cols*op.Width()*size, (j1-j0)/cols, op
+	a.bias, a.dstStep, a.count, a.op = unsafe.Pointer(&tablesOf[T]().zeros), cols*op.Width()*size, (j1-j0)/cols, op.inTile()
 	if p.bias != nil {
 		a.bias, a.biasStep = unsafe.Pointer(&p.bias[j0:j1][0]), cols*size
 	}

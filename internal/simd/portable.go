@@ -53,8 +53,9 @@ func (a *Activation[T]) activatePortable(dst, sums []T) {
 		for i, t := range sums {
 			dst[i] += t
 		}
-	case Identity:
+	case Identity, ScaledErf, ScaledTanh:
 		copy(dst, sums)
+		a.finish(dst)
 	}
 }
 

@@ -76,7 +76,7 @@ func scalar(op Op, sum, old float64) []float64 {
 	}
 	return [][]float64{
 		Cos: {cos / 2}, CosSin: {cos / 2, sin / 2}, ReLU: {max(sum, 0) / 2}, Step: {step},
-		Accumulate: {old + sum}, Identity: {sum},
+		Accumulate: {old + sum}, Identity: {sum}, ScaledErf: {math.Erf(sum) / 2}, ScaledTanh: {math.Tanh(sum) / 2},
 	}[op]
 }
 
@@ -103,7 +103,7 @@ func testMul[T Float](t *testing.T) {
 	rnd := rand.New(rand.NewPCG(1, 2))
 	var p Packed[T]
 	for trial := range 150 {
-		op := Op(trial % int(Identity+1))
+		op := Op(trial % int(ScaledTanh+1))
 		rows, k, n := 1+rnd.IntN(15), 1+rnd.IntN(13), 1+rnd.IntN(300)
 		if trial < 6 {
 			k = 1022 + trial // several blocks of w
@@ -195,7 +195,7 @@ func TestMulSparse(t *testing.T) {
 		}
 		rnd := rand.New(rand.NewPCG(4, 4))
 		for trial := range 60 {
-			op, rows, k, n := []Op{Cos, CosSin, ReLU}[trial%3], 1+rnd.IntN(4), 1+rnd.IntN(9), 1+rnd.IntN(200)
+			op, rows, k, n := []Op{Cos, CosSin, ReLU, ScaledErf}[trial%4], 1+rnd.IntN(4), 1+rnd.IntN(9), 1+rnd.IntN(200)
 			x, _ := guarded[float64](rnd, rows, k)
 			w, _ := guarded[float64](rnd, k, n)
 			entries := make([][]Entry, rows)
@@ -228,7 +228,7 @@ func TestApply(t *testing.T) { everywhere(t, testApply[float64], testApply[float
 func testApply[T Float](t *testing.T) {
 	rnd := rand.New(rand.NewPCG(3, 4))
 	for trial := range 120 {
-		op, n := Op(trial%int(Identity+1)), 1+rnd.IntN(400)
+		op, n := Op(trial%int(ScaledTanh+1)), 1+rnd.IntN(400)
 		in, _ := guarded[T](rnd, 3, n)
 		x, gain, bias := in.Row(0), in.Row(1), in.Row(2)
 		if rnd.IntN(2) == 0 {

@@ -38,6 +38,7 @@ func MulSparse(p *Packed[float64], dst Matrix[float64], row func(i int) []Entry,
 			if run[float64](mulSparse, &a); end > p.n {
 				copy(out, partial[:])
 			}
+			act.finish(out)
 		}
 		j = end
 	}
