@@ -1,0 +1,5 @@
+package conformance
+
+import "testing"
+
+func (s *suite) learners(*testing.T) {}
