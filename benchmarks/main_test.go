@@ -1,42 +1,63 @@
 package main
 
 import (
+	"maps"
 	"math"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
+
+	"github.com/rff/rff/benchmarks/internal/harness"
 )
 
-// The race runs with whichever peers are installed. It checks their results itself.
-func TestRacePrintsItsTables(t *testing.T) {
+// This runs with whichever peers are installed. The jobs check the results themselves.
+func TestReleasedFlagsPrintTables(t *testing.T) {
 	var out strings.Builder
-	args := strings.Fields("-races transform,backends -shapes S4 -threads 1 -rounds 1 -budget 0 -install=false")
+	args := strings.Fields("-races transform,backends -shapes S4 -python python3 -threads 1 -rounds 1 -budget 0 -install=false")
 	if err := run(args, &out); err != nil {
 		t.Fatal(err)
 	}
-	if rows := regexp.MustCompile(`(?m)^\| S4, µs \| float\d\d \| 1 \|.* [\d.]+ \|`).FindAllString(out.String(), -1); len(rows) != 4 {
+	if rows := regexp.MustCompile(`(?m)^\| S4 \| float\d\d \| 1 \|.* [\d.]+ .s \|`).FindAllString(out.String(), -1); len(rows) != 4 {
 		t.Errorf("want four rows of times in:\n%s", &out)
 	}
-}
-
-func TestWrongFeaturesAreCaught(t *testing.T) {
-	p, err := (&field{dir: t.TempDir()}).newProblem(shape{3, 5, 7}, "float64")
-	if err != nil {
-		t.Fatal(err)
-	}
-	for _, fault := range []float64{0, 1e-10, math.NaN()} {
-		z := p.features()
-		z[6] += fault
-		if err := p.checkFeatures(p.entry(torch, "torch", 1), z); (err == nil) != (fault == 0) {
-			t.Errorf("a fault of %g gives error %v", fault, err)
-		}
+	if _, err := parse(strings.Fields("-races equal,learners -install")); err != nil {
+		t.Error(err)
 	}
 }
 
 func TestBadFlags(t *testing.T) {
-	for _, args := range []string{"-races sprint", "-shapes S9", "-threads 0", "-threads two", "-rounds 0", "-budget NaN", "extra"} {
+	for _, args := range []string{
+		"-jobs sprint", "-shapes S9", "-threads 0", "-threads two", "-rounds 0", "-seeds 0", "-budget NaN", "extra", "-quick -publish",
+	} {
 		if _, err := parse(strings.Fields(args)); err == nil {
 			t.Errorf("%s is accepted", args)
 		}
+	}
+}
+
+func TestWrongValuesAreCaught(t *testing.T) {
+	p, e := new(session).mapProblem(shape{3, 5, 7}), entry("PyTorch", harness.Torch, "transform", "")
+	for _, check := range []harness.Check{formula(lastFeatures(p)), eachOther(1e-13)} {
+		for _, fault := range []float64{0, 1e-10, math.NaN()} {
+			z := lastFeatures(p)
+			z[6] += fault
+			if err := check(e, z); (err == nil) != (fault == 0) {
+				t.Errorf("a fault of %g gives error %v", fault, err)
+			}
+		}
+		if check(e, nil) == nil {
+			t.Error("no values are accepted")
+		}
+	}
+}
+
+func TestManualShowsTheDataFile(t *testing.T) {
+	pages, err := stalePages()
+	if err != nil {
+		t.Fatal(err)
+	}
+	if len(pages) > 0 {
+		t.Errorf("%v differ from %s; run `go run . -jobs none -publish`", slices.Sorted(maps.Keys(pages)), resultsFile)
 	}
 }

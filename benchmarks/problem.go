@@ -1,77 +1,93 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"
-	"os"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
-	"github.com/rff/rff/benchmarks/internal/wire"
+	"github.com/rff/rff/benchmarks/internal/harness"
 )
 
 type shape struct{ rows, dim, columns int }
 
-// A problem is the numbers that every contestant gets: x ~ N(0, 1), w ~ N(0, 1/d),
-// uniform phases and a smooth y.
-type problem struct {
-	wire.Request
-	x, w, b *mat.Dense
+func (s shape) String() string { return fmt.Sprintf("%d, %d, %d", s.rows, s.dim, s.columns) }
+
+var precisions = []string{"float64", "float32"}
+
+func filled(rows, cols int, value func(i, j int) float64) *mat.Dense {
+	m := mat.NewDense(rows, cols, nil)
+	m.Apply(func(i, j int, _ float64) float64 { return value(i, j) }, m)
+	return m
 }
 
-func (f *field) newProblem(s shape, precision string) (*problem, error) {
-	dir, err := os.MkdirTemp(f.dir, "")
-	if err != nil {
-		return nil, err
-	}
-	rnd := rand.New(rand.NewPCG(1, 2))
-	filled := func(rows, cols int, value func(i int) float64) *mat.Dense {
-		m := mat.NewDense(rows, cols, nil)
-		m.Apply(func(i, _ int, _ float64) float64 { return value(i) }, m)
-		return m
-	}
-	p := &problem{
-		wire.Request{Dir: dir, Rows: s.rows, Dim: s.dim, Columns: s.columns, Type: precision},
-		filled(s.rows, s.dim, func(int) float64 { return rnd.NormFloat64() }),
-		filled(s.columns, s.dim, func(int) float64 { return rnd.NormFloat64() / math.Sqrt(float64(s.dim)) }),
-		filled(1, s.columns, func(int) float64 { return 2 * math.Pi * rnd.Float64() }),
-	}
-	y := filled(s.rows, 1, func(i int) float64 { return math.Sin(p.x.At(i, 0)) })
-	return p, errors.Join(wire.Write(dir, "x", p.x), wire.Write(dir, "w", p.w), wire.Write(dir, "b", p.b), wire.Write(dir, "y", y))
+func normal(seed uint64, rows, cols int, deviation float64) *mat.Dense {
+	rnd := rand.New(rand.NewPCG(seed, 1))
+	return filled(rows, cols, func(_, _ int) float64 { return deviation * rnd.NormFloat64() })
 }
 
-func (p *problem) entry(contestant, method string, threads int) entry {
-	e := entry{seat{contestant, threads}, p.Request}
-	e.Method = method
-	return e
+// addMap adds the frequencies w and the phases b of a Cos map for the Gaussian kernel.
+func addMap(p *harness.Problem, columns int, lengthScale float64) *harness.Problem {
+	rnd := rand.New(rand.NewPCG(2, 2))
+	p.Matrices["w"] = normal(3, columns, p.Matrices["x"].RawMatrix().Cols, 1/lengthScale)
+	p.Matrices["b"] = filled(1, columns, func(_, _ int) float64 { return 2 * math.Pi * rnd.Float64() })
+	return p
 }
 
-// features is the scalar formula, for the last row.
-func (p *problem) features() []float64 {
-	z := make([]float64, p.Columns)
+// mapProblem is standard normal rows x, and a map with a length scale of sqrt(d).
+func (s *session) mapProblem(sh shape) *harness.Problem {
+	p := &harness.Problem{Matrices: map[string]*mat.Dense{"x": normal(1, s.size(sh.rows), sh.dim, 1)}}
+	if sh.rows == 1 {
+		p.Batch = 100
+	}
+	return addMap(p, s.size(sh.columns), math.Sqrt(float64(sh.dim)))
+}
+
+func lastRow(m *mat.Dense) []float64 { return m.RawRowView(m.RawMatrix().Rows - 1) }
+
+// lastFeatures is the scalar formula of the problem's map, for the last row.
+func lastFeatures(p *harness.Problem) []float64 {
+	x, w, b := lastRow(p.Matrices["x"]), p.Matrices["w"], lastRow(p.Matrices["b"])
+	z := make([]float64, len(b))
 	for j := range z {
-		z[j] = math.Sqrt(2/float64(p.Columns)) * math.Cos(floats.Dot(p.w.RawRowView(j), p.x.RawRowView(p.Rows-1))+p.b.At(0, j))
+		z[j] = math.Sqrt(2/float64(len(z))) * math.Cos(floats.Dot(w.RawRowView(j), x)+b[j])
 	}
 	return z
 }
 
-// checkFeatures requires the scalar formula's values, to the rounding of the precision.
-func (p *problem) checkFeatures(e entry, got []float64) error {
-	switch {
-	case e.Method == "roofline" || e.Method == "drawn": // these compute something else
-		return nil
-	case p.Type == "float32":
-		return agree(got, p.features(), 3e-5)
+// formula requires the given values, to the rounding of the entry's precision. The
+// roofline and a drawn map compute something else.
+func formula(want []float64) harness.Check {
+	return func(e harness.Entry, got []float64) error {
+		switch {
+		case e.Method == "roofline" || e.Method == "drawn map":
+			return nil
+		case e.Float32:
+			return agree(got, want, 3e-5)
+		}
+		return agree(got, want, 1e-13)
 	}
-	return agree(got, p.features(), 1e-13)
+}
+
+// eachOther requires every entry to give the values of the first, within a share of the largest.
+func eachOther(share float64) harness.Check {
+	var first []float64
+	return func(e harness.Entry, got []float64) error {
+		if e.Method == "roofline" {
+			return nil
+		}
+		if first == nil {
+			first = got
+		}
+		return agree(got, first, share)
+	}
 }
 
 // agree requires got to be within a share of the largest of want.
 func agree(got, want []float64, share float64) error {
-	if len(got) != len(want) {
+	if len(got) != len(want) || len(got) == 0 {
 		return fmt.Errorf("got %d values, want %d", len(got), len(want))
 	}
 	tolerance := share * floats.Norm(want, math.Inf(1))
@@ -81,4 +97,21 @@ func agree(got, want []float64, share float64) error {
 		}
 	}
 	return nil
+}
+
+// entry returns a method's entry on one thread, in float64.
+func entry(name, contestant, method, variant string) harness.Entry {
+	e := harness.Entry{Name: name, Contestant: contestant, Method: method}
+	e.Variant = variant
+	return e
+}
+
+// with returns changed copies of entries.
+func with(change func(*harness.Entry), entries ...harness.Entry) []harness.Entry {
+	changed := make([]harness.Entry, len(entries))
+	for i, e := range entries {
+		change(&e)
+		changed[i] = e
+	}
+	return changed
 }

@@ -1,4 +1,4 @@
-// Worker is the Go contestant of the race. It is built once for each set of build
+// Worker is the benchmark's Go contestant. It is built once for each set of build
 // tags, and answers requests on its standard input. Any failure ends it.
 package main
 
@@ -11,18 +11,34 @@ import (
 	"math"
 	"os"
 	"runtime"
+	"runtime/debug"
 	"time"
+
+	"gonum.org/v1/gonum/mat"
 
 	"github.com/rff/rff/benchmarks/internal/wire"
 	"github.com/rff/rff/internal/simd"
 )
 
-// A trial is a method set up for one request.
+var methods = map[string]func(problem) trial{
+	"transform": transform, "plain gonum": plainGonum, "roofline": roofline,
+	"drawn map": drawnMap, "kernel error": kernelError, "gram": gram, "neural": neuralMap,
+	"predict": predict, "ridge": ridge, "logistic": logistic,
+}
+
+// A problem is a method's settings, and the folder of its matrices.
+type problem struct {
+	method, dir string
+	wire.Settings
+}
+
+func (p problem) matrix(name string) *mat.Dense { return must(wire.Read(p.dir, name)) }
+
+// A trial is a method set up for one problem.
 type trial struct {
 	call   func()
-	values func() []float64 // after a call
+	values func() []float64 // after a call, and not timed
 	factor float64          // if set, multiplies the time of a call
-	bytes  float64
 }
 
 func must[T any](v T, err error) T {
@@ -32,52 +48,41 @@ func must[T any](v T, err error) T {
 	return v
 }
 
-func setUp(r wire.Request) *trial {
-	switch r.Method {
-	case "ridge":
-		return ridge(r)
-	case "predict row":
-		return predictRow(r)
-	case "roofline":
-		return roofline(r)
-	case "gonum + math.Cos":
-		return plainGo(r)
+func lookUp[T any](table map[string]T, name string) T {
+	v, ok := table[name]
+	if !ok {
+		log.Fatalf("the worker does not know %q", name)
 	}
-	return transform(r)
+	return v
 }
 
-// warm makes the first call, and notes what it allocates.
-func (t *trial) warm() *trial {
+// measure times batches of calls for a budget of seconds.
+func (t trial) measure(batch int, budget float64) wire.Reply {
+	reply := wire.Reply{Seconds: math.Inf(1), Version: fmt.Sprintf("rff (%s, %s)", simd.Name(), runtime.Version())}
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
-	t.call()
-	runtime.ReadMemStats(&after)
-	t.bytes = float64(after.TotalAlloc - before.TotalAlloc)
-	return t
-}
-
-// best returns the seconds of the quickest call. Single rows are timed in batches.
-func (t *trial) best(r wire.Request) float64 {
-	batch, least := 1, math.Inf(1)
-	if r.Rows == 1 {
-		batch = 100
-	}
-	for begin := time.Now(); math.IsInf(least, 1) || time.Since(begin).Seconds() < r.Budget; {
+	calls := 0
+	for begin := time.Now(); calls == 0 || time.Since(begin).Seconds() < budget; calls += batch {
 		start := time.Now()
 		for range batch {
 			t.call()
 		}
-		least = min(least, time.Since(start).Seconds()/float64(batch))
+		reply.Seconds = min(reply.Seconds, time.Since(start).Seconds()/float64(batch))
 	}
+	runtime.ReadMemStats(&after)
+	reply.Allocated = float64(after.TotalAlloc-before.TotalAlloc) / float64(calls)
 	if t.factor != 0 {
-		least *= t.factor
+		reply.Seconds *= t.factor
 	}
-	return least
+	if t.values != nil {
+		reply.Values = t.values()
+	}
+	return reply
 }
 
 func main() {
 	in, out := json.NewDecoder(os.Stdin), json.NewEncoder(os.Stdout)
-	trials, dir := map[wire.Request]*trial{}, ""
+	trials, dir := map[problem]trial{}, ""
 	for {
 		var r wire.Request
 		if err := in.Decode(&r); errors.Is(err, io.EOF) {
@@ -89,15 +94,17 @@ func main() {
 			clear(trials)
 			dir = r.Dir
 		}
-		if trials[r] == nil {
-			trials[r] = setUp(r).warm()
+		p := problem{r.Method, r.Dir, r.Settings}
+		if trials[p].call == nil {
+			trials[p] = lookUp(methods, r.Method)(p)
+			runtime.GC()         // a second collection empties the pools
+			debug.FreeOSMemory() // so that a call's memory shows as growth
 		}
-		t := trials[r]
-		reply := wire.Reply{Seconds: t.best(r), Bytes: t.bytes, Version: fmt.Sprintf("rff (%s, %s)", simd.Name(), runtime.Version())}
-		if t.values != nil {
-			reply.Values = t.values()
+		var reply wire.Reply
+		if r.Batch > 0 {
+			reply = trials[p].measure(r.Batch, r.Budget)
+			runtime.GC() // now, and not in another contestant's time
 		}
-		runtime.GC() // now, and not in another contestant's time
 		must(0, out.Encode(reply))
 	}
 }

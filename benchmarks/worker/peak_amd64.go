@@ -2,7 +2,7 @@ package main
 
 import "github.com/rff/rff/internal/simd"
 
-func peakKernels() peak {
+func peakLoops() peak {
 	if simd.Name() == "AVX-512" {
 		return peak{multiplyAddAVX512, 12 * 64, readAVX512}
 	}

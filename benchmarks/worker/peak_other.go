@@ -2,4 +2,6 @@
 
 package main
 
-func peakKernels() peak { panic("the race asks for a roofline only where there is a vector kernel") }
+func peakLoops() peak {
+	panic("the benchmark asks for a roofline only where there are vector routines")
+}

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"log"
 	"math"
 
 	"gonum.org/v1/gonum/blas"
@@ -9,17 +8,12 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/rff/rff"
-	"github.com/rff/rff/benchmarks/internal/wire"
+	"github.com/rff/rff/neural"
 )
 
-func inputs(r wire.Request) *mat.Dense { return must(wire.Read(r.Dir, "x", r.Rows, r.Dim)) }
-
-func givenParams(r wire.Request) rff.Params {
-	return rff.Params{
-		Frequencies: must(wire.Read(r.Dir, "w", r.Columns, r.Dim)),
-		Phases:      must(wire.Read(r.Dir, "b", 1, r.Columns)).RawRowView(0),
-		Embedding:   rff.Cos,
-	}
+// givenMap is the Cos map of the problem's w and b.
+func (p problem) givenMap() *rff.FeatureMap {
+	return must(rff.FromParams(rff.Params{Frequencies: p.matrix("w"), Phases: p.matrix("b").RawRowView(0), Embedding: rff.Cos}))
 }
 
 func convert[To, From float32 | float64](from []From) []To {
@@ -35,67 +29,65 @@ func single(m *mat.Dense) blas32.General {
 	return blas32.General{Rows: raw.Rows, Cols: raw.Cols, Stride: raw.Stride, Data: convert[float32](raw.Data)}
 }
 
-func transform(r wire.Request) *trial {
-	m := must(rff.FromParams(givenParams(r)))
-	switch r.Method {
-	case "rff", "rff, new output":
-	case "BLAS":
-		m = m.WithBackend(rff.BackendBLAS)
-	case "drawn":
-		m = must(rff.New(rff.Config{
-			Kernel: rff.Gaussian{LengthScale: math.Sqrt(float64(r.Dim))}, InputDim: r.Dim,
-			NumFrequencies: r.Features / 2, Sampling: rff.Sampling(r.Sampling),
-		}))
-	default:
-		log.Fatalf("unknown method %q", r.Method)
+func lastRow(m *mat.Dense) []float64 { return m.RawRowView(m.RawMatrix().Rows - 1) }
+
+func lastRow32(z blas32.General) []float64 { return convert[float64](z.Data[(z.Rows-1)*z.Stride:]) }
+
+// reusing times a function into the output of its first call, and gives the last row.
+func reusing(f func(dst *mat.Dense) (*mat.Dense, error)) trial {
+	dst := must(f(nil))
+	return trial{call: func() { must(f(dst)) }, values: func() []float64 { return lastRow(dst) }}
+}
+
+func transforming(m rff.Transformer, x *mat.Dense) trial {
+	return reusing(func(dst *mat.Dense) (*mat.Dense, error) { return m.Transform(dst, x) })
+}
+
+// transform gives the last row's features. The Variant is "", "new output" or "BLAS".
+func transform(p problem) trial {
+	m, x, fresh := p.givenMap(), p.matrix("x"), p.Variant == "new output"
+	timed := m
+	if p.Variant == "BLAS" {
+		timed = m.WithBackend(rff.BackendBLAS)
 	}
-	x, fresh := inputs(r), r.Method == "rff, new output"
-	if r.Type == "float32" {
-		return transform32(m, single(x), fresh)
+	if p.Float32 {
+		x := single(x)
+		z := must(m.Transform32(blas32.General{}, x))
+		clear(z.Data)
+		t := trial{call: func() { must(timed.Transform32(z, x)) }, values: func() []float64 { return lastRow32(z) }}
+		if fresh {
+			t.call = func() { z = must(timed.Transform32(blas32.General{}, x)) }
+		} else if x.Rows == 1 {
+			t.call = func() { must(timed.TransformRow32(z.Data, x.Data)) }
+		}
+		return t
 	}
 	z := must(m.Transform(nil, x))
-	t := &trial{values: func() []float64 { return z.RawRowView(r.Rows - 1) }}
-	switch {
-	case fresh:
-		t.call = func() { z = must(m.Transform(nil, x)) }
-	case r.Rows == 1:
-		t.call = func() { must(m.TransformRow(z.RawRowView(0), x.RawRowView(0))) }
-	default:
-		t.call = func() { must(m.Transform(z, x)) }
+	z.Zero()
+	t := trial{call: func() { must(timed.Transform(z, x)) }, values: func() []float64 { return lastRow(z) }}
+	if fresh {
+		t.call = func() { z = must(timed.Transform(nil, x)) }
+	} else if x.RawMatrix().Rows == 1 {
+		t.call = func() { must(timed.TransformRow(z.RawRowView(0), x.RawRowView(0))) }
 	}
 	return t
 }
 
-func lastRow(z blas32.General) []float64 { return convert[float64](z.Data[(z.Rows-1)*z.Stride:]) }
-
-func transform32(m *rff.FeatureMap, x blas32.General, fresh bool) *trial {
-	z := must(m.Transform32(blas32.General{}, x))
-	t := &trial{values: func() []float64 { return lastRow(z) }}
-	switch {
-	case fresh:
-		t.call = func() { z = must(m.Transform32(blas32.General{}, x)) }
-	case x.Rows == 1:
-		t.call = func() { must(m.TransformRow32(z.Data, x.Data)) }
-	default:
-		t.call = func() { must(m.Transform32(z, x)) }
-	}
-	return t
-}
-
-// plainGo is what one would write without this library.
-func plainGo(r wire.Request) *trial {
-	p, x, z := givenParams(r), inputs(r), mat.NewDense(r.Rows, r.Columns, nil)
-	w := mat.DenseCopyOf(p.Frequencies.T())
-	if r.Type == "float32" {
+// plainGonum is the transform that one would write without this library.
+func plainGonum(p problem) trial {
+	x, w, phases := p.matrix("x"), mat.DenseCopyOf(p.matrix("w").T()), p.matrix("b").RawRowView(0)
+	z := mat.NewDense(x.RawMatrix().Rows, len(phases), nil)
+	z.Zero() // so that its pages exist
+	if p.Float32 {
 		x, w, z := single(x), single(w), single(z)
-		return &trial{values: func() []float64 { return lastRow(z) }, call: func() {
+		return trial{values: func() []float64 { return lastRow32(z) }, call: func() {
 			blas32.Gemm(blas.NoTrans, blas.NoTrans, 1, x, w, 0, z)
-			cosines(z.Data, p.Phases)
+			cosines(z.Data, phases)
 		}}
 	}
-	return &trial{values: func() []float64 { return z.RawRowView(r.Rows - 1) }, call: func() {
+	return trial{values: func() []float64 { return lastRow(z) }, call: func() {
 		z.Mul(x, w)
-		cosines(z.RawMatrix().Data, p.Phases)
+		cosines(z.RawMatrix().Data, phases)
 	}}
 }
 
@@ -106,4 +98,14 @@ func cosines[T float32 | float64](z []T, phases []float64) {
 			z[j] = T(scale * math.Cos(float64(z[j])+b))
 		}
 	}
+}
+
+// neuralMap gives the last row's features under the activation Variant. The problem's
+// w and b are those that this configuration draws.
+func neuralMap(p problem) trial {
+	width, dim := p.matrix("w").Dims()
+	return transforming(must(neural.New(neural.Config{
+		Activation: lookUp(map[string]neural.Activation{"erf": neural.Erf, "tanh": neural.Tanh}, p.Variant),
+		InputDim:   dim, Width: width, WeightStd: 1 / math.Sqrt(float64(dim)), BiasStd: 1,
+	})), p.matrix("x"))
 }

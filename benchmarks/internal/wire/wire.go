@@ -1,42 +1,51 @@
-// Package wire is what the race and its contestants say to each other: one line of
-// JSON each way, and the data as files of little-endian float64.
+// Package wire is what the benchmark and its contestants say to each other: one line
+// of JSON each way, and matrices as files in gonum's binary format.
 package wire
 
 import (
-	"encoding/binary"
 	"os"
 	"path/filepath"
 
 	"gonum.org/v1/gonum/mat"
 )
 
-// A Request asks for one method to be timed. A contestant keeps what it has set up
-// until Dir changes.
+// A Request asks for a method to be set up or timed. A contestant keeps what it has
+// set up until Dir changes.
 type Request struct {
-	Method string `json:"method"`
-	// Dir holds x (Rows x Dim), w (Columns x Dim), b (Columns) and y (Rows).
-	Dir     string  `json:"dir"`
-	Rows    int     `json:"rows"`
-	Dim     int     `json:"dim"`
-	Columns int     `json:"columns"`
-	Type    string  `json:"type"`   // float64 or float32
-	Budget  float64 `json:"budget"` // seconds; at least one call is timed
-	// Sampling and Features describe a map that the contestant draws itself.
-	Sampling int `json:"sampling"`
-	Features int `json:"features"`
+	Method   string   `json:"method"`
+	Dir      string   `json:"dir"` // holds the problem's matrices, by name
+	Settings Settings `json:"settings"`
+	// Batch calls are timed together, again and again for Budget seconds, and at least
+	// once. A Batch of 0 only sets the method up.
+	Batch  int     `json:"batch"`
+	Budget float64 `json:"budget"`
+}
+
+// Settings are a method's arguments. Each method says which it reads.
+type Settings struct {
+	Float32   bool    `json:"float32"`
+	Variant   string  `json:"variant"`
+	Size      int     `json:"size"`  // columns, landmarks or grids
+	Scale     float64 `json:"scale"` // a length scale
+	Alpha     float64 `json:"alpha"`
+	Tolerance float64 `json:"tolerance"`
+	Effort    float64 `json:"effort"`
+	Classes   int     `json:"classes"` // 0 for a regression
+	Seed      uint64  `json:"seed"`
+	Draws     int     `json:"draws"` // maps to average over
 }
 
 // A Reply is the answer to a Request.
 type Reply struct {
-	Seconds float64   `json:"seconds"` // of the quickest call
-	Values  []float64 `json:"values"`  // to check: the last row of the output, unless the method says otherwise
-	Bytes   float64   `json:"bytes"`   // allocated by one call, where the method measures it
-	Version string    `json:"version"`
+	Seconds   float64   `json:"seconds"`   // of the quickest call
+	Values    []float64 `json:"values"`    // the result to check, as the method describes it
+	Allocated float64   `json:"allocated"` // bytes a call, from Go alone
+	Version   string    `json:"version"`
 }
 
 // Write saves a matrix in a folder.
 func Write(dir, name string, m *mat.Dense) error {
-	data, err := binary.Append(nil, binary.LittleEndian, m.RawMatrix().Data)
+	data, err := m.MarshalBinary()
 	if err != nil {
 		return err
 	}
@@ -44,12 +53,11 @@ func Write(dir, name string, m *mat.Dense) error {
 }
 
 // Read loads what Write saved.
-func Read(dir, name string, rows, cols int) (*mat.Dense, error) {
+func Read(dir, name string) (*mat.Dense, error) {
 	data, err := os.ReadFile(filepath.Join(dir, name))
 	if err != nil {
 		return nil, err
 	}
-	m := mat.NewDense(rows, cols, nil)
-	_, err = binary.Decode(data, binary.LittleEndian, m.RawMatrix().Data)
-	return m, err
+	m := new(mat.Dense)
+	return m, m.UnmarshalBinary(data)
 }

@@ -1,0 +1,115 @@
+package main
+
+import (
+	"fmt"
+	"log"
+	"os"
+	"slices"
+
+	"github.com/rff/rff/benchmarks/internal/dataset"
+	"github.com/rff/rff/benchmarks/internal/harness"
+	"github.com/rff/rff/benchmarks/internal/report"
+)
+
+// To add a job, list it here. Its run function makes a problem, passes entries to
+// Compare, and records a row. The entries name methods in worker/main.go and in peers/.
+// A page shows one of its tables between the markers that report.Fill describes.
+var jobs = []job{
+	transformJob, backendsJob, equalJob, predictJob, gramJob, neuralJob, ridgeJob, logisticJob,
+}
+
+// A job measures rows of figures, which its tables show.
+type job struct {
+	name   string
+	rounds int     // 0 means 1
+	budget float64 // seconds in a turn
+	run    func(*session) error
+	tables []table
+}
+
+type table struct {
+	name string
+	report.Table
+}
+
+func jobNames() (names []string) {
+	for _, j := range jobs {
+		names = append(names, j.name)
+	}
+	return names
+}
+
+func findJobs(names []string) (found []job, err error) {
+	for _, name := range names {
+		switch i := slices.Index(jobNames(), name); {
+		case i >= 0:
+			found = append(found, jobs[i])
+		case name == "learners": // a released name
+			found = append(found, ridgeJob, predictJob)
+		case name != "none":
+			return nil, fmt.Errorf("there is no job %q; there are %v", name, jobNames())
+		}
+	}
+	return found, nil
+}
+
+// A session is one run of a job.
+type session struct {
+	*harness.Bench
+	options
+	rows []report.Row
+}
+
+// wants reports whether to run the case with this first label.
+func (s *session) wants(name string) bool { return len(s.cases) == 0 || slices.Contains(s.cases, name) }
+
+// size is a number of rows or columns, which -quick cuts down.
+func (s *session) size(n int) int {
+	if s.quick {
+		return min(n, 300)
+	}
+	return n
+}
+
+// mostThreads is for work that is timed with only one number of threads.
+func (s *session) mostThreads() int { return slices.Max(s.threads) }
+
+// record adds a row with the time of each result, and returns it for more figures.
+func (s *session) record(results map[string]harness.Result, labels ...any) report.Row {
+	row := report.Row{Figures: map[string]float64{}}
+	for _, label := range labels {
+		row.Case = append(row.Case, fmt.Sprint(label))
+	}
+	for name, r := range results {
+		row.Set(name, r.Seconds)
+	}
+	log.Println("  measured", row.Case)
+	s.rows = append(s.rows, row)
+	return row
+}
+
+// recordMemory adds the figure "NAME memory" for each of the named results that has it.
+func recordMemory(row report.Row, results map[string]harness.Result, names ...string) {
+	for _, name := range names {
+		if bytes := results[name].Memory; bytes > 0 {
+			row.Set(name+" memory", bytes)
+		}
+	}
+}
+
+// data reads a real table. It returns nil, and says so, if RFF_DATA is not set.
+func (s *session) data(name string) (*dataset.Set, error) {
+	dir := os.Getenv("RFF_DATA")
+	if dir == "" {
+		log.Printf("skipping %s: RFF_DATA does not name the folder of data that docs/learning.md describes", name)
+		return nil, nil
+	}
+	set, err := dataset.Read(dir, name, !slices.Contains(regressions, name))
+	if err == nil && s.quick {
+		set.Thin(600)
+	}
+	return set, err
+}
+
+// regressions are the real tables whose target is not a class.
+var regressions = []string{"pol", "elevators", "bank32nh", "cpu"}

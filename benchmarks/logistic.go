@@ -1,0 +1,122 @@
+package main
+
+import (
+	"fmt"
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/rff/rff"
+	"github.com/rff/rff/benchmarks/internal/harness"
+	"github.com/rff/rff/benchmarks/internal/report"
+)
+
+// logisticJob fits on 500 given columns, transform included. Beside a solver that reaches
+// the optimum we use the default Tolerance. Beside scikit-learn's default solver, which
+// stops early, we use the loosest that gives as low a loss.
+var logisticJob = job{
+	name: "logistic", rounds: 2, run: runLogistic,
+	tables: []table{{"logistic", report.Table{
+		Labels: []string{"data", "scikit-learn's solver"},
+		Columns: append(report.Times("scikit-learn", "rff"), sklearnRatio, report.Show("Tolerance", report.Exact),
+			report.Show("scikit-learn's excess loss", excess), report.Show("rff's", excess)),
+	}}},
+}
+
+func excess(v float64) string { return fmt.Sprintf("%.1g", v) }
+
+func runLogistic(s *session) error {
+	for _, c := range []struct {
+		data, exactSolver string
+		gamma, alpha      float64
+	}{{"adult", "newton-cholesky", 0x1p-5, 0.1}, {"digits", "newton-cg", 0x1p-12, 0.01}} {
+		if !s.wants(c.data) {
+			continue
+		}
+		set, err := s.data(c.data)
+		if set == nil {
+			return err
+		}
+		p := addMap(&harness.Problem{Matrices: set.Matrices()}, s.size(500), 1/math.Sqrt(2*c.gamma))
+		loss, err := logisticLoss(p, c.alpha)
+		if err != nil {
+			return err
+		}
+		ours := entry("rff", harness.RFF, "logistic", "")
+		ours.Alpha = c.alpha
+		var optimum float64
+		for _, solver := range []string{c.exactSolver, "lbfgs"} {
+			theirs := entry("scikit-learn", harness.Sklearn, "logistic", solver)
+			theirs.Alpha = c.alpha
+			if solver == "lbfgs" {
+				if ours.Tolerance, err = s.loosestTolerance(p, theirs, ours, loss); err != nil {
+					return err
+				}
+			}
+			results, err := s.Compare(p, func(e harness.Entry, parameters []float64) error {
+				got := loss(parameters)
+				if optimum == 0 {
+					optimum = got
+				}
+				if solver != "lbfgs" && !(math.Abs(got/optimum-1) < 1e-4) || !(got > optimum*(1-1e-4)) {
+					return fmt.Errorf("the loss is %.8g, where the optimum is %.8g", got, optimum)
+				}
+				optimum = min(optimum, got)
+				return nil
+			}, theirs, ours)
+			if err != nil {
+				return err
+			}
+			row := s.record(results, c.data, solver)
+			row.Set("scikit-learn's excess loss", loss(results["scikit-learn"].Values)/optimum-1)
+			row.Set("rff's", loss(results["rff"].Values)/optimum-1)
+			if ours.Tolerance > 0 {
+				row.Set("Tolerance", ours.Tolerance)
+			}
+		}
+	}
+	return nil
+}
+
+// loosestTolerance returns the largest Tolerance, in steps of about 3, at which our loss
+// is as low as theirs. It is 0, the default, if they are missing.
+func (s *session) loosestTolerance(p *harness.Problem, theirs, ours harness.Entry, loss func([]float64) float64) (float64, error) {
+	target, err := s.Once(p, theirs)
+	if target.Values == nil {
+		return 0, err
+	}
+	for _, ours.Tolerance = range []float64{0.3, 0.1, 0.03, 0.01, 3e-3, 1e-3, 3e-4, 1e-4, 3e-5, 1e-5, 1e-6, 1e-7, 1e-8} {
+		r, err := s.Once(p, ours)
+		if err != nil || loss(r.Values) <= loss(target.Values) {
+			return ours.Tolerance, err
+		}
+	}
+	return 0, fmt.Errorf("no Tolerance reaches the loss of %s", theirs.Variant)
+}
+
+// logisticLoss returns the objective, Σ -ln p(label) + alpha |W|²/2, as a function of the
+// rows of W followed by the intercepts. It is NaN for no parameters.
+func logisticLoss(p *harness.Problem, alpha float64) (func(parameters []float64) float64, error) {
+	m, err := rff.FromParams(rff.Params{Frequencies: p.Matrices["w"], Phases: lastRow(p.Matrices["b"]), Embedding: rff.Cos})
+	if err != nil {
+		return nil, err
+	}
+	z, err := m.Transform(nil, p.Matrices["x"])
+	return func(parameters []float64) float64 {
+		outputs := len(parameters) / (m.OutputDim() + 1)
+		if outputs == 0 {
+			return math.NaN()
+		}
+		w, intercepts := parameters[:len(parameters)-outputs], parameters[len(parameters)-outputs:]
+		var products mat.Dense
+		products.Mul(z, mat.NewDense(outputs, m.OutputDim(), w).T())
+		loss := alpha * floats.Dot(w, w) / 2
+		scores := make([]float64, max(2, outputs)) // of two classes, the first scores 0
+		for i, label := range p.Matrices["y"].RawMatrix().Data {
+			floats.AddTo(scores[len(scores)-outputs:], products.RawRowView(i), intercepts)
+			loss += floats.LogSumExp(scores) - scores[int(label)]
+		}
+		return loss
+	}, err
+}

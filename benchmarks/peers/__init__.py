@@ -1,0 +1,1 @@
+"""The benchmark's Python contestants. A library is imported only by its own methods."""

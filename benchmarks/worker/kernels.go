@@ -1,0 +1,49 @@
+package main
+
+import (
+	"context"
+	"math"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/rff/rff"
+)
+
+var samplings = map[string]rff.Sampling{"IID": rff.IID, "Orthogonal": rff.Orthogonal, "Halton": rff.Halton, "Hadamard": rff.Hadamard}
+
+// draw returns a map of Size columns for the Gaussian kernel of a Scale. The Variant is a sampling.
+func (p problem) draw(x *mat.Dense, seed uint64) rff.Transformer {
+	k := rff.Gaussian{LengthScale: p.Scale}
+	return must(rff.New(rff.Config{
+		Kernel: k, InputDim: x.RawMatrix().Cols, NumFrequencies: p.Size / 2, Sampling: lookUp(samplings, p.Variant), Seed: seed,
+	}))
+}
+
+// drawnMap transforms by a map from draw.
+func drawnMap(p problem) trial {
+	x := p.matrix("x")
+	return transforming(p.draw(x, 0), x)
+}
+
+// kernelError gives the RMS error on all pairs of test rows, over some Draws.
+func kernelError(p problem) trial {
+	x, test := p.matrix("x"), p.matrix("test")
+	var squares float64
+	return trial{values: func() []float64 { return []float64{math.Sqrt(squares / float64(p.Draws))} }, call: func() {
+		squares = 0
+		for seed := range uint64(p.Draws) {
+			a := must(rff.Audit(context.Background(), p.draw(x, seed), rff.Gaussian{LengthScale: p.Scale}, test))
+			squares += a.RMSError * a.RMSError
+		}
+	}}
+}
+
+// gram gives the last row of the matrix of x and y under the kernel Variant, of a Scale.
+func gram(p problem) trial {
+	x, y := p.matrix("x"), p.matrix("y")
+	k := lookUp(map[string]rff.Kernel{
+		"Gaussian": rff.Gaussian{LengthScale: p.Scale}, "Laplacian": rff.Laplacian{LengthScale: p.Scale},
+		"Matern 5/2": rff.Matern{Nu: 2.5, LengthScale: p.Scale},
+	}, p.Variant)
+	return reusing(func(dst *mat.Dense) (*mat.Dense, error) { return rff.Gram(dst, k, x, y) })
+}
