@@ -27,6 +27,7 @@ import (
 	"github.com/rff/rff/examples/internal/dataset"
 	"github.com/rff/rff/examples/internal/table"
 	"github.com/rff/rff/learn"
+	"gonum.org/v1/gonum/mat"
 )
 
 func main() { cli.Main(run) }
@@ -146,10 +147,14 @@ func loadData(trainPath, testPath string) (train, test dataset.Labelled, err err
 }
 
 func read(path string) (rows dataset.Labelled, header []string, err error) {
-	t, err := table.ReadFile(path)
+	header, all, err := table.ReadNumbers(path)
 	if err != nil {
 		return rows, nil, err
 	}
-	rows.X, rows.Labels, err = t.Labels()
-	return rows, t.Header, err
+	n, d := all.Dims()
+	rows.X = mat.DenseCopyOf(all.Slice(0, n, 0, d-1))
+	for i := range n {
+		rows.Labels = append(rows.Labels, int(all.At(i, d-1)))
+	}
+	return rows, header, nil
 }

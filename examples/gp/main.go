@@ -19,11 +19,11 @@ import (
 	"io"
 	"log"
 	"math"
-	"os"
 	"slices"
 
 	"github.com/rff/rff/examples/internal/cli"
 	"github.com/rff/rff/examples/internal/dataset"
+	"github.com/rff/rff/examples/internal/output"
 	"github.com/rff/rff/examples/internal/table"
 )
 
@@ -38,6 +38,10 @@ func run(args []string, stdout, stderr io.Writer) error {
 	holdout := flags.Float64("holdout", 0.15, "the share of the series to hold out at its end")
 	frequencies := flags.Int("frequencies", 400, "D, up to 4096; a series of many periods needs more")
 	csvPath := flags.String("csv", "", "`file` to write time,observed,held_out,mean,low,high to")
+	var columns table.List
+	flags.Var(&columns, "columns", "the `time,value` columns, by name or number (default: the two numeric ones)")
+	var opts table.Options
+	opts.Define(flags)
 	if err := cli.Parse(flags, args, 1, stderr); err != nil {
 		return err
 	}
@@ -48,13 +52,17 @@ func run(args []string, stdout, stderr io.Writer) error {
 		return errors.New("-holdout must be between 0 and 1")
 	case *frequencies < 1 || *frequencies > 4096:
 		return errors.New("-frequencies must be from 1 to 4096")
-	case sameFile(*csvPath, flags.Arg(0)):
-		return errors.New("-csv names the input; choose another file to write")
 	}
+	if *csvPath != "" {
+		if err := output.Check(*csvPath, flags.Arg(0)); err != nil {
+			return fmt.Errorf("-csv: %w", err)
+		}
+	}
+	out := log.New(stdout, "", 0)
 	series := generate(*period)
 	if flags.NArg() == 1 {
 		var err error
-		if series, err = load(flags.Arg(0)); err != nil {
+		if series, err = load(flags.Arg(0), opts, columns, out); err != nil {
 			return err
 		}
 	}
@@ -85,7 +93,6 @@ func run(args []string, stdout, stderr io.Writer) error {
 		}
 	}
 
-	out := log.New(stdout, "", 0)
 	out.Printf("Fitted %d points with period %g; the evidence chose a drift length scale of %g and noise deviation %.3g",
 		n, *period, model.drift, math.Sqrt(model.posterior.NoiseVariance()))
 	out.Printf("\n%12s %10s %10s %10s %10s", "time", "observed", "forecast", "low", "high")
@@ -121,19 +128,33 @@ func generate(period float64) []point {
 	return series
 }
 
-// load reads a series and sorts it by time.
-func load(path string) ([]point, error) {
-	t, err := table.ReadFile(path)
+// load reads a series from the named columns, or else the numeric ones, and sorts it by time.
+func load(path string, opts table.Options, names []string, out *log.Logger) ([]point, error) {
+	t, err := table.ReadFile(path, opts)
 	if err != nil {
 		return nil, err
 	}
-	n, d := t.Data.Dims()
-	if d != 2 {
-		return nil, fmt.Errorf("%s: need two columns, time and value, but found %d", path, d)
+	columns, err := t.Find(names...)
+	if names == nil {
+		columns, err = t.Numeric(t.Except())
 	}
-	series := make([]point, n)
+	if err != nil {
+		return nil, err
+	}
+	if len(columns) != 2 {
+		return nil, fmt.Errorf("%s: need two columns of numbers, time and value, but found %d (%s); -columns picks them, and dates must be written as numbers",
+			path, len(columns), table.Excerpt(t.NamesOf(columns)))
+	}
+	x, err := t.Complete(columns)
+	if err != nil {
+		return nil, err
+	}
+	for _, note := range t.Notes {
+		out.Print("Note: ", note)
+	}
+	series := make([]point, x.RawMatrix().Rows)
 	for i := range series {
-		series[i] = point{time: t.Data.At(i, 0), observed: t.Data.At(i, 1)}
+		series[i] = point{time: x.At(i, 0), observed: x.At(i, 1)}
 	}
 	slices.SortStableFunc(series, func(a, b point) int { return cmp.Compare(a.time, b.time) })
 	return series, nil
@@ -148,11 +169,5 @@ func writeCSV(path string, series []point, fitted int) error {
 		}
 		fmt.Fprintf(text, "%v,%v,%d,%v,%v,%v\n", p.time, p.observed, heldOut, p.mean, p.low, p.high)
 	}
-	return os.WriteFile(path, text.Bytes(), 0o666)
-}
-
-func sameFile(a, b string) bool {
-	infoA, errA := os.Stat(a)
-	infoB, errB := os.Stat(b)
-	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
+	return output.Write(output.File{Path: path, Data: text.Bytes()})
 }

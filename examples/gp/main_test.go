@@ -24,21 +24,21 @@ func TestGenerated(t *testing.T) {
 		t.Errorf("noise deviation = %v, want about 0.3", noise)
 	}
 
-	file, err := table.ReadFile(path)
+	names, file, err := table.ReadNumbers(path)
 	if err != nil {
 		t.Fatal(err)
 	}
-	n, _ := file.Data.Dims()
-	if header := strings.Join(file.Header, ","); n != 320 || header != "time,observed,held_out,mean,low,high" {
+	n, _ := file.Dims()
+	if header := strings.Join(names, ","); n != 320 || header != "time,observed,held_out,mean,low,high" {
 		t.Fatalf("got %d rows under %q", n, header)
 	}
 	for i, p := range generate(1) {
-		r := file.Data.RawRowView(i)
+		r := file.RawRowView(i)
 		if r[0] != p.time || r[1] != p.observed || (r[2] == 1) != (i >= n-48) || r[4] >= r[3] || r[3] >= r[5] {
 			t.Fatalf("row %d is %v", i, r)
 		}
 	}
-	width := func(i int) float64 { return file.Data.At(i, 5) - file.Data.At(i, 4) }
+	width := func(i int) float64 { return file.At(i, 5) - file.At(i, 4) }
 	if width(n-1) < 1.5*width(n/2) || width(n-1) > 12 {
 		t.Errorf("the band is %v wide in the data and %v at the end", width(n/2), width(n-1))
 	}
@@ -58,10 +58,21 @@ func TestOrderAndUnitsDoNotMatter(t *testing.T) {
 	clitest.Fails(t, run, "set -period", path)
 }
 
+func TestColumnsGoByName(t *testing.T) {
+	series := generate(1)
+	path := clitest.CSV(t, []string{"level", "year", "station"}, len(series), func(i int) []float64 {
+		return []float64{series[i].observed, series[i].time, 7}
+	})
+	if got := clitest.Output(t, run, "-frequencies", "24", "-columns", "year,level", path); got != clitest.Output(t, run, "-frequencies", "24") {
+		t.Errorf("the file gives another result than its numbers:\n%s", got)
+	}
+	clitest.Fails(t, run, "-columns picks them", path)
+}
+
 func TestBadInput(t *testing.T) {
 	short := clitest.File(t, "1,2\n3,4\n")
 	clitest.Fails(t, run, "at least 10", short)
-	clitest.Fails(t, run, "names the input", "-csv", short, short)
+	clitest.Fails(t, run, "is also an input", "-csv", short, short)
 	clitest.Fails(t, run, "need two columns", clitest.File(t, "1,2,3\n"))
 	clitest.Fails(t, run, "unexpected argument", short, short)
 	clitest.Fails(t, run, "all equal", clitest.CSV(t, nil, 40, func(i int) []float64 { return []float64{float64(i) / 8, 5} }))

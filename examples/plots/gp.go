@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/plotter"
 	"gonum.org/v1/plot/vg/draw"
@@ -22,8 +23,8 @@ func gpPanels() ([]*plot.Plot, error) {
 	}
 	var observed [2]plotter.XYs // fitted, and held out
 	var mean, low, high plotter.XYs
-	for i := range fit.Data.RawMatrix().Rows {
-		row := fit.Data.RawRowView(i) // time, observed, held_out, mean, low, high
+	for i := range fit.RawMatrix().Rows {
+		row := fit.RawRowView(i) // time, observed, held_out, mean, low, high
 		at := func(column int) plotter.XY { return plotter.XY{X: row[0], Y: row[column]} }
 		observed[int(row[2])] = append(observed[int(row[2])], at(1))
 		mean, low, high = append(mean, at(3)), append(low, at(4)), append(high, at(5))
@@ -53,7 +54,7 @@ func gpPanels() ([]*plot.Plot, error) {
 	return []*plot.Plot{p}, nil
 }
 
-func runGP() (*table.Table, error) {
+func runGP() (*mat.Dense, error) {
 	dir, err := os.MkdirTemp("", "rff-plots")
 	if err != nil {
 		return nil, err
@@ -63,5 +64,6 @@ func runGP() (*table.Table, error) {
 	if _, err := example("gp", "-csv", path); err != nil {
 		return nil, err
 	}
-	return table.ReadFile(path)
+	_, fit, err := table.ReadNumbers(path)
+	return fit, err
 }

@@ -3,7 +3,7 @@
 // measured as D grows.
 //
 //	go run ./examples/quickstart                       # generated data
-//	go run ./examples/quickstart data.csv              # every column, plain or gzip
+//	go run ./examples/quickstart data.csv              # every numeric column
 //	go run ./examples/quickstart -drop-last train.csv  # all but the target
 //
 // The bounds are for all the rows. The measurements use a sample, and stop at a D
@@ -17,6 +17,7 @@ import (
 	"fmt"
 	"io"
 	"log"
+	"strings"
 	"time"
 
 	"gonum.org/v1/gonum/mat"
@@ -40,6 +41,10 @@ func run(args []string, stdout, stderr io.Writer) error {
 	q := flags.Float64("q", 0.01, "the allowed probability of a larger error, at most 0.5")
 	maxD := flags.Int("max-d", 16384, "the most frequencies to measure, up to 65536")
 	dropLast := flags.Bool("drop-last", false, "leave out the file's last column, such as a target")
+	var ignore table.List
+	flags.Var(&ignore, "ignore", "`columns` to leave out, by name or number")
+	var opts table.Options
+	opts.Define(flags)
 	if err := cli.Parse(flags, args, 1, stderr); err != nil {
 		return err
 	}
@@ -48,13 +53,13 @@ func run(args []string, stdout, stderr io.Writer) error {
 		return errors.New("-eps must be in (0, 2] and -q in (0, 0.5]")
 	case *maxD < 1 || *maxD > 65536:
 		return errors.New("-max-d must be from 1 to 65536")
-	case *dropLast && flags.NArg() == 0:
-		return errors.New("-drop-last needs a file")
+	case (*dropLast || ignore != nil) && flags.NArg() == 0:
+		return errors.New("leaving out a column needs a file")
 	}
 	x, columns := dataset.Normal(2000, 8, 1), "8 columns of generated normal data"
 	if flags.NArg() == 1 {
 		var err error
-		if x, columns, err = load(flags.Arg(0), *dropLast); err != nil {
+		if x, columns, err = load(flags.Arg(0), opts, ignore, *dropLast); err != nil {
 			return err
 		}
 	}
@@ -138,27 +143,35 @@ func rowsPerSecond(m *rff.FeatureMap, z *mat.Dense, x mat.Matrix) (float64, erro
 	return float64(done) / time.Since(start).Seconds(), err
 }
 
-// load returns the columns to use from a file, and says which they are.
-func load(path string, dropLast bool) (x *mat.Dense, columns string, err error) {
-	t, err := table.ReadFile(path)
+// load returns the numeric columns of a file, and says which they are and what it left out.
+func load(path string, opts table.Options, ignore []string, dropLast bool) (x *mat.Dense, columns string, err error) {
+	t, err := table.ReadFile(path, opts)
 	if err != nil {
 		return nil, "", err
 	}
-	x, note := t.Data, "; -drop-last leaves out a target"
+	ignored, err := t.Find(ignore...)
+	if err != nil {
+		return nil, "", fmt.Errorf("-ignore: %w", err)
+	}
+	last := len(t.Names) - 1
 	if dropLast {
-		if x, _, err = t.Split(); err != nil {
-			return nil, "", err
+		if last == 0 {
+			return nil, "", fmt.Errorf("%s has only one column, so -drop-last leaves none", path)
 		}
-		note = ""
+		ignored = append(ignored, last)
 	}
-	_, used := x.Dims()
-	_, all := t.Data.Dims()
-	if all == 1 {
-		note = ""
+	numeric, err := t.Numeric(t.Except(ignored...))
+	if err != nil {
+		return nil, "", err
 	}
-	columns = fmt.Sprintf("columns 1 to %d of %d", used, all)
-	if t.Header != nil {
-		columns += fmt.Sprintf(" (%q to %q)", t.Header[0], t.Header[used-1])
+	if x, err = t.Complete(numeric); errors.Is(err, table.ErrNotNumber) {
+		return nil, "", fmt.Errorf("%w; -ignore leaves a column out", err)
+	} else if err != nil {
+		return nil, "", err
 	}
-	return x, columns + note, nil
+	columns = fmt.Sprintf("%d of %d columns (%s)", len(numeric), last+1, table.Excerpt(t.NamesOf(numeric)))
+	if len(numeric) > 1 && numeric[len(numeric)-1] == last {
+		columns += "; -drop-last leaves out a target"
+	}
+	return x, strings.Join(append([]string{columns}, t.Notes...), "\nNote: "), nil
 }

@@ -24,8 +24,17 @@ func TestGenerated(t *testing.T) {
 
 func TestColumns(t *testing.T) {
 	path := clitest.File(t, "a,b,y\n0,0,0\n3,4,12\n")
-	clitest.Contains(t, clitest.Output(t, run, "-max-d", "1", path), `columns 1 to 3 of 3 ("a" to "y")`, "scale, 13;")
-	clitest.Contains(t, clitest.Output(t, run, "-max-d", "1", "-drop-last", path), `columns 1 to 2 of 3 ("a" to "b")`, "scale, 5;")
+	clitest.Contains(t, clitest.Output(t, run, "-max-d", "1", path), `3 of 3 columns ("a", "b", "y")`, "scale, 13;")
+	clitest.Contains(t, clitest.Output(t, run, "-max-d", "1", "-drop-last", path), `2 of 3 columns ("a", "b")`, "scale, 5;")
+}
+
+func TestWhatIsNotNeededIsLeftOut(t *testing.T) {
+	path := clitest.File(t, "Id,a,none,b,species\n1,0,,0,ash\n2,NA,,9,elm\n3,3,,4,oak\n")
+	clitest.Contains(t, clitest.Output(t, run, "-max-d", "1", "-ignore", "id", path), `2 rows, 2 of 5 columns ("a", "b")`, "scale, 5;",
+		`the text in "species"`, `the empty "none"`, `1 of 3 rows that lack a value, first "a" on line 3`)
+	clitest.Fails(t, run, `no column "c"`, "-ignore", "c", path)
+	clitest.Fails(t, run, "no column of numbers", "-ignore", "1,2,b", path)
+	clitest.Fails(t, run, `:3: in "a", "two" is not a number`, clitest.File(t, "a\n1\ntwo\n3\n"))
 }
 
 func TestSzaboFormula(t *testing.T) {

@@ -1,13 +1,13 @@
-// Sklearn serves a scikit-learn StandardScaler + RBFSampler + LogisticRegression
-// pipeline from Go. It loads the JSON that export.py writes, verifies it against
-// scikit-learn's own results for a few rows, and prints predictions as CSV.
+// Sklearn serves a scikit-learn pipeline of a StandardScaler, an RBFSampler and a
+// linear model from Go. It loads the JSON that export.py writes, verifies it
+// against scikit-learn's own results for a few rows, and prints predictions as CSV.
 //
 //	go run ./examples/sklearn  # the embedded export, on its check rows
 //	python examples/sklearn/export.py > model.json
 //	go run ./examples/sklearn -model model.json rows.csv
 //
-// The rows are raw inputs without a label: the scaler is folded into the map. For
-// a pipeline with no classifier the output is the features.
+// The rows are raw inputs: the scaler is folded into the map. For
+// a pipeline with no linear model the output is the features.
 package main
 
 import (
@@ -17,11 +17,11 @@ import (
 	"fmt"
 	"io"
 	"log"
+	"math"
 	"os"
 	"slices"
 	"strconv"
 
-	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/rff/rff/examples/internal/cli"
@@ -34,8 +34,10 @@ var embedded []byte
 func main() { cli.Main(run) }
 
 func run(args []string, stdout, stderr io.Writer) (err error) {
-	flags := flag.NewFlagSet("sklearn [-model model.json] [rows.csv]", flag.ContinueOnError)
+	flags := flag.NewFlagSet("sklearn [flags] [rows.csv]", flag.ContinueOnError)
 	modelPath := flags.String("model", "", "JSON `file` from export.py (default: a small embedded one)")
+	var opts table.Options
+	opts.Define(flags)
 	if err := cli.Parse(flags, args, 1, stderr); err != nil {
 		return err
 	}
@@ -58,36 +60,43 @@ func run(args []string, stdout, stderr io.Writer) (err error) {
 	log.New(stderr, "", 0).Printf("Verified %s: on %d check rows it is within %.1e of scikit-learn", name, x.RawMatrix().Rows, difference)
 
 	if flags.NArg() == 1 {
-		t, err := table.ReadFile(flags.Arg(0))
+		t, err := table.ReadFile(flags.Arg(0), opts)
 		if err != nil {
 			return err
 		}
-		x = t.Data
-		if _, d := x.Dims(); d != p.features.InputDim() {
-			return fmt.Errorf("%s has %d columns, but the model takes %d, with no label", flags.Arg(0), d, p.features.InputDim())
-		}
-		if t.Header != nil && len(p.Columns) > 0 && !slices.Equal(t.Header, p.Columns) {
-			return fmt.Errorf("%s has the columns %q, but the model takes %q", flags.Arg(0), t.Header, p.Columns)
+		if x, err = inputs(t, p); err != nil {
+			return err
 		}
 	}
 	return serve(csv.NewWriter(stdout), p, x)
 }
 
-// serve writes the class and probabilities of each row, or else its features. It
-// takes one row at a time, as a server would.
-func serve(w *csv.Writer, p *pipeline, x *mat.Dense) (err error) {
-	var cells []string
-	predict := p.features.TransformRow
-	if p.classifier == nil {
-		for j := range p.features.OutputDim() {
-			cells = append(cells, fmt.Sprint("z", j))
-		}
-	} else {
-		predict, cells = p.classifier.ProbabilitiesRow, []string{"class"}
-		for _, class := range p.Classes {
-			cells = append(cells, "p_"+class)
+// inputs returns the pipeline's columns of t: by name if both have names, and otherwise all.
+func inputs(t *table.Table, p *pipeline) (x *mat.Dense, err error) {
+	columns := t.Except()
+	if t.Named && len(p.Columns) > 0 {
+		if columns, err = t.Match(p.Columns...); err != nil {
+			return nil, err
 		}
 	}
+	if d := p.features.InputDim(); len(columns) != d {
+		return nil, fmt.Errorf("%s has %d columns, but the model takes %d, with no label", t.File, len(columns), d)
+	}
+	if x, err = t.Numbers(columns); err != nil {
+		return nil, err
+	}
+	for i, row := range t.Rows {
+		if k := slices.IndexFunc(x.RawRowView(i), math.IsNaN); k >= 0 {
+			return nil, t.Errorf(row.Line, "%q has no value, and the pipeline needs one", t.Names[columns[k]])
+		}
+	}
+	return x, nil
+}
+
+// serve writes the outputs for each row, after its class if the pipeline has classes.
+// It takes one row at a time, as a server would.
+func serve(w *csv.Writer, p *pipeline, x *mat.Dense) (err error) {
+	predict, cells := p.outputs()
 	if err := w.Write(cells); err != nil {
 		return err
 	}
@@ -97,8 +106,8 @@ func serve(w *csv.Writer, p *pipeline, x *mat.Dense) (err error) {
 			return fmt.Errorf("data row %d: %w", i+1, err)
 		}
 		cells = cells[:0]
-		if p.classifier != nil {
-			cells = append(cells, p.Classes[floats.MaxIdx(values)])
+		if p.Classes != nil {
+			cells = append(cells, p.class(values))
 		}
 		for _, v := range values {
 			cells = append(cells, strconv.FormatFloat(v, 'g', 6, 64))

@@ -36,12 +36,12 @@ func TestPredictsAsScikitLearn(t *testing.T) {
 		t.Fatal(err)
 	}
 	out := clitest.Output(t, run)
-	got, err := table.Read(strings.NewReader(out), "stdout")
-	if err != nil || !slices.Equal(got.Header, []string{"class", "p_0", "p_1", "p_2"}) {
+	names, got, err := table.ReadNumbers(clitest.File(t, out))
+	if err != nil || !slices.Equal(names, []string{"class", "p_0", "p_1", "p_2"}) {
 		t.Fatalf("%v in:\n%s", err, out)
 	}
 	for i := range 5 {
-		row, want := got.Data.RawRowView(i), p.CheckProbabilities.RawRowView(i)
+		row, want := got.RawRowView(i), p.CheckProbabilities.RawRowView(i)
 		if int(row[0]) != floats.MaxIdx(want) || !floats.EqualApprox(row[1:], want, 1e-6) {
 			t.Errorf("row %d is %v, want the probabilities %v", i, row, want)
 		}
@@ -55,6 +55,26 @@ func TestPredictsAsScikitLearn(t *testing.T) {
 func TestNamedClasses(t *testing.T) {
 	out := clitest.Output(t, run, "-model", edited(t, map[string]any{"classes": []string{"ash", "elm", "oak"}}))
 	clitest.Contains(t, out, "class,p_ash,p_elm,p_oak\n", "\nelm,")
+}
+
+func TestColumnsGoByName(t *testing.T) {
+	named := edited(t, map[string]any{"columns": []string{"a", "b", "c"}})
+	want := clitest.Output(t, run, "-model", named, clitest.File(t, "1,1100,5\n"))
+	if got := clitest.Output(t, run, "-model", named, clitest.File(t, "c,label,A,b\n5,oak,1,1100\n")); got != want {
+		t.Errorf("got:\n%s\nwant:\n%s", got, want)
+	}
+}
+
+func TestLinearModels(t *testing.T) {
+	// The one feature is sqrt(2) cos x.
+	const linear = `{"frequencies": [[1]], "phases": [0], "check_rows": [[0]], "check_features": [[1.41421356]],
+		"coef": [[2]], "intercepts": [1], "check_outputs": [[3.82842712]]`
+	rows := clitest.File(t, "0\n3.14159265\n")
+	clitest.Contains(t, clitest.Output(t, run, "-model", clitest.File(t, linear+"}"), rows), "y\n3.82843\n-1.82843\n")
+	clitest.Contains(t, clitest.Output(t, run, "-model", clitest.File(t, linear+`, "classes": ["no", "yes"]}`), rows),
+		"class,score_yes\nyes,3.82843\nno,-1.82843\n")
+	clitest.Fails(t, run, "3 classes, but 1 rows", "-model", clitest.File(t, linear+`, "classes": ["a", "b", "c"]}`))
+	clitest.Fails(t, run, "outputs of the check rows differ", "-model", clitest.File(t, linear+`, "intercepts": [2]}`))
 }
 
 func TestWithoutClassifier(t *testing.T) {
@@ -78,7 +98,8 @@ func TestBadInput(t *testing.T) {
 		clitest.Fails(t, run, want, "-model", edited(t, changes))
 	}
 	named := edited(t, map[string]any{"columns": []string{"a", "b", "c"}})
-	clitest.Fails(t, run, `takes ["a" "b" "c"]`, "-model", named, clitest.File(t, "b,a,c\n1,2,3\n"))
+	clitest.Fails(t, run, `no column "c"`, "-model", named, clitest.File(t, "b,a,d\n1,2,3\n"))
+	clitest.Fails(t, run, `:2: "b" has no value`, "-model", named, clitest.File(t, "b,a,c\n,2,3\n"))
 	clitest.Fails(t, run, "has 2 columns, but the model takes 3", clitest.File(t, "1,2\n"))
 	clitest.Fails(t, run, "not JSON", "-model", clitest.File(t, "1,2\n"))
 	clitest.Fails(t, run, "unexpected argument", "a", "b")

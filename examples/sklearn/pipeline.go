@@ -25,9 +25,11 @@ type pipeline struct {
 	CheckRows          matrix    `json:"check_rows"`
 	CheckFeatures      matrix    `json:"check_features"`
 	CheckProbabilities matrix    `json:"check_probabilities"`
+	CheckOutputs       matrix    `json:"check_outputs"` // a regression's predictions, or classes' scores
 
-	features   *rff.FeatureMap
-	classifier *learn.Classifier // nil if the pipeline has none
+	features *rff.FeatureMap
+	logistic *learn.Classifier // if the last step is a LogisticRegression
+	linear   *learn.Regressor  // if it is another linear model
 }
 
 func load(data []byte) (p *pipeline, err error) {
@@ -42,23 +44,72 @@ func load(data []byte) (p *pipeline, err error) {
 	if err != nil || p.Classes == nil && p.Coef.Dense == nil {
 		return p, err
 	}
+	if p.CheckOutputs.Dense != nil {
+		if p.linear, err = learn.NewRegressor(p.features, p.Coef.Dense, p.Intercepts); err != nil {
+			return nil, err
+		}
+		if scores := len(p.Intercepts); p.Classes != nil && len(p.Classes) != max(2, scores) {
+			return nil, fmt.Errorf("%d classes, but %d rows of coef", len(p.Classes), scores)
+		}
+		return p, nil
+	}
 	// scikit-learn's classes may be strings, so the labels here are their indices.
 	labels := make([]int, len(p.Classes))
 	for i := range labels {
 		labels[i] = i
 	}
-	p.classifier, err = learn.NewLogistic(p.features, p.Coef.Dense, p.Intercepts, labels)
+	p.logistic, err = learn.NewLogistic(p.features, p.Coef.Dense, p.Intercepts, labels)
 	return p, err
+}
+
+// outputs returns the last step's method for one row, and the names of the columns to print.
+func (p *pipeline) outputs() (predict func(dst, x []float64) ([]float64, error), names []string) {
+	prefixed := func(prefix string, classes []string) []string {
+		names = []string{"class"}
+		for _, class := range classes {
+			names = append(names, prefix+class)
+		}
+		return names
+	}
+	numbered := func(prefix string, n int) []string {
+		for j := range n {
+			names = append(names, fmt.Sprint(prefix, j))
+		}
+		return names
+	}
+	switch n := len(p.Intercepts); {
+	case p.logistic != nil:
+		return p.logistic.ProbabilitiesRow, prefixed("p_", p.Classes)
+	case p.linear == nil:
+		return p.features.TransformRow, numbered("z", p.features.OutputDim())
+	case p.Classes != nil:
+		return p.linear.PredictRow, prefixed("score_", p.Classes[len(p.Classes)-n:])
+	case n == 1:
+		return p.linear.PredictRow, []string{"y"}
+	default:
+		return p.linear.PredictRow, numbered("y", n)
+	}
+}
+
+// class returns the class with the largest output. Two classes may share one score,
+// which is positive for the second.
+func (p *pipeline) class(outputs []float64) string {
+	if len(outputs) == 1 && outputs[0] > 0 {
+		return p.Classes[1]
+	}
+	return p.Classes[floats.MaxIdx(outputs)]
 }
 
 // verify returns the largest difference from scikit-learn's results on the check
 // rows, or an error if that is more than rounding explains.
 func (p *pipeline) verify() (float64, error) {
 	largest, err := p.compare("features", p.features.Transform, p.CheckFeatures.Dense)
-	if err != nil || p.classifier == nil {
-		return largest, err
+	var difference float64
+	if err == nil && p.logistic != nil {
+		difference, err = p.compare("probabilities", p.logistic.Probabilities, p.CheckProbabilities.Dense)
+	} else if err == nil && p.linear != nil {
+		difference, err = p.compare("outputs", p.linear.Predict, p.CheckOutputs.Dense)
 	}
-	difference, err := p.compare("probabilities", p.classifier.Probabilities, p.CheckProbabilities.Dense)
 	return max(largest, difference), err
 }
 
@@ -72,6 +123,7 @@ func (p *pipeline) compare(what string, compute func(*mat.Dense, mat.Matrix) (*m
 		return 0, fmt.Errorf("computing check_%s: %w", what, err)
 	}
 	difference := floats.Distance(got.RawMatrix().Data, want.RawMatrix().Data, math.Inf(1))
+	difference /= max(1, floats.Norm(want.RawMatrix().Data, math.Inf(1))) // a regression has units
 	if !(difference <= 1e-6) {
 		return 0, fmt.Errorf("the %s of the check rows differ from scikit-learn's by %.2g", what, difference)
 	}

@@ -67,7 +67,13 @@ func Numbers(t *testing.T, out, pattern string) []float64 {
 // File returns the path of a new temporary file with the given content.
 func File(t *testing.T, content string) string {
 	t.Helper()
-	path := filepath.Join(t.TempDir(), "file")
+	return NamedFile(t, "file", content)
+}
+
+// NamedFile is File with a name of the caller's choice.
+func NamedFile(t *testing.T, name, content string) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), name)
 	if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
 		t.Fatal(err)
 	}

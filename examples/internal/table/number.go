@@ -10,56 +10,99 @@ import (
 )
 
 var (
-	missing = regexp.MustCompile(`(?i)^(|na|n/a|#n/a|#[a-z/0]+[!?]|<na>|null|none|[-.?]|[-+]?(nan|inf|infinity))$`)
-	// grouped matches the numbers whose one mark could be a thousands separator.
-	grouped = regexp.MustCompile(`^[-+]?[1-9]\d{0,2}[.,]\d{3}$`)
+	// blank matches what programs write for a missing value of any type.
+	blank = regexp.MustCompile(`^(|NA|N/A|n/a|<NA>|NaN|nan|NULL|null|\?|#N/A|#[A-Z/0]+[!?])$`)
+	// noNumber matches what else is missing among numbers, but could be a category.
+	noNumber = regexp.MustCompile(`(?i)^(na|-?nan|n/a|null|none|--?|\.)$`)
+	// numeral matches a number as anyone writes it, whether or not Number takes it.
+	numeral = regexp.MustCompile(`^[-+−]?\p{Sc}?[-+−]?(\p{Nd}+([.,'’\p{Zs}]\d{3})*[.,]?|[.,]\d)\d*([eE][-+]?\d+)?\p{Zs}?[%\p{Sc}]?$`)
+	// thousands matches a number with commas between its thousands, and a decimal point.
+	thousands = regexp.MustCompile(`^[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?$`)
+	// eitherMark matches a number whose one mark could be decimal or could group thousands.
+	eitherMark = regexp.MustCompile(`^[-+]?[1-9]\d{0,2}[.,]\d{3}$`)
+
+	swapMarks = strings.NewReplacer(",", ".", ".", ",")
+	spaceMark = strings.NewReplacer(" ", ",", "\u00a0", ",", "\u202f", ",", "'", ",", "’", ",")
 )
 
-// numbers parses the cells of one file, holding them to one decimal mark.
-type numbers struct {
-	commaDelimited bool
-	mark           byte   // '.' or ',', once a cell has had either
-	first          string // that cell
-	firstLine      int
-	settled        bool // some cell shows that mark is not a thousands separator
+// Missing reports whether a cell of any type of column has no value.
+func Missing(cell string) bool { return blank.MatchString(cell) }
+
+// likeNumber reports whether a cell is meant as a number.
+func likeNumber(cell string) bool {
+	v, err := strconv.ParseFloat(cell, 64)
+	return err == nil && !math.IsNaN(v) || strings.EqualFold(cell, "true") || strings.EqualFold(cell, "false") || numeral.MatchString(cell)
 }
 
-func (p *numbers) parse(cell string, line int) (float64, error) {
-	if len(cell) == 1 && '0' <= cell[0] && cell[0] <= '9' {
-		return float64(cell[0] - '0'), nil // nearly every cell of one-hot data
-	}
-	s := cell
-	if !p.commaDelimited {
-		s = strings.Replace(s, ",", ".", 1)
-	}
-	v, err := strconv.ParseFloat(s, 64)
-	if err != nil || math.IsNaN(v) || math.IsInf(v, 0) || strings.ContainsAny(s, "xX_") {
-		switch {
-		case missing.MatchString(cell):
-			return 0, fmt.Errorf("%q is a missing or non-finite value; fill it in or remove the row", cell)
-		case errors.Is(err, strconv.ErrRange):
-			return 0, fmt.Errorf("%.40q is too large for a float64; rescale the column", cell)
-		}
-		return 0, fmt.Errorf("%.40q is not a number; write it like -1234.5, with no thousands separator or unit, "+
-			"and separate fields with commas, semicolons or tabs", cell)
-	}
-	if i := strings.IndexByte(s, '.'); i >= 0 && !p.commaDelimited {
-		if p.mark == 0 {
-			p.mark, p.first, p.firstLine = cell[i], cell, line
-		}
-		if cell[i] != p.mark {
-			return 0, fmt.Errorf("%q and %q on line %d mix points and commas; use one decimal mark and no thousands separator", cell, p.first, p.firstLine)
-		}
-		p.settled = p.settled || !grouped.MatchString(cell)
+// markSeen is the first cell of a file that had a decimal mark.
+type markSeen struct {
+	cell    string
+	line    int
+	settled bool // some cell has shown that the mark does not group thousands
+}
+
+// Number parses cell j of a row. A missing value is NaN, and true and false are 1 and 0.
+// Call Finish after the last one.
+func (l *Layout) Number(row Row, j int) (float64, error) {
+	v, err := l.parse(row.Cells[j], row.Line)
+	if err != nil {
+		return 0, l.Errorf(row.Line, "in %q, %.40q %w", l.Names[j], row.Cells[j], err)
 	}
 	return v, nil
 }
 
-// ambiguity reports, after the last cell, a mark that no cell has settled.
-func (p *numbers) ambiguity() error {
-	if p.mark == 0 || p.settled {
+func (l *Layout) parse(cell string, line int) (float64, error) {
+	if len(cell) == 1 && '0' <= cell[0] && cell[0] <= '9' {
+		return float64(cell[0] - '0'), nil // nearly every cell of one-hot data
+	}
+	// Where commas part the fields, a decimal comma is too rare to assume.
+	open := l.decimal == "" && l.separator != ','
+	comma := l.decimal == "comma" || open && strings.Contains(cell, ",")
+	s := cell
+	if comma {
+		s = swapMarks.Replace(s)
+	}
+	if l.decimal != "" {
+		if grouped := spaceMark.Replace(s); thousands.MatchString(grouped) {
+			s = strings.ReplaceAll(grouped, ",", "")
+		}
+	}
+	v, err := strconv.ParseFloat(s, 64)
+	switch {
+	case math.IsInf(v, 0):
+		return 0, errors.New("is infinite; give a finite number, or leave the cell empty")
+	case err == nil && !strings.ContainsAny(s, "xX_"):
+	case Missing(cell) || noNumber.MatchString(cell):
+		return math.NaN(), nil
+	case strings.EqualFold(cell, "true"):
+		return 1, nil
+	case strings.EqualFold(cell, "false"):
+		return 0, nil
+	case l.decimal == "" && numeral.MatchString(cell) && strings.ContainsAny(cell, ",'’ \u00a0\u202f"):
+		return 0, errors.New("has a decimal comma or grouped thousands; say -decimal comma or -decimal point")
+	default:
+		return 0, ErrNotNumber
+	}
+	if open && strings.Contains(s, ".") {
+		if l.mark.cell == "" {
+			l.mark = markSeen{cell: cell, line: line}
+		}
+		if comma != strings.Contains(l.mark.cell, ",") {
+			return 0, fmt.Errorf("and %q on line %d mix points and commas; say -decimal comma or -decimal point", l.mark.cell, l.mark.line)
+		}
+		// Semicolons are the habit of places that group thousands with a point.
+		l.mark.settled = l.mark.settled || !comma && l.separator != ';' || !eitherMark.MatchString(cell)
+	}
+	return v, nil
+}
+
+// ErrNotNumber is the error of a cell that is neither a number nor missing.
+var ErrNotNumber = errors.New("is not a number; write it like -1234.5, and remove any row of units or second header")
+
+// Finish reports a decimal mark that none of the numbers has settled.
+func (l *Layout) Finish() error {
+	if l.mark.cell == "" || l.mark.settled {
 		return nil
 	}
-	return fmt.Errorf("%q is ambiguous: %q may be a decimal mark or a thousands separator; "+
-		"remove the separators, or if it is a decimal write %s0", p.first, p.mark, p.first)
+	return l.Errorf(l.mark.line, "the mark in %q may be decimal, or may group thousands; say -decimal comma or -decimal point", l.mark.cell)
 }

@@ -1,119 +1,174 @@
 package table
 
 import (
-	"compress/flate"
+	"bufio"
+	"bytes"
 	"compress/gzip"
 	"encoding/csv"
 	"errors"
 	"fmt"
 	"io"
-	"slices"
+	"regexp"
 	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/runes"
+	"golang.org/x/text/transform"
 )
 
-// Scan reads a table without holding it. It calls row for each data row, with
-// its 1-based line number; values is reused between calls. An error from row
-// stops the scan and is returned, wrapped, after the name and the line.
-//
-// Some faults, such as a bad gzip checksum or an ambiguous decimal mark, show
-// only at the end, so the rows can be trusted only if Scan returns no error.
-func Scan(r io.Reader, name string, row func(line int, values []float64) error) (header []string, err error) {
-	fail := func(line int, err error) ([]string, error) {
-		return nil, fmt.Errorf("%s:%d: %w", name, line, err)
+// The separator is chosen from the first bytes, and the header from the first rows.
+const headBytes, headRows = 1 << 16, 1000
+
+var (
+	// sepLine matches the first line by which Excel is told the separator.
+	sepLine = regexp.MustCompile(`(?i)\A"?sep=([^"\r\n])"?[,;\t ]*[\r\n]`)
+	// notSeparator matches quoted text, comments, and commas padded with a tab.
+	notSeparator = regexp.MustCompile(`"[^"]*"|(?m:^#.*)|, *\t|\t *,`)
+)
+
+// A Row is the trimmed cells of one record, and the line on which it starts.
+type Row struct {
+	Line  int
+	Cells []string
+}
+
+// A Scanner reads a table a row at a time.
+type Scanner struct {
+	Layout
+	csv     *csv.Reader
+	skipped int   // lines that csv did not see
+	head    []Row // read ahead, and not yet returned
+	width   int   // cells of a row, with any index
+}
+
+// NewScanner reads the top of a table, which is gzipped if its name ends in .gz.
+func NewScanner(r io.Reader, name string, opts Options) (s *Scanner, err error) {
+	s = &Scanner{Layout: Layout{File: name, decimal: opts.Decimal}}
+	if strings.HasSuffix(strings.ToLower(name), ".gz") {
+		if r, err = gzip.NewReader(r); err != nil {
+			return nil, fmt.Errorf("%s is named .gz, but is not a whole gzip file: %w", name, err)
+		}
 	}
-	c, line, err := newCSV(r)
-	if err != nil {
-		return fail(explain(line, err))
+	in := bufio.NewReaderSize(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), headBytes)
+	head, err := in.Peek(headBytes)
+	if err != nil && err != io.EOF {
+		return nil, fmt.Errorf("%s is unreadable or cut short: %w", name, err)
 	}
-	p := numbers{commaDelimited: c.Comma == ','}
-	var values []float64
-	var rows, firstLine, emptyLine int
-	for {
-		cells, err := c.Read()
-		if errors.Is(err, io.EOF) {
+	if bytes.ContainsAny(head, "\x00\x03") {
+		return nil, fmt.Errorf("%s is not text; save it as CSV in UTF-8, and end the name of a gzip file in .gz", name)
+	}
+	text := strings.ReplaceAll(string(head), "\r", "\n")
+	if !bytes.Contains(head, []byte("\n")) { // Excel's "CSV (Macintosh)" ends lines with CR
+		in = bufio.NewReader(transform.NewReader(in, runes.Map(crToLF)))
+	}
+
+	s.separator, s.skipped = chooseSeparator(text), max(0, opts.Skip)
+	if m := sepLine.FindStringSubmatch(text); m != nil {
+		s.separator, s.skipped = []rune(m[1])[0], max(1, s.skipped)
+	}
+	if opts.Separator != "" {
+		s.separator = separators[opts.Separator]
+	}
+	for i := 0; i < s.skipped; i++ {
+		if _, err := in.ReadString('\n'); err != nil {
+			return nil, fmt.Errorf("%s ends within the %d lines to skip: %w", name, s.skipped, err)
+		}
+	}
+	s.csv = newCSV(in, s.separator)
+	for len(s.head) < headRows {
+		row, err := s.record()
+		if err == io.EOF {
 			break
+		} else if err != nil {
+			return nil, err
 		}
-		if len(cells) > 0 {
-			line, _ = c.FieldPos(0)
-		} else {
-			line++
-		}
-		if err != nil {
-			return fail(explain(line, err))
-		}
-		// A line of spaces is blank, but a lone "" is an empty cell.
-		if _, col := c.FieldPos(0); len(cells) == 1 && strings.TrimSpace(cells[0]) == "" && (col > 1 || cells[0] != "") {
-			continue
-		}
-		used := trim(cells)
-		// Spreadsheets leave rows of bare delimiters round a table. Between
-		// two data rows, such a row is an observation with every value missing.
-		if used == 0 && len(cells) > 1 {
-			if rows > 0 && emptyLine == 0 {
-				emptyLine = line
-			}
-			continue
-		}
-		if emptyLine > 0 {
-			return fail(emptyLine, errors.New("every cell is empty; fill in the row or remove it"))
-		}
-		if firstLine == 0 {
-			firstLine, values = line, make([]float64, max(used, 1))
-			if named, err := isHeader(cells[:len(values)]); err != nil {
-				return fail(line, err)
-			} else if named {
-				header = slices.Clone(cells[:used])
-				continue
-			}
-		}
-		if len(cells) < len(values) || used > len(values) {
-			mend := "give every row the same columns, with no title or note lines"
-			if len(values) == 1 && used == 2 && p.commaDelimited {
-				mend += `, or for decimal commas begin the file with the line "sep=;"`
-			}
-			return fail(line, fmt.Errorf("%d fields separated by %q, but line %d has %d; %s", used, c.Comma, firstLine, len(values), mend))
-		}
-		for i := range values {
-			if values[i], err = p.parse(cells[i], line); err != nil {
-				return fail(line, fmt.Errorf("column %d: %w", i+1, err))
-			}
-		}
-		if err := row(line, values); err != nil {
-			return fail(line, err)
-		}
-		rows++
+		s.head = append(s.head, row)
 	}
-	switch {
-	case firstLine == 0:
-		return fail(1, errors.New("the file is empty"))
-	case rows == 0:
-		return fail(firstLine, errors.New("a header but no data rows"))
-	case p.ambiguity() != nil:
-		return fail(p.firstLine, p.ambiguity())
-	}
-	return header, nil
+	return s, s.readHeader(opts.Header)
 }
 
-// trim strips the spaces round each cell and counts the cells up to the last
-// that is not empty.
-func trim(cells []string) (used int) {
-	for i := range cells {
-		if cells[i] = strings.TrimSpace(cells[i]); cells[i] != "" {
-			used = i + 1
-		}
+func crToLF(r rune) rune {
+	if r == '\r' {
+		return '\n'
 	}
-	return used
+	return r
 }
 
-// explain gives a failure to read its line, cause and mend.
-func explain(line int, err error) (int, error) {
-	var syntax *csv.ParseError
-	var corrupt flate.CorruptInputError
-	switch {
-	case errors.As(err, &syntax):
-		return syntax.StartLine, fmt.Errorf("%w; put quotes in pairs, right beside the delimiters", syntax.Err)
-	case errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, gzip.ErrChecksum), errors.Is(err, gzip.ErrHeader), errors.As(err, &corrupt):
-		return line, fmt.Errorf("the file is truncated or damaged (%w); copy or save it again", err)
+func newCSV(r io.Reader, separator rune) *csv.Reader {
+	c := csv.NewReader(r)
+	c.Comma, c.FieldsPerRecord = separator, -1
+	c.TrimLeadingSpace = separator != '\t' // which would swallow empty cells
+	return c
+}
+
+// chooseSeparator returns the first candidate that is on most lines. Semicolons and
+// tabs come first, since beside them a comma is a decimal mark.
+func chooseSeparator(text string) rune {
+	bare := notSeparator.ReplaceAllStringFunc(text, func(s string) string {
+		return map[byte]string{'"': "x", ',': ",", '\t': ","}[s[0]]
+	})
+	for _, candidate := range ";\t,| " {
+		majority := 0
+		for line := range strings.Lines(bare) {
+			if strings.ContainsRune(strings.Trim(line, " "), candidate) {
+				majority++
+			} else if strings.TrimSpace(line) != "" {
+				majority--
+			}
+		}
+		if majority > 0 {
+			return candidate
+		}
 	}
-	return line, err
+	return ','
+}
+
+// record returns the next record that has a value in it.
+func (s *Scanner) record() (Row, error) {
+	for {
+		cells, err := s.csv.Read()
+		var syntax *csv.ParseError
+		switch {
+		case err == io.EOF:
+			return Row{}, err
+		case errors.As(err, &syntax):
+			return Row{}, s.Errorf(s.skipped+syntax.StartLine, "%w; put quotes in pairs, right beside the separators", syntax.Err)
+		case err != nil:
+			return Row{}, fmt.Errorf("%s is unreadable or cut short: %w", s.File, err)
+		}
+		for i := range cells {
+			cells[i] = strings.TrimSpace(cells[i])
+		}
+		if line, _ := s.csv.FieldPos(0); used(cells) > 0 {
+			return Row{s.skipped + line, cells}, nil
+		}
+	}
+}
+
+// Next returns the next row, with one cell for each of Names, or io.EOF.
+func (s *Scanner) Next() (row Row, err error) {
+	if len(s.head) > 0 {
+		row, s.head = s.head[0], s.head[1:]
+	} else if row, err = s.record(); err != nil {
+		return row, err
+	}
+	if len(row.Cells) < s.width || used(row.Cells) > s.width {
+		return row, s.widthError(row)
+	}
+	row.Cells = row.Cells[s.width-len(s.Names) : s.width]
+	return row, nil
+}
+
+func (s *Scanner) widthError(row Row) error {
+	return s.Errorf(row.Line, "%d fields separated by %q, but most rows have %d; give every row the same columns, "+
+		"pass over lines above the table with -skip, or name another -separator", used(row.Cells), s.separator, s.width)
+}
+
+// used counts the cells up to the last that is not empty.
+func used(cells []string) int {
+	n := len(cells)
+	for n > 0 && cells[n-1] == "" {
+		n--
+	}
+	return n
 }

@@ -3,48 +3,64 @@ package table
 import (
 	"bytes"
 	"compress/gzip"
-	"encoding/binary"
 	"errors"
+	"flag"
+	"fmt"
 	"io"
 	"io/fs"
-	"os"
 	"path/filepath"
-	"reflect"
 	"slices"
 	"strings"
 	"testing"
-	"testing/iotest"
-	"unicode/utf16"
 
-	"gonum.org/v1/gonum/mat"
+	"golang.org/x/text/encoding/unicode"
+
+	"github.com/rff/rff/examples/internal/clitest"
+	kit "github.com/rff/rff/internal/testkit"
 )
 
-func gzipped(t *testing.T, s string) string {
-	t.Helper()
+func gzipped(s string) string {
 	var b bytes.Buffer
 	z := gzip.NewWriter(&b)
-	_, err := io.WriteString(z, s)
-	if err = errors.Join(err, z.Close()); err != nil {
-		t.Fatal(err)
-	}
+	kit.Must(io.WriteString(z, s))
+	kit.Must(0, z.Close())
 	return b.String()
 }
 
-func inUTF16(order binary.AppendByteOrder, s string) string {
-	var b []byte
-	for _, u := range utf16.Encode([]rune("\ufeff" + s)) {
-		b = order.AppendUint16(b, u)
-	}
-	return string(b)
+func inUTF16(order unicode.Endianness, s string) string {
+	return kit.Must(unicode.UTF16(order, unicode.UseBOM).NewEncoder().String(s))
 }
 
-func readSaved(t *testing.T, content string) (*Table, error) {
-	t.Helper()
-	path := filepath.Join(t.TempDir(), "d.csv")
-	if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
-		t.Fatal(err)
+// read reads content with the flags that follow the first " -" in name, from a file
+// that is named .gz if name says gzip.
+func read(t *testing.T, name, content string) (*Table, error) {
+	var opts Options
+	flags := flag.NewFlagSet("", flag.ContinueOnError)
+	opts.Define(flags)
+	if i := strings.Index(name, " -"); i >= 0 {
+		kit.Must(0, flags.Parse(strings.Fields(name[i:])))
 	}
-	return ReadFile(path)
+	file := "d.csv"
+	if strings.Contains(name, "gzip") {
+		file += ".GZ"
+	}
+	return ReadFile(clitest.NamedFile(t, file, content), opts)
+}
+
+// numbers returns the header, if there is one, and the numbers of every column.
+func numbers(t *testing.T, name, content string) (string, error) {
+	tab, err := read(t, name, content)
+	if err != nil {
+		return "", err
+	}
+	x, err := tab.Numbers(tab.Except())
+	if err != nil {
+		return "", err
+	}
+	if !tab.Named {
+		return fmt.Sprint(len(tab.Names), x.RawMatrix().Data), nil
+	}
+	return fmt.Sprint(strings.Join(tab.Names, "|")+" ", x.RawMatrix().Data), nil
 }
 
 func wantError(t *testing.T, err error, want string) {
@@ -55,161 +71,180 @@ func wantError(t *testing.T, err error, want string) {
 }
 
 func TestAccepts(t *testing.T) {
-	const plain = "a,b\n1.5,2\n-3,40\n"
-	ab, square := []string{"a", "b"}, mat.NewDense(2, 2, []float64{1.5, 2, -3, 40})
-	le, be := binary.LittleEndian, binary.BigEndian
-	for _, tc := range []struct {
-		name, in string
-		header   []string
-		data     *mat.Dense
-	}{
-		{"plain", plain, ab, square},
-		{"no header or final newline", "1.5,2\n-3,40", nil, square},
-		{"gzip", gzipped(t, plain), ab, square},
-		{"gzip members", gzipped(t, plain[:7]) + gzipped(t, plain[7:]), ab, square},
-		{"BOM", "\ufeff1.5,2\n-3,40\n", nil, square},
-		{"UTF-16LE", inUTF16(le, "é\t𝑥\r\n1.5\t2\r\n-3\t40\r\n"), []string{"é", "𝑥"}, square},
-		{"UTF-16BE in gzip", gzipped(t, inUTF16(be, plain)), ab, square},
-		{"CR", "a,b\r1.5,2\r-3,40\r", ab, square},
-		{"blank lines", "\n \t\na,b\n\n1.5,2\n  \n-3,40\n\n", ab, square},
-		{"blank lines with tabs", "a\tb\n1.5\t2\n  \n-3\t40\n", ab, square},
-		{"empty rows round the table", ";\na;b\n1.5;2\n-3;40\n;\n;\n", ab, square},
-		{"quotes", "\"a;\nx\",\"b\"\n\"1.5\", \"2\"\n-3,40\n", []string{"a;\nx", "b"}, square},
-		{"spaces", " a , b \n 1.5 ,\u00a02\n-3 , 40 \n", ab, square},
-		{"tabs after commas", "1.5,\t2\n-3,\t40\n", nil, square},
-		{"sep line", "sep=|\r\na|b\r\n1.5|2\r\n-3|40\r\n", ab, square},
-		{"decimal comma", "1,5;2\n-3;40\n", nil, square},
-		{"decimal comma with tabs", "1,5\t2\n-3\t40\n", nil, square},
-		{"decimal comma settled later", "1,500;2\n-3,0;40\n", nil, square},
-		{"trailing delimiter", "a,b,\n1.5,2,\n-3,40\n", ab, square},
-		{"exponents", "15e-1,+2.\n-3.000,.4E+2\n", nil, square},
-		{"odd names", "Na,2nd,x\n1,2,3\n", []string{"Na", "2nd", "x"}, mat.NewDense(1, 3, []float64{1, 2, 3})},
-		{"one column", "a\n1\n2\n", ab[:1], mat.NewDense(2, 1, []float64{1, 2})},
-		{"one byte", "7", nil, mat.NewDense(1, 1, []float64{7})},
-		{"long line", strings.Repeat("0,", 99999) + "0", nil, mat.NewDense(1, 100000, nil)},
+	const plain, named, bare = "a,b\n1.5,2\n-3,40\n", "a|b [1.5 2 -3 40]", "2 [1.5 2 -3 40]"
+	for _, tc := range []struct{ name, in, want string }{
+		{"plain", plain, named},
+		{"no header or final newline", "1.5,2\n-3,40", bare},
+		{"gzip", gzipped(plain), named},
+		{"gzip members", gzipped(plain[:7]) + gzipped(plain[7:]), named},
+		{"BOM", "\ufeff1.5,2\n-3,40\n", bare},
+		{"UTF-16LE", inUTF16(unicode.LittleEndian, "é\t𝑥\r\n1.5\t2\r\n-3\t40\r\n"), "é|𝑥 [1.5 2 -3 40]"},
+		{"UTF-16BE in gzip", gzipped(inUTF16(unicode.BigEndian, plain)), named},
+		{"Latin-1", "\xb5m,b\n1,2\n", "\xb5m|b [1 2]"},
+		{"CR", "a,b\r1.5,2\r-3,40\r", named},
+		{"blank lines", "\n \t\na,b\n\n1.5,2\n  \n-3,40\n\n", named},
+		{"blank lines with tabs", "a\tb\n1.5\t2\n  \n-3\t40\n", named},
+		{"empty rows", ";\na;b\n1.5;2\n;\n-3;40\n;\n;\n", named},
+		{"quotes", "\"a;\nx\",\"b\"\n\"1.5\", \"2\"\n-3,40\n", "a;\nx|b [1.5 2 -3 40]"},
+		{"padding", " a , b \n 1.5 ,\u00a02\n-3 , 40 \n", named},
+		{"tabs after commas", "1.5,\t2\n-3,\t40\n", bare},
+		{"bars", "a|b\n1.5|2\n-3|40\n", named},
+		{"aligned with spaces", "   a   b\n 1.5   2 \n  -3  40\n", named},
+		{"savetxt", "# a b\n1.5e+00 2.0e+00\n-3.0e+00 4.0e+01\n", named},
+		{"savetxt with commas", "# a,b\n1.5,2\n-3,40\n", named},
+		{"sep line", "sep=:\r\na:b\r\n1.5:2\r\n-3:40\r\n", named},
+		{"title", "Results\na,b\n1.5,2\n-3,40\n", named},
+		{"padded title", "Results,\n,\na,b\n1.5,2\n-3,40\n", named},
+		{"comments", "# From: here, there\n# x; y\n# z; 1\n# 2019\na,b\n1.5,2\n-3,40\n", named},
+		{"comment without a header", "# Results\n1.5,2\n-3,40\n", bare},
+		{"keys and values above", "Exported:,2019\nRows,1\na,b,c,d\n1,2,3,4\n5,6,7,8\n", "a|b|c|d [1 2 3 4 5 6 7 8]"},
+		{"two headers -skip 1", "Size,Weight\n" + plain, named},
+		{"a column named #", "#,b\n1.5,2\n", "#|b [1.5 2]"},
+		{"decimal comma", "1,5;2\n-3;40\n", bare},
+		{"decimal comma with tabs", "1,5\t2\n-3\t40\n", bare},
+		{"decimal comma settled later", "1,500;2\n-3,0;40\n", bare},
+		{"decimal comma alone -separator semicolon", "a\n1,5\n", "a [1.5]"},
+		{"quoted -decimal comma", "\"1,5\",2\n-3,40\n", bare},
+		{"three decimals with tabs", "5.450\t3.630\n", "2 [5.45 3.63]"},
+		{"thousands -decimal point", "\"1,234.5\",1 234\n1.234,1'234\n", "2 [1234.5 1234 1.234 1234]"},
+		{"thousands -decimal comma", "1.234,5;1\u00a0234\n1.234;1,234\n", "2 [1234.5 1234 1234 1.234]"},
+		{"trailing separator", "a,b,\n1.5,2,\n-3,40\n", named},
+		{"exponents", "15e-1,+2.\n-3.000,.4E+2\n", bare},
+		{"missing", "a,b\nNA,\n#DIV/0!,?\nnan,-\nNone,1\n", "a|b [NaN NaN NaN NaN NaN NaN NaN 1]"},
+		{"missing first", "NA,2\n3,4\n", "2 [NaN 2 3 4]"},
+		{"empty cell between tabs", "1\t2\t3\n4\t\t6\n", "3 [1 2 3 4 NaN 6]"},
+		{"booleans", "a,b\nTrue,FALSE\n", "a|b [1 0]"},
+		{"booleans without a header", "1,True\n2,False\n", "2 [1 1 2 0]"},
+		{"odd names", "Na,2nd,x\n1,2,3\n", "Na|2nd|x [1 2 3]"},
+		{"names missing or repeated", "a,,a\n1,2,3\n", "a|column 2|a column 3 [1 2 3]"},
+		{"pandas index", ",a,b\n0,1.5,2\n1,-3,40\n", named},
+		{"pandas index with tabs", "\ta\tb\n0\t1.5\t2\n1\t-3\t40\n", named},
+		{"pandas index saved twice", ",Unnamed: 0,a,b\n0,0,1.5,2\n1,1,-3,40\n", named},
+		{"R's row names", "\"\",\"a\",\"b\"\n\"x\",1.5,2\n\"y\",-3,40\n", named},
+		{"numbers as names -header yes", "0,1,2\n5,6,7\n", "0|1|2 [5 6 7]"},
+		{"counting data -header no", "0,1,2\n5,6,7\n", "3 [0 1 2 5 6 7]"},
+		{"one column", "a\n1\n2\n", "a [1 2]"},
+		{"one byte", "7", "1 [7]"},
+		{"long line", strings.Repeat("0,", 39999) + "0", fmt.Sprint(40000, make([]float64, 40000))},
+		{"long file", strings.Repeat("1;0,5\r\n", 20000), fmt.Sprint(2, slices.Repeat([]float64{1, 0.5}, 20000))},
 	} {
-		t.Run(tc.name, func(t *testing.T) {
-			check := func(got *Table, err error) {
-				t.Helper()
-				if err != nil {
-					t.Fatal(err)
-				}
-				if !reflect.DeepEqual(got.Header, tc.header) || !mat.Equal(got.Data, tc.data) {
-					t.Errorf("got %q\n%v", got.Header, mat.Formatted(got.Data, mat.Excerpt(3)))
-				}
-			}
-			check(readSaved(t, tc.in))
-			check(Read(iotest.OneByteReader(strings.NewReader(tc.in)), "d.csv"))
-		})
+		if got, err := numbers(t, tc.name, tc.in); err != nil || got != tc.want {
+			t.Errorf("%s: got %.200s (%v), want %.200s", tc.name, got, err, tc.want)
+		}
 	}
 }
 
 func TestRejects(t *testing.T) {
-	z, wide := gzipped(t, "1,2\n3,4\n"), inUTF16(binary.LittleEndian, "1,2\n3,45")
+	z, long := gzipped("1,2\n3,4\n"), strings.Repeat("1,2\n", 2*headRows)
 	for _, tc := range []struct{ name, in, want string }{
-		{"empty", "", "1: the file is empty"},
-		{"blank", "\ufeff\n \n", "1: the file is empty"},
-		{"header only", "\na,b\n", "2: a header but no data rows"},
-		{"NaN", "1,2\r\n\r\n3,NaN\r\n", `3: column 2: "NaN" is a missing or non-finite value; fill it in`},
-		{"Inf", "1,2\r-Inf,4\r", `2: column 1: "-Inf" is a missing`},
-		{"NA first", "NA,NA\n1,2\n", `1: column 1: "NA" is a missing`},
-		{"empty last cell", "1,2\n3,\n", `2: column 2: "" is a missing`},
-		{"empty cell between tabs", "1\t2\t3\n4\t\t6\n", `2: column 2: "" is a missing`},
-		{"empty cell in one column", "a\n1\n\"\"\n", `3: column 1: "" is a missing`},
-		{"empty row", "1,2\n,\n3,4\n", "2: every cell is empty"},
-		{"short row", "sep=;\n1;2;3\n4;5\n", "3: 2 fields separated by ';', but line 2 has 3"},
-		{"long row", "1,2,\n3,4,5\n", "2: 3 fields separated by ',', but line 1 has 2"},
-		{"title", "Results\na,b\n1,2\n", "2: 2 fields separated by ',', but line 1 has 1"},
-		{"mixed first row", "1,q5\n3,4\n", `1: the first row mixes text ("q5", column 2) and numbers ("1", column 1)`},
-		{"typo in one column", "1.2x\n3\n", `1: column 1: "1.2x" is not a number`},
-		{"letter for a digit", "O.5\n3\n", `1: column 1: "O.5" is not a number`},
-		{"spreadsheet error first", "#DIV/0!\n3\n", `1: column 1: "#DIV/0!" is a missing`},
-		{"decimal comma in one column", "a\n1,5\n", "2: 2 fields separated by ',', but line 1 has 1; give every row the same columns, with no title or note lines, or for decimal commas"},
-		{"currency first", "$1,$2\n3,4\n", `1: column 1: "$1" is not a number`},
-		{"second header", "a,b\n1,2\na,b\n", `3: column 1: "a" is not a number`},
-		{"pandas index", ",a\n0,2\n", "1: column 1 has no name and looks like a row index"},
-		{"pandas index with tabs", "\ta\n0\t2\n", "1: column 1 has no name"},
-		{"pandas index saved twice", "Unnamed: 0,a\n0,2\n", "1: column 1 has no name"},
-		{"pandas default names", "0,1,2\n5,6,7\n", "1: the first row counts 0, 1, 2"},
-		{"unnamed column", "a,,c\n1,2,3\n", "1: column 2 has no name"},
-		{"thousands comma", "a;b\n1,234;5\n6;7\n", `2: "1,234" is ambiguous`},
-		{"thousands point", "1.234\t5\n", `1: "1.234" is ambiguous`},
-		{"thousands quoted", "\"1,234\",5\n", `1: column 1: "1,234" is not a number`},
-		{"both marks in a cell", "1.234,5;6\n", `1: column 1: "1.234,5" is not a number`},
-		{"both marks in a file", "0,5;1\n1.234;2\n", `2: column 1: "1.234" and "0,5" on line 1 mix`},
-		{"space separated", "1 2\n3 4\n", `1: column 1: "1 2" is not a number`},
-		{"hex", "0x1p2\n1\n", `1: column 1: "0x1p2" is not a number`},
-		{"underscore", "1\n1_000\n", `2: column 1: "1_000" is not a number`},
-		{"overflow", "1e999\n", `1: column 1: "1e999" is too large`},
-		{"open quote", "1,2\n\"3,4\n5,6\n", `2: extraneous or missing "`},
-		{"gzip cut in its header", z[:5], "1: the file is truncated"},
-		{"gzip cut in its trailer", z[:len(z)-2], "3: the file is truncated"},
-		{"gzip checksum", z[:len(z)-1] + "x", "3: the file is truncated or damaged (gzip: invalid checksum)"},
-		{"UTF-16 cut", wide[:len(wide)-1], "2: the file is truncated"},
-		{"UTF-16 without BOM", wide[2:], "1: not a text file"},
+		{"empty", "", "d.csv is empty"},
+		{"blank", "\ufeff\n \n", "d.csv is empty"},
+		{"header only", "\na,b\n", ":2: a header but no data rows"},
+		{"all -skip 5", "1\n2\n", "ends within the 5 lines"},
+		{"Inf", "1,2\r-Inf,4\r", `:2: in "column 1", "-Inf" is infinite`},
+		{"overflow", "1\r\n\r\n1e999\r\n", `:3: in "column 1", "1e999" is infinite`},
+		{"short row", "sep=;\n1;2;3\n4;5\n", ":3: 2 fields separated by ';', but most rows have 3"},
+		{"short first row", "1,2\n3,4,5,6\n3,4,5,6\n", ":1: 2 fields"},
+		{"long row", long + "3,4,5\n", ":2001: 3 fields separated by ',', but most rows have 2"},
+		{"short header", "a,b\n1,5,2,5\n1,5,2,5\n", ":1: 2 fields"},
+		{"long header", "a,b,c\n1,2\n3,4\n", ":1: 3 fields"},
+		{"decimal comma in one column", "a\n1,5\n2,5\n", "or name another -separator"},
+		{"names and numbers", "0,1,label\n3,4,5\n", `:1: is this row the columns' names, or data? "label" looks like a name, and "1" like a value; say -header`},
+		{"names and numbers over text", "7,label\n3,ash\n", "say -header"},
+		{"names and categories", "red,ash\nred,elm\n", "say -header"},
+		{"pandas default names", "0,1,2\n5,6,7\n", "counts 0, 1, 2"},
+		{"units", "a,b\ncm,kg\n1,2\n", `:2: in "a", "cm" is not a number`},
+		{"typo", "1.2x\n3\n", `"1.2x" is not a number`},
+		{"currency", "$1,$2\n3,4\n", `:1: in "column 1", "$1" is not a number`},
+		{"second header", "a,b\n1,2\na,b\n", `:3: in "a", "a" is not a number`},
+		{"thousands comma", "a;b\n1,234;5\n6;7\n", `:2: the mark in "1,234" may be decimal, or may group thousands; say -decimal`},
+		{"thousands point", "1.234;5\n", `the mark in "1.234"`},
+		{"thousands quoted", "\"1,234\",5\n", "grouped thousands; say -decimal"},
+		{"both marks in a cell", "1.234,5;6\n", "grouped thousands; say -decimal"},
+		{"both marks in a file", "0,5;1\n1.234;2\n", `:2: in "column 1", "1.234" and "0,5" on line 1 mix`},
+		{"the other mark -decimal comma", "1.5;2\n", `"1.5" is not a number`},
+		{"hex", "1\n0x1p2\n", `"0x1p2" is not a number`},
+		{"underscore", "1\n1_000\n", `"1_000" is not a number`},
+		{"open quote", "1,2\n\"3,4\n5,6\n", `:2: extraneous or missing "`},
+		{"gzip checksum", z[:len(z)-1] + "x", "invalid checksum"},
+		{"named gzip", "1,2\n", "is named .gz, but"},
+		{"compressed under another name", z, "end the name of a gzip file in .gz"},
+		{"UTF-16 without BOM", inUTF16(unicode.LittleEndian, "1,2\n")[2:], "is not text"},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
-			_, err := readSaved(t, tc.in)
-			wantError(t, err, "d.csv:"+tc.want)
+			wantError(t, kit.Err(numbers(t, tc.name, tc.in)), tc.want)
 		})
 	}
 }
 
 func TestEveryTruncationOfGzipFails(t *testing.T) {
-	z := gzipped(t, "a,b\n"+strings.Repeat("1.5,2\n3,4\n", 50))
-	for n := 2; n < len(z); n++ {
-		_, err := Read(strings.NewReader(z[:n]), "d.csv")
-		wantError(t, err, "truncated")
+	for _, rows := range []int{50, headBytes / 8} { // within the head, and past it
+		z := gzipped("a,b\n" + strings.Repeat("1.5,2\n3,4\n", rows))
+		for n := max(0, len(z)-40); n < len(z); n++ {
+			s, err := NewScanner(strings.NewReader(z[:n]), "d.csv.gz", Options{})
+			for err == nil {
+				_, err = s.Next()
+			}
+			if !strings.Contains(err.Error(), "cut short") && !strings.Contains(err.Error(), "not a whole gzip") && !strings.Contains(err.Error(), "fields") {
+				t.Errorf("%d of %d bytes: %v", n, len(z), err)
+			}
+		}
 	}
 }
 
 func TestBadPath(t *testing.T) {
 	dir := t.TempDir()
-	_, err := ReadFile(dir)
-	wantError(t, err, dir+": is a directory")
-	if _, err = ReadFile(filepath.Join(dir, "absent")); !errors.Is(err, fs.ErrNotExist) {
+	wantError(t, kit.Err(ReadFile(dir, Options{})), dir)
+	if _, err := ReadFile(filepath.Join(dir, "absent"), Options{}); !errors.Is(err, fs.ErrNotExist) {
 		t.Errorf("error = %v, want fs.ErrNotExist", err)
 	}
 }
 
-func TestScanStops(t *testing.T) {
-	stop := errors.New("stop")
-	var lines []int
-	_, err := Scan(strings.NewReader("a\n1\n\n2\n3\n"), "d.csv", func(line int, values []float64) error {
-		if lines = append(lines, line); values[0] == 2 {
-			return stop
+func TestTextWithoutHeader(t *testing.T) {
+	for _, in := range []string{"5.4,ash\n4.7,ash\n", "red,ash\nblue,ash\nred,elm\n", "2024-03-01,5.4\n2024-03-02,4.7\n"} {
+		if tab, err := read(t, "", in); err != nil || tab.Named || len(tab.Rows) != strings.Count(in, "\n") {
+			t.Errorf("%q: %+v, %v", in, tab, err)
 		}
-		return nil
-	})
-	wantError(t, err, "d.csv:4: stop")
-	if !errors.Is(err, stop) || !slices.Equal(lines, []int{2, 4}) {
-		t.Errorf("error = %v, lines = %v", err, lines)
 	}
 }
 
-func TestSplitAndLabels(t *testing.T) {
-	tab, err := readSaved(t, "1,2,-1\n3,4,7.0\n")
-	if err != nil {
-		t.Fatal(err)
+func TestByType(t *testing.T) {
+	tab := kit.Must(read(t, "", "stray,price,flag,gaps,word,day,none,empty\n"+
+		"1,$5,True,-,ash,01.03.2024,none,\n2,$6,False,-,1,02.03.2024,None,NA\nabout 3,$7,True,4,oak,2024-03-03,,\n"))
+	numeric, text, empty := tab.ByType(tab.Except())
+	if got := fmt.Sprint(numeric, text, empty); got != "[0 1 2 3] [4 5 6] [7]" {
+		t.Errorf("numeric, text and empty are %s", got)
 	}
-	want := mat.NewDense(2, 2, []float64{1, 2, 3, 4})
-	x, y, err := tab.Split()
-	if err != nil || !mat.Equal(x, want) || !mat.Equal(y, mat.NewDense(2, 1, []float64{-1, 7})) {
-		t.Errorf("Split = %v, %v, %v", x, y, err)
+}
+
+func TestFind(t *testing.T) {
+	tab := kit.Must(read(t, " -header yes", ",t,T,2,\"x, y\"\n0,1,2,3,4\n"))
+	var names List
+	kit.Must(0, errors.Join(names.Set(`T, t,"X, Y"`), names.Set("2,5")))
+	if got, err := tab.Find(names...); err != nil || !slices.Equal(got, []int{1, 0, 3, 2, 3}) {
+		t.Errorf("Find(%q) = %v, %v", names, got, err)
 	}
-	x, labels, err := tab.Labels()
-	if err != nil || !mat.Equal(x, want) || !slices.Equal(labels, []int{-1, 7}) {
-		t.Errorf("Labels = %v, %v, %v", x, labels, err)
+	for _, name := range []string{"z", "0", "1", "6"} {
+		wantError(t, kit.Err(tab.Find(name)), `it has "t", "T", "2", "x, y"`)
 	}
-	for in, want := range map[string]string{
-		"1\n2\n":              "d.csv: only one column",
-		"a,b\n1,2\n\n3,0.5\n": "d.csv:4: label 0.5 is not a whole number",
-		"1,1e30\n":            "d.csv:1: label 1e+30 is not a whole number in range",
-	} {
-		if tab, err = readSaved(t, in); err != nil {
-			t.Fatal(err)
+	// One column does not stand for two that differ in case.
+	wantError(t, kit.Err(kit.Must(read(t, "", "t,y\n1,2\n")).Match("t", "T")), `no column "T"`)
+}
+
+func FuzzScanner(f *testing.F) {
+	for _, seed := range []string{"Title,\n,a\n0,1\n", "# a b\n1 2\n", "sep=;\n1,5;\"x\"\r", "#\n# \n,,1\n"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		s, err := NewScanner(strings.NewReader(text), "d.csv", Options{})
+		for err == nil {
+			var row Row
+			if row, err = s.Next(); err == nil && (len(row.Cells) != len(s.Names) || len(s.Names) == 0) {
+				t.Fatalf("%q has the row %q", s.Names, row.Cells)
+			}
+			for j := 0; err == nil && j < len(row.Cells); j++ {
+				_, err = s.Number(row, j)
+			}
 		}
-		_, _, err = tab.Labels()
-		wantError(t, err, want)
-	}
+	})
 }
