@@ -42,9 +42,12 @@ func SzaboBound(cfg Config, diameter float64) (Bound, error) {
 	return coveringBound(256, slope, diameter, 2, func(float64) float64 { return 16 * float64(cfg.InputDim+2) }), nil
 }
 
-// RahimiRechtBound is Claim 1 of Rahimi and Recht (2007), with the scope of [SzaboBound]:
+// RahimiRechtBound is Claim 1 of Rahimi and Recht (2007):
 //
 //	q = 256 A² exp(-D eps²/(4(d+2))),  A = max(1, σ diameter/eps)
+//
+// It holds for all points of any set of the given diameter at once, for kernels with
+// finite σ² and the [CosSin] embedding. Unlike [SzaboBound], it does not cover complex features.
 func RahimiRechtBound(cfg Config, diameter float64) (Bound, error) {
 	m, err := pairMoments("RahimiRechtBound", cfg, diameter)
 	if err != nil {
@@ -58,8 +61,8 @@ func RahimiRechtBound(cfg Config, diameter float64) (Bound, error) {
 // Schneider, 2015, Propositions 1 and 2). With σ², C and v the kernel's [Moments],
 // σ² finite, and A = max(1, max(σ, 4 sqrt(C)/3) diameter/eps):
 //
-//	CosSin: q = b₁ A^(2d/(d+2)) exp(-D eps²/(4(d+2) min(1, v + eps/3))),           b₁ < 66
-//	Cos:    q = b₂ A^(2d/(d+1)) exp(-D eps²/(32(d+1) min(1, v/4 + 1/8 + eps/6))),  b₂ < 98
+//	CosSin: q = b₁ A^(2d/(d+2)) exp(-D eps²/(4(d+2) min(1, v + eps/3))),           b₁ <= 66
+//	Cos:    q = b₂ A^(2d/(d+1)) exp(-D eps²/(32(d+1) min(1, v/4 + 1/8 + eps/6))),  b₂ <= 98
 func SutherlandSchneiderBound(cfg Config, diameter float64) (Bound, error) {
 	m, err := uniformMoments("SutherlandSchneiderBound", cfg, diameter)
 	if err != nil {
@@ -115,8 +118,9 @@ func FiniteSetBound(cfg Config, points int) (Bound, error) {
 }
 
 // coveringBound is factor * A^power * exp(-D eps²/spread(eps)), the form of every
-// uniform bound here. The proofs raise the power of slope*diameter/eps, which is
-// valid only from 1 up; without the clamp in A, D would be too small, even negative.
+// uniform bound here. The proofs need slope*diameter/eps to be at least 1, and without
+// the clamp in A, D would be too small, even negative. The clamp is valid because a set
+// is also within any larger diameter, such as eps/slope.
 func coveringBound(factor, slope, diameter, power float64, spread func(eps float64) float64) Bound {
 	logReach := math.Log(slope) + math.Log(diameter)
 	return Bound{func(frequencies, eps float64) float64 {

@@ -34,6 +34,11 @@ func (k ARD) Moments(dim int) (Moments, error) { return momentsOf(k, dim) }
 // Sum is the kernel Σ a_m k_m, where a is Weights divided by their total; nil
 // Weights are equal. Each frequency comes from one part, chosen with probability a_m.
 //
+// So a light part gets few frequencies, or none: with weights 2000 and 7 and D = 256,
+// the second part is missing from two maps in five, and a model cannot fit what it
+// stands for. To give each part frequencies of its own, make a map for each and join
+// them with pipeline.Concat.
+//
 // No kernels, a weight that is negative or not finite, a total of 0, and a wrong
 // number of weights are [ErrParameter].
 type Sum struct {

@@ -57,6 +57,19 @@ func ExamplePeriodic() {
 	// 1.0000
 }
 
+// A Gaussian times a Cosine is one component of a spectral mixture: here a weekly
+// cycle that keeps its phase for about a month.
+func ExampleCosine() {
+	weekly := rff.Product{Kernels: []rff.Kernel{rff.Gaussian{LengthScale: 30}, rff.Cosine{Frequencies: []float64{1.0 / 7}}}}
+	for _, days := range []float64{3.5, 7, 70} {
+		fmt.Printf("%.2f\n", weekly.Eval([]float64{0}, []float64{days}))
+	}
+	// Output:
+	// -0.99
+	// 0.97
+	// 0.07
+}
+
 func ExampleARD() {
 	// The columns are age, income, and an identifier to ignore.
 	k := rff.ARD{Kernel: rff.Gaussian{LengthScale: 1}, LengthScales: []float64{10, 20000, math.Inf(1)}}

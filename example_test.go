@@ -149,6 +149,12 @@ func ExampleFeatureMap_TransformComplex() {
 	// (0.500+0.866i)
 }
 
+func ExampleFloat32() {
+	embeddings := blas32.General{Rows: 2, Cols: 2, Stride: 2, Data: []float32{0, 0, 3, 4}}
+	fmt.Println(rff.MedianLengthScale(rff.Float32(embeddings)))
+	// Output: 5 <nil>
+}
+
 func ExampleParams() {
 	m, err := rff.FromParams(rff.Params{
 		Frequencies: mat.NewDense(2, 3, []float64{1, 0, 0, 0, 1, 1}),

@@ -98,7 +98,8 @@ func (m *FeatureMap) String() string {
 // returns it. Reusing dst is fastest; the extra memory then does not grow with n.
 //
 // A sparse x costs O(nonzeros D), except with [Hadamard] sampling, which takes its
-// usual time and first indexes a sparse x that has no access by row.
+// usual time. One that has no access by row is first indexed, in O(nonzeros) memory,
+// if the sampling is Hadamard or a row has more than F/2 entries.
 //
 // Wrong sizes are [ErrShape] and overlap is [ErrParameter]. NaN, infinities and
 // values of more than about 1e14 length scales are [ErrNonFinite].

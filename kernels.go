@@ -14,6 +14,7 @@ import (
 // A kernel of your own works with [IID] sampling, alone or inside [ARD], [Sum] and
 // [Product]. Check with [Audit] that its Sample agrees with its Eval.
 //
+// A composite may nest 200 deep ([ErrParameter]), and have 2^20 parts ([ErrTooLarge]).
 // Eval and Sample of the built-in kernels panic if the lengths of x and y
 // differ, or if Validate would return an error.
 type Kernel interface {

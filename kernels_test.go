@@ -3,6 +3,7 @@ package rff_test
 import (
 	"fmt"
 	"math"
+	"reflect"
 	"slices"
 	"testing"
 
@@ -11,6 +12,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/rff/rff"
+	"github.com/rff/rff/internal/spectral"
 	kit "github.com/rff/rff/internal/testkit"
 )
 
@@ -132,7 +134,8 @@ func TestBadKernels(t *testing.T) {
 	bad := []rff.Kernel{
 		ard(unit, 1), ard(nil, 1, 1), ard(unit, 1, 0), ard(unit, -inf, 1), ard(unit, nan, 1), sum(), product(), product(unit, nil),
 		rff.Sum{Kernels: []rff.Kernel{unit}, Weights: []float64{0}}, rff.Sum{Kernels: []rff.Kernel{unit}, Weights: []float64{1, 1}},
-		rff.Gaussian{LengthScale: 1e-320},
+		rff.Gaussian{LengthScale: 1e-320}, rff.Cosine{}, rff.Cosine{Frequencies: []float64{1}},
+		rff.Cosine{Frequencies: []float64{1, nan}}, rff.Cosine{Frequencies: []float64{-inf, 1}}, rff.Cosine{Frequencies: []float64{1e308, 1}},
 	}
 	for _, v := range []float64{0, -1, nan, inf} {
 		bad = append(bad, rff.Gaussian{LengthScale: v}, rff.GaussianFromGamma(v), rff.Laplacian{LengthScale: v}, rff.Cauchy{LengthScale: v},
@@ -173,35 +176,62 @@ func TestGram(t *testing.T) {
 	kit.Is(t, kit.Err(rff.Gram(nil, unit, x, y)), rff.ErrNonFinite, "y is NaN at row 513")
 }
 
-func TestMedianLengthScale(t *testing.T) {
-	column := func(values ...float64) mat.Matrix { return mat.NewVecDense(len(values), values) }
-	kit.Near(t, "of 1, 1, 4, 5, 5", kit.Must(rff.MedianLengthScale(column(0, 0, 1, 5))), 4, 0)
-	kit.Near(t, "of huge values", kit.Must(rff.MedianLengthScale(column(0, 1e200))), 1e200, 0)
-	// Half the squared distance is chi-squared, whose median with 10 degrees of freedom is 9.342.
-	kit.Near(t, "of normal rows", kit.Must(rff.MedianLengthScale(kit.Normal(1, 5000, 10))), math.Sqrt(2*9.342), 0.15)
-	rare := make([]float64, 100000)
-	kit.Is(t, kit.Err(rff.MedianLengthScale(column(rare...))), rff.ErrParameter, "equal")
-	rare[77777] = 3
-	kit.Near(t, "of one odd row", kit.Must(rff.MedianLengthScale(column(rare...))), 3, 0)
-	rare[88888] = nan
-	kit.Is(t, kit.Err(rff.MedianLengthScale(column(rare...))), rff.ErrNonFinite, "row 88888")
-	kit.Is(t, kit.Err(rff.MedianLengthScale(column(1))), rff.ErrShape)
-	kit.Is(t, kit.Err(rff.MedianLengthScale(column(1e308, -1e308))), rff.ErrNonFinite)
+// doubled returns Sums nested so that the last has 2^levels leaves.
+func doubled(k rff.Kernel, levels int) rff.Kernel {
+	for range levels {
+		k = sum(k, k)
+	}
+	return k
 }
 
-func TestDiameterIsWithinTwiceTheTruth(t *testing.T) {
-	for seed := range uint64(200) {
-		x := kit.Normal(seed, 1+int(seed%9), 1+int(seed%13))
-		x.Apply(func(_, _ int, v float64) float64 { return v*v*v + float64(seed%2)*1e9 }, x)
-		var truth float64
-		for i := range x.RawMatrix().Rows {
-			for j := range i {
-				truth = max(truth, floats.Distance(x.RawRowView(i), x.RawRowView(j), 2))
-			}
-		}
-		if got := kit.Must(rff.Diameter(x)); got < truth*(1-1e-15) || got > 2*truth {
-			t.Errorf("seed %d: %g for a true %g", seed, got, truth)
+func TestKernelsOfTooManyPartsAreRefused(t *testing.T) {
+	const d = 1 << 12
+	x := kit.Normal(1, 1, d)
+	row := x.RawRowView(0)
+	kernels := map[string]rff.Kernel{"length scales": doubled(ard(unit, slices.Repeat([]float64{1}, d)...), 17)}
+	if !testing.Short() {
+		kernels["parts"] = doubled(unit, 30)
+	}
+	for word, k := range kernels {
+		for _, err := range []error{
+			k.Validate(d), kit.Err(k.(rff.Momenter).Moments(d)), kit.Err(rff.Gram(nil, k, x, x)),
+			kit.Err(rff.New(rff.Config{Kernel: k, InputDim: d, NumFrequencies: 1})),
+			panicOf(func() { k.Eval(row, row) }), panicOf(func() { k.Sample(row, kit.Rand(1)) }),
+		} {
+			kit.Is(t, err, rff.ErrTooLarge, word)
 		}
 	}
-	kit.Is(t, kit.Err(rff.Diameter(kit.Dense([]float64{1e308}, []float64{-1e308}))), rff.ErrNonFinite)
+	if s := newMap(doubled(unit, 14), 1, 1, rff.Cos, rff.IID).String(); len(s) > 30000 {
+		t.Errorf("a map of many parts has a description of %d bytes", len(s))
+	}
+}
+
+func TestKernelsSurviveTheirTrees(t *testing.T) {
+	k := rff.Sum{Weights: []float64{1, 2, 3}, Kernels: []rff.Kernel{
+		product(unit, rff.Laplacian{LengthScale: 2}, rff.Cauchy{LengthScale: 3}, rff.Cosine{Frequencies: []float64{0.5, -1}}),
+		ard(sum(rff.Matern{Nu: 1.5, LengthScale: 4}, rff.RationalQuadratic{Alpha: 5, LengthScale: 6e-7}), 7, inf),
+		product(rff.Periodic{Period: 8, LengthScale: 9}, overridden{unit, 1}),
+	}}
+	if back := kit.Must(spectral.TreeOf(&k)).Kernel(); !reflect.DeepEqual(back, k) {
+		t.Errorf("got %+v, want %+v", back, k)
+	}
+	const want = "FeatureMap(Sum{Product{Gaussian{LengthScale:1}, Laplacian{LengthScale:2}, Cauchy{LengthScale:3}, Cosine{[0.5, -1]}}, " +
+		"ARD{Sum{Matern{Nu:1.5 LengthScale:4}, RationalQuadratic{Alpha:5 LengthScale:6e-07}}, [7, +Inf]}, " +
+		"Product{Periodic{Period:8 LengthScale:9}, rff_test.overridden}, [1, 2, 3]}, IID sampling, Cos embedding, d=2, D=1, F=1)"
+	if got := newMap(k, 2, 1, rff.Cos, rff.IID).String(); got != want {
+		t.Errorf("the description is %s", got)
+	}
+	// A type that embeds a built-in kernel is a user's.
+	embedded := rff.Config{Kernel: struct{ rff.Gaussian }{unit}, InputDim: 2, NumFrequencies: 1, Sampling: rff.Halton}
+	kit.Is(t, kit.Err(rff.New(embedded)), rff.ErrUnsupported, "IID")
+}
+
+func TestBasicKernelsEvaluateWithoutAllocating(t *testing.T) {
+	wave := rff.Cosine{Frequencies: []float64{1, 2}}
+	if n := testing.AllocsPerRun(10, func() {
+		x, y := []float64{1, 2}, []float64{3, 4}
+		_ = unit.Eval(x, y) + wave.Eval(x, y) + rff.Periodic{Period: 1, LengthScale: 1}.Eval(x, y) + rff.Matern{Nu: 1, LengthScale: 1}.Eval(x, y)
+	}); n != 0 {
+		t.Errorf("%v allocations", n)
+	}
 }

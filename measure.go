@@ -13,8 +13,8 @@ import (
 )
 
 // Gram writes the exact kernel matrix, k(x_i, y_j) for the rows of x and y, to dst
-// and returns it. If k has a Validate method, as a [Kernel] does, its error is
-// returned.
+// and returns it. The values are those of Eval, to rounding. If k has a Validate
+// method, as a [Kernel] does, its error is returned.
 //
 // Different widths are [ErrShape]. Data or kernel values that are not finite are
 // [ErrNonFinite].
@@ -45,10 +45,12 @@ func Audit(ctx context.Context, m Transformer, k Evaluator, x mat.Matrix) (Accur
 // typical rows are enough; the promise is for these rows, and others fare a little
 // worse.
 //
-// cfg.NumFrequencies, if set, caps the search. Calibrate gives up with
-// [ErrTooLarge] as soon as the errors show that the cap, or the library's limit,
-// is too low. It gives up with [ErrParameter] on an error that chance cannot
-// explain, which means that the kernel's Sample and Eval disagree.
+// cfg.NumFrequencies caps the search. If it is 0 the cap, which bounds the memory, is
+// 2^22, lowered towards 4096 to keep d*D within 2^25 unless the sampling is [Hadamard].
+// Calibrate gives up with [ErrTooLarge] as soon as the errors show that the cap is too
+// low. It gives up with [ErrParameter] on an error that stops falling, or that chance
+// cannot explain: then the kernel's Sample and Eval disagree, or eps is under what
+// rounding or the sampling's bias allows.
 func Calibrate(ctx context.Context, cfg Config, x mat.Matrix, eps float64) (*FeatureMap, error) {
 	if err := cmp.Or(errs.NotNil("ctx", ctx), errs.Positive("eps", eps), limit.Width(cfg.InputDim)); err != nil {
 		return nil, err

@@ -24,8 +24,9 @@
 //
 // Any mat.Matrix is accepted, and nothing keeps a reference to it. One that
 // implements mat.RowNonZeroDoer or mat.NonZeroDoer is read as sparse; its entries
-// may be unsorted, and repeats add up. The methods of your own matrices, kernels
-// and Transformers are called from one goroutine at a time.
+// may come in any order, which changes no bits, and repeats add up. The methods of
+// your own matrices, kernels and Transformers are called from one goroutine at a
+// time.
 //
 // # Errors
 //
@@ -55,7 +56,8 @@ var (
 	ErrNonFinite = errs.ErrNonFinite
 	// ErrTooLarge is a size past the limits: d <= 2^24, D <= 2^26, d*D <= 2^30,
 	// 2^31 elements in an allocated output, and on 32-bit CPUs 2^30 bytes in any
-	// one allocation.
+	// one allocation. A composite kernel may have 2^20 parts, with 2^27 scales,
+	// weights and frequencies in all; a part counts as often as it is used.
 	ErrTooLarge = errs.ErrTooLarge
 	// ErrUnsupported is a combination that would be biased, that a theorem does
 	// not cover, or that cannot be saved.

@@ -2,6 +2,7 @@ package rff_test
 
 import (
 	"errors"
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -151,12 +152,8 @@ func TestBadInputIsRefused(t *testing.T) {
 				x := kit.Normal(1, 700, 3)
 				x.Set(650, 0, v)
 				x.Set(431, 2, v)
-				for name, form := range kit.Forms(x) {
-					where := "row 431, column 2"
-					if s == rff.IID && name[0] == 's' { // which lists its entries in any order
-						where = "row "
-					}
-					kit.Is(t, kit.Err(m.Transform(nil, form)), rff.ErrNonFinite, where)
+				for _, form := range kit.Forms(x) {
+					kit.Is(t, kit.Err(m.Transform(nil, form)), rff.ErrNonFinite, "row 431, column 2")
 				}
 				kit.Is(t, kit.Err(m.TransformComplex(nil, x)), rff.ErrNonFinite, "row 431")
 				kit.Is(t, kit.Err(m.Transform32(blas32.General{}, single(x))), rff.ErrNonFinite, "row 431")
@@ -296,4 +293,53 @@ func TestExtremesOutsideTheTransforms(t *testing.T) {
 	shared := make([]float64, 12)
 	bands := mat.NewTridiag(3, make([]float64, 2), make([]float64, 3), shared[5:7])
 	kit.Is(t, kit.Err(newMap(unit, 3, 2, rff.CosSin, rff.IID).Transform(mat.NewDense(3, 4, shared), bands)), rff.ErrParameter, "overlap")
+}
+
+func TestEnumsPrintTheirNames(t *testing.T) {
+	got := fmt.Sprint(embeddings, samplings, backends, rff.Embedding(-1), rff.Sampling(4), rff.Backend(2))
+	if got != "[CosSin Cos] [IID Orthogonal Halton Hadamard] [BackendAuto BackendBLAS] Embedding(-1) Sampling(4) Backend(2)" {
+		t.Error(got)
+	}
+}
+
+func TestTransposedTriangularBands(t *testing.T) {
+	m, shared := newMap(unit, 3, 2, rff.CosSin, rff.IID), kit.Normal(1, 1, 12).RawRowView(0)
+	band := mat.NewTriBandDense(3, 1, mat.Upper, shared[:6])
+	for _, x := range []mat.Matrix{band.TTriBand(), &mat.Transpose{Matrix: band}} {
+		kit.Close(t, "features", kit.Must(m.Transform(nil, x)), formula(m.Params(), mat.DenseCopyOf(band.T())), 1e-14)
+		kit.Is(t, kit.Err(m.Transform(mat.NewDense(3, 4, shared), x)), rff.ErrParameter, "overlap")
+	}
+	for _, x := range []mat.Matrix{(*mat.TriBandDense)(nil).TTriBand(), mat.TransposeTriBand{}, (*mat.Transpose)(nil)} {
+		kit.Is(t, kit.Err(m.Transform(nil, x)), rff.ErrParameter, "nil")
+	}
+}
+
+func TestFloat32GoesWhereverAMatrixGoes(t *testing.T) {
+	g := single(kit.Normal(1, 300, 3))
+	x, view, m := double(g), rff.Float32(g), newMap(unit, 3, 5, rff.Cos, rff.IID)
+	kit.Close(t, "the view", view, x, 0)
+	for _, form := range []mat.Matrix{view, rff.Float32(single(x.T())).T()} {
+		kit.Close(t, "features", kit.Must(m.Transform(nil, form)), kit.Must(m.Transform(nil, x)), 0)
+		kit.Close(t, "Gram", kit.Must(rff.Gram(nil, unit, form, form)), kit.Must(rff.Gram(nil, unit, x, x)), 0)
+		kit.Near(t, "MedianLengthScale", kit.Must(rff.MedianLengthScale(form)), kit.Must(rff.MedianLengthScale(x)), 0)
+	}
+	g.Data[299*g.Stride+1] = float32(inf) // which the view sees, as it is no copy
+	kit.Is(t, kit.Err(m.Transform(nil, view)), rff.ErrNonFinite, "row 299, column 1")
+	g.Data = g.Data[1:]
+	kit.Is(t, kit.Err(m.Transform(nil, rff.Float32(g))), rff.ErrShape, "Stride")
+}
+
+func TestTheOrderOfSparseEntriesChangesNoBits(t *testing.T) {
+	dense := kit.Normal(1, 20, 6)
+	x := kit.Shuffled{Scattered: kit.Scattered{M: dense}, Rand: kit.Rand(1)}
+	for _, s := range []rff.Sampling{rff.IID, rff.Hadamard} {
+		for _, D := range []int{1, 17, 18, 50} { // a row's 18 entries fit into its features from D = 18
+			for _, b := range backends {
+				m := newMap(unit, 6, D, rff.CosSin, s).WithBackend(b)
+				first := kit.Must(m.Transform(nil, x))
+				kit.Close(t, m.String(), first, formula(m.Params(), dense), 1e-13)
+				kit.Close(t, m.String()+" again", kit.Must(m.Transform(nil, x)), first, 0)
+			}
+		}
+	}
 }

@@ -3,14 +3,35 @@
 // that fills it, and scattered reads of large weights miss the TLB.
 package hugepage
 
-import "unsafe"
+import (
+	"os"
+	"strconv"
+	"strings"
+	"unsafe"
+)
 
 const pageBytes = 2 << 20
+
+// disabled is how an operator keeps huge pages from the Go heap. Advice would
+// override that, and it outlives the slice. Like the runtime, read it only at start.
+var disabled = disables(os.Getenv("GODEBUG"))
+
+// disables reports whether the last valid disablethp setting is not 0.
+func disables(godebug string) (off bool) {
+	for setting := range strings.SplitSeq(godebug, ",") {
+		if value, ok := strings.CutPrefix(setting, "disablethp="); ok {
+			if n, err := strconv.Atoi(value); err == nil {
+				off = n != 0
+			}
+		}
+	}
+	return off
+}
 
 // Make is make([]T, n).
 func Make[T any](n int) []T {
 	s := make([]T, n)
-	if size := n * int(unsafe.Sizeof(s[0])); size >= 2*pageBytes {
+	if size := n * int(unsafe.Sizeof(s[0])); size >= 2*pageBytes && !disabled {
 		b := unsafe.Slice((*byte)(unsafe.Pointer(&s[0])), size)
 		b = b[-uintptr(unsafe.Pointer(&b[0]))%pageBytes:]
 		advise(b[:len(b)&^(pageBytes-1)])

@@ -11,7 +11,7 @@ import (
 // are made once, so that reading a block allocates nothing.
 type sparseReader struct {
 	readRow func(i int)                           // passes row i to collect
-	anyhow  func(visit func(i, j int, v float64)) // set if there is no access by row
+	readAll func(visit func(i, j int, v float64)) // set if there is no access by row
 
 	into  *Sparse // where collect appends
 	err   error
@@ -28,11 +28,11 @@ func (s *Source) findSparse(m mat.Matrix, transposed bool) {
 	} else if c, ok := m.(mat.ColNonZeroDoer); ok && transposed {
 		s.readRow = func(i int) { c.DoColNonZero(i, collect) }
 	} else if all, ok := m.(mat.NonZeroDoer); ok && transposed {
-		s.anyhow = func(visit func(i, j int, v float64)) { all.DoNonZero(swapped(visit)) }
+		s.readAll = func(visit func(i, j int, v float64)) { all.DoNonZero(swapped(visit)) }
 	} else if ok {
-		s.anyhow = all.DoNonZero
+		s.readAll = all.DoNonZero
 	}
-	s.isSparse = s.readRow != nil || s.anyhow != nil
+	s.isSparse = s.readRow != nil || s.readAll != nil
 }
 
 func swapped(visit func(i, j int, v float64)) func(i, j int, v float64) {
@@ -41,10 +41,6 @@ func swapped(visit func(i, j int, v float64)) func(i, j int, v float64) {
 
 // IsSparse reports whether the matrix lists its nonzeros.
 func (s *Source) IsSparse() bool { return s.isSparse }
-
-// Unordered reports whether it can only list all of them at once. Reading its
-// rows then builds an index of them.
-func (s *Source) Unordered() bool { return s.anyhow != nil }
 
 // inside checks the position of an entry, and records the first that is wrong.
 func (s *Source) inside(i, j int) bool {
@@ -65,10 +61,9 @@ func (s *Source) collect(i, j int, v float64) {
 	b.entries = append(b.entries, Entry{Col: j, Value: v})
 }
 
-// EachNonZero visits the entries of an Unordered matrix, which may repeat. It is
-// not safe for concurrent use.
-func (s *Source) EachNonZero(visit func(i, j int, v float64)) error {
-	s.anyhow(func(i, j int, v float64) {
+// eachNonZero visits the entries of a matrix that has no access by row.
+func (s *Source) eachNonZero(visit func(i, j int, v float64)) error {
+	s.readAll(func(i, j int, v float64) {
 		if s.inside(i, j) {
 			visit(i, j, v)
 		}
@@ -76,28 +71,37 @@ func (s *Source) EachNonZero(visit func(i, j int, v float64)) error {
 	return s.err
 }
 
-// index gives an Unordered matrix access by row.
+// index gives such a matrix access by row.
 func (s *Source) index() {
 	ends := make([]int, s.Rows+1)
-	_ = s.EachNonZero(func(i, _ int, _ float64) { ends[i+1]++ }) // s.err keeps the error
+	_ = s.eachNonZero(func(i, _ int, _ float64) { ends[i+1]++ }) // s.err keeps the error
 	for i := range s.Rows {
 		ends[i+1] += ends[i]
 	}
 	rows := &Sparse{s.Cols, ends[:s.Rows], make([]Entry, ends[s.Rows])}
-	_ = s.EachNonZero(func(i, j int, v float64) { // turns each row's start into its end
+	_ = s.eachNonZero(func(i, j int, v float64) { // turns each row's start into its end
 		rows.entries[ends[i]] = Entry{Col: j, Value: v}
 		ends[i]++
 	})
+	if s.err == nil {
+		rows.canonicalise() // once, and not at every reading
+	}
 	s.readRow = func(i int) { s.into.entries = append(s.into.entries, rows.Row(i)...) }
 }
 
-// SparseBlock copies rows [i0, i1) of a sparse matrix to b.
+// SparseBlock copies rows [i0, i1) of a sparse matrix to b, each sorted by column and
+// without repeats. The bits do not depend on the order in which the matrix lists them.
 func (s *Source) SparseBlock(i0, i1 int, b *Sparse) error {
 	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.readRows(i0, i1, b)
+	err := func() error {
+		defer s.mu.Unlock()
+		return s.readRows(i0, i1, b)
+	}()
+	b.canonicalise()
+	return err
 }
 
+// readRows copies rows as they are listed. The caller holds s.mu.
 func (s *Source) readRows(i0, i1 int, b *Sparse) error {
 	if s.readRow == nil {
 		s.index()
@@ -116,6 +120,7 @@ func (s *Source) scatter(dst View, first int) error {
 	if err := s.readRows(first, first+dst.Rows, &s.block); err != nil {
 		return err
 	}
+	s.block.canonicalise()
 	for i := range dst.Rows {
 		row := dst.Row(i)
 		clear(row)
@@ -129,7 +134,7 @@ func (s *Source) scatter(dst View, first int) error {
 // An Entry is one term of an element of a sparse row.
 type Entry = simd.Entry
 
-// Sparse is a matrix in compressed rows. Entries are unsorted, and repeats add up.
+// Sparse is a matrix in compressed rows. Repeats add up.
 type Sparse struct {
 	cols    int
 	ends    []int

@@ -63,9 +63,9 @@ func (b *auditBlock) load(s *stream.Stream, first, most int) (err error) {
 // run visits the blocks on and below the diagonal. Features are computed again
 // for each pair of blocks, which costs little beside multiplying them.
 func (a *auditor) run() (Accuracy, error) {
-	const blockElements = 1 << 22
-	s := a.stream
-	step := s.BlockRows(min(384, max(8, blockElements/s.Map.OutputDim())))
+	const usual, most = 1 << 22, 1 << 24 // features in a block; it passes the first only to have eight rows
+	s, width := a.stream, a.stream.Map.OutputDim()
+	step := s.BlockRows(min(384, max(1, usual/width, min(8, most/width))))
 	for i := 0; i < s.Rows; i += step {
 		err := cmp.Or(a.ctx.Err(), a.outer.load(s, i, step))
 		if err == nil {

@@ -1,8 +1,10 @@
 package measure
 
 import (
+	"cmp"
 	"context"
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/mat"
 
@@ -26,9 +28,7 @@ type Calibration[M stream.Transformer] struct {
 // Run grows the map until it passes, and then shrinks it by bisection.
 func (c Calibration[M]) Run(ctx context.Context) (best M, err error) {
 	s := search[M]{Calibration: c, ctx: ctx, most: limit.MapSize(c.InputDim)}
-	if c.Cap > 0 {
-		s.most = min(s.most, c.Cap)
-	}
+	s.most = min(s.most, cmp.Or(c.Cap, defaultCap(c.Scheme, c.InputDim)))
 	failed, err := s.grow()
 	if err == nil {
 		err = s.shrink(failed)
@@ -39,6 +39,22 @@ func (c Calibration[M]) Run(ctx context.Context) (best M, err error) {
 	return s.best, nil
 }
 
+// defaultCap keeps a search, which holds two maps at a time, within about 2 GiB, but
+// allows an ordinary number of frequencies at any width.
+func defaultCap(scheme spectral.Scheme, dim int) int {
+	const frequencies, weights, ordinary = 1 << 22, 1 << 25, 1 << 12
+	if scheme == spectral.Hadamard { // which stores no weights
+		return frequencies
+	}
+	return min(frequencies, max(ordinary, weights/dim))
+}
+
+// A trial is a size that failed.
+type trial struct {
+	size     int
+	maxError float64
+}
+
 type search[M stream.Transformer] struct {
 	Calibration[M]
 	ctx  context.Context
@@ -46,6 +62,7 @@ type search[M stream.Transformer] struct {
 
 	best     M // the last map that passed
 	bestSize int
+	failures []trial // of grow, by size
 }
 
 // try audits a fresh map, since draws of different sizes need not nest.
@@ -71,6 +88,7 @@ func (s *search[M]) grow() (failed int, err error) {
 		if err := s.checkAttainable(size, maxError); err != nil {
 			return 0, err
 		}
+		s.failures = append(s.failures, trial{size, maxError})
 		excess := maxError / s.Eps
 		failed, size = size, int(min(float64(s.most), float64(size)*min(4, max(1.25, excess*excess))))
 	}
@@ -85,6 +103,14 @@ func (s *search[M]) checkAttainable(size int, maxError float64) error {
 		return errs.Parameter("the error is still %.3g at %d frequencies, more than chance allows: "+
 			"the Kernel's Sample disagrees with its Eval", maxError, size)
 	}
+	// With few rows an error can stay level by luck. So it must either also be over six
+	// deviations of an estimate, whose variance is at most 3/2D, or stay level for far longer.
+	deviations := math.Sqrt(2 * math.Log(1e9*float64(rows)*float64(rows)))
+	if s.stalled(size, maxError, 16) && maxError > deviations*math.Sqrt(1.5/float64(size)) || s.stalled(size, maxError, 4096) {
+		return errs.Parameter("the error has stopped falling, at %.3g with %d frequencies, so eps = %g is out of reach: "+
+			"it is under the rounding or the bias of %s sampling, or the Kernel's Sample disagrees with its Eval",
+			maxError, size, s.Eps, spectral.SchemeNames[s.Scheme])
+	}
 	// Errors fall as 1/sqrt(D); Halton's in few dimensions nearly as 1/D.
 	rate := 0.5
 	if s.Scheme == spectral.Halton {
@@ -97,6 +123,19 @@ func (s *search[M]) checkAttainable(size int, maxError float64) error {
 			"allow a larger eps or NumFrequencies", maxError, size, s.Eps, need, s.most)
 	}
 	return nil
+}
+
+// stalled reports whether the size has grown by the given factor without halving the error.
+func (s *search[M]) stalled(size int, maxError float64, factor int) bool {
+	for _, earlier := range slices.Backward(s.failures) {
+		if earlier.maxError >= 2*maxError {
+			return false
+		}
+		if earlier.size <= size/factor {
+			return true
+		}
+	}
+	return false
 }
 
 // shrink bisects down from the best map. A failure may be bad luck, so it then

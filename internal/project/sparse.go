@@ -1,8 +1,6 @@
 package project
 
 import (
-	"cmp"
-
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/rff/rff/internal/matrix"
@@ -21,8 +19,9 @@ func sparseRows(job *Job[float64], rows int) int {
 
 // fillSparse adds up one column of W for each nonzero of x.
 func fillSparse(job *Job[float64], dst matrix.View, src *matrix.Source) error {
-	if src.Unordered() {
-		return fillUnordered(job, dst, src)
+	src, err := src.StagedIn(dst)
+	if err != nil {
+		return err
 	}
 	const cost = 400 // the nonzeros of a row are not known yet
 	return job.run(dst, plan{sparseRows(job, dst.Rows), job.Out, cost}, func(out matrix.View, i0, i1, _, _ int) error {
@@ -46,34 +45,6 @@ func fillSparse(job *Job[float64], dst matrix.View, src *matrix.Source) error {
 				}
 				job.activate(out.Row(i), sums, nil, 0)
 			}
-		}
-		return finishSparse(job, out)
-	})
-}
-
-// fillUnordered gathers the sums in dst itself, so that it needs no index of the entries.
-func fillUnordered(job *Job[float64], dst matrix.View, src *matrix.Source) error {
-	w, guard := job.f64.columns(), sparseGuard{guard: job.f64.guard()}
-	for i := range dst.Rows {
-		clear(dst.Row(i)[:job.Out])
-	}
-	var bad error
-	err := src.EachNonZero(func(i, j int, v float64) {
-		if bad == nil {
-			bad = guard.checkEntry(i, j, v)
-			floats.AddScaled(dst.Row(i)[:job.Out], v, w.Row(j))
-		}
-	})
-	if err = cmp.Or(err, bad); err != nil {
-		return err
-	}
-	return job.run(dst, plan{96, job.Out, activationCost}, func(out matrix.View, _, _, _, _ int) error {
-		s := job.borrow()
-		defer job.release(s)
-		sums := matrix.Reuse(&s.sums, 1, job.Out).Data
-		for i := range out.Rows {
-			copy(sums, out.Row(i))
-			job.activate(out.Row(i), sums, nil, 0)
 		}
 		return finishSparse(job, out)
 	})

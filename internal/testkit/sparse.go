@@ -1,6 +1,10 @@
 package testkit
 
-import "gonum.org/v1/gonum/mat"
+import (
+	"math/rand/v2"
+
+	"gonum.org/v1/gonum/mat"
+)
 
 // Scattered lists the nonzeros of a matrix only all at once, as a COO matrix does:
 // backwards, and each as two halves. Its At panics, so nothing can read it densely.
@@ -45,5 +49,24 @@ func Forms(x *mat.Dense) map[string]mat.Matrix {
 	return map[string]mat.Matrix{
 		"dense": x, "view": view, "opaque": Opaque{x}, "transposed": mat.DenseCopyOf(x.T()).T(),
 		"by row": ByRow{Scattered{x}}, "scattered": Scattered{x}, "scattered transposed": Scattered{x.T()}.T(),
+	}
+}
+
+// Shuffled lists the nonzeros of a matrix in a new order at every call, as a hash map
+// does, and each as three unequal terms, whose sum depends on their order.
+type Shuffled struct {
+	Scattered
+	Rand *rand.Rand
+}
+
+// DoNonZero implements mat.NonZeroDoer.
+func (s Shuffled) DoNonZero(visit func(i, j int, v float64)) {
+	rows, cols := s.Dims()
+	shares := []float64{0.1, 1.6, -0.7}
+	for _, k := range s.Rand.Perm(rows * cols * len(shares)) {
+		cell := k / len(shares)
+		if v := s.M.At(cell/cols, cell%cols); v != 0 {
+			visit(cell/cols, cell%cols, v*shares[k%len(shares)])
+		}
 	}
 }

@@ -1,4 +1,4 @@
-package rff_test
+package measure_test
 
 import (
 	"context"
@@ -13,17 +13,25 @@ import (
 	kit "github.com/rff/rff/internal/testkit"
 )
 
+// These tests come in through package rff, which supplies the maps and kernels to measure.
+
+var unit = rff.Gaussian{LengthScale: 1}
+
+func newMap(k rff.Kernel, d, D int, e rff.Embedding, s rff.Sampling) *rff.FeatureMap {
+	return kit.Must(rff.New(rff.Config{Kernel: k, InputDim: d, NumFrequencies: D, Embedding: e, Sampling: s, Seed: 7}))
+}
+
 // allPairs is Audit by the definitions, with n x n matrices.
 func allPairs(m *rff.FeatureMap, k rff.Kernel, x *mat.Dense) rff.Accuracy {
 	var gram mat.SymDense
-	gram.SymOuterK(1, formula(m.Params(), x))
+	gram.SymOuterK(1, kit.Must(m.Transform(nil, x)))
 	var errors []float64
 	for i := range gram.SymmetricDim() {
 		for j := range gram.SymmetricDim() {
 			errors = append(errors, gram.At(i, j)-k.Eval(x.RawRowView(i), x.RawRowView(j)))
 		}
 	}
-	return rff.Accuracy{MaxError: floats.Norm(errors, inf), RMSError: floats.Norm(errors, 2) / float64(gram.SymmetricDim())}
+	return rff.Accuracy{MaxError: floats.Norm(errors, math.Inf(1)), RMSError: floats.Norm(errors, 2) / float64(gram.SymmetricDim())}
 }
 
 func TestAuditAgreesWithAllPairs(t *testing.T) {
@@ -61,13 +69,13 @@ func TestAuditRefuses(t *testing.T) {
 	ctx, m, x := t.Context(), newMap(unit, 2, 3, rff.Cos, rff.IID), kit.Normal(1, 500, 2)
 	kit.Is(t, kit.Err(rff.Audit(ctx, nil, unit, x)), rff.ErrParameter)
 	kit.Is(t, kit.Err(rff.Audit(ctx, new(rff.FeatureMap), unit, x)), rff.ErrParameter)
-	kit.Is(t, kit.Err(rff.Audit(ctx, m, ard(unit, 1), x)), rff.ErrParameter)
+	kit.Is(t, kit.Err(rff.Audit(ctx, m, rff.ARD{Kernel: unit}, x)), rff.ErrParameter)
 	kit.Is(t, kit.Err(rff.Audit(ctx, m, unit, x.T())), rff.ErrShape)
 	kit.Is(t, kit.Err(rff.Audit(ctx, rigged{m, func(int) *mat.Dense { return nil }}, unit, x)), rff.ErrShape)
 	kit.Is(t, kit.Err(rff.Audit(ctx, rigged{m, func(n int) *mat.Dense { return mat.NewDense(n, 4, nil) }}, unit, x)), rff.ErrShape)
 	kit.Is(t, kit.Err(rff.Audit(ctx, rigged{m, func(n int) *mat.Dense {
 		z := mat.NewDense(n, 3, nil)
-		z.Set(0, 0, nan)
+		z.Set(0, 0, math.NaN())
 		return z
 	}}, unit, x)), rff.ErrNonFinite, "output")
 	ended, cancel := context.WithCancel(ctx)
@@ -76,40 +84,6 @@ func TestAuditRefuses(t *testing.T) {
 	kit.Is(t, kit.Err(rff.Calibrate(ended, rff.Config{Kernel: unit, InputDim: 2}, x, 0.1)), context.Canceled)
 	x.Set(444, 1, 1e300)
 	kit.Is(t, kit.Err(rff.Audit(ctx, m, unit, x)), rff.ErrNonFinite, "row 444")
-}
-
-func TestCalibrateFindsASmallMap(t *testing.T) {
-	if testing.Short() {
-		t.Skip("audits a thousand rows many times")
-	}
-	for scale, most := range map[float64]int{1: 1600, 0.1: 400} {
-		x := kit.Normal(1, 1000, 10)
-		x.Scale(scale, x)
-		m := kit.Must(rff.Calibrate(t.Context(), rff.Config{Kernel: unit, InputDim: 10}, x, 0.1))
-		if worst := allPairs(m, unit, x).MaxError; m.NumFrequencies() > most || worst > 0.1 {
-			t.Errorf("scale %g: %v has error %g", scale, m, worst)
-		}
-	}
-}
-
-func TestCalibrateKeepsTheConfig(t *testing.T) {
-	x := kit.Normal(1, 40, 2)
-	for _, s := range samplings {
-		cfg := rff.Config{Kernel: unit, InputDim: 2, Embedding: rff.Cos, Sampling: s, Seed: 5}
-		m := kit.Must(rff.Calibrate(t.Context(), cfg, x, 0.15))
-		cfg.NumFrequencies = m.NumFrequencies()
-		kit.Close(t, m.String(), m.Params().Frequencies, kit.Must(rff.New(cfg)).Params().Frequencies, 0)
-		if worst := allPairs(m, unit, x).MaxError; worst > 0.15 {
-			t.Errorf("%v has error %g", m, worst)
-		}
-
-		cfg.NumFrequencies = 20
-		kit.Is(t, kit.Err(rff.Calibrate(t.Context(), cfg, x, 0.01)), rff.ErrTooLarge, "cap is 20")
-		cfg.NumFrequencies = 0
-		kit.Is(t, kit.Err(rff.Calibrate(t.Context(), cfg, x, 1e-9)), rff.ErrTooLarge, "at 256 frequencies")
-		kit.Is(t, kit.Err(rff.Calibrate(t.Context(), cfg, x, 0)), rff.ErrParameter, "eps")
-	}
-	kit.Is(t, kit.Err(rff.Calibrate(t.Context(), rff.Config{Kernel: overridden{unit, 1}, InputDim: 2}, x, 0.1)), rff.ErrParameter, "disagrees")
 }
 
 // cancelling is a user's kernel that ends a context, and counts the calls.
