@@ -5,6 +5,8 @@ import (
 
 	"github.com/rff/rff/internal/envelope"
 	"github.com/rff/rff/internal/maps"
+	"github.com/rff/rff/internal/matrix"
+	"github.com/rff/rff/internal/project"
 )
 
 func init() {
@@ -12,6 +14,9 @@ func init() {
 		Format: envelope.FeatureMap,
 		Traits: func(*FeatureMap) maps.Traits { return maps.Traits{Concurrent: true, Bounded: true} },
 		Equal:  (*FeatureMap).equal,
+		Product: func(m *FeatureMap, coef matrix.View, single bool) (maps.Product, error) {
+			return project.NewProduct(&m.f64, coef, single)
+		},
 	})
 }
 

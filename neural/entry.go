@@ -6,6 +6,8 @@ import (
 
 	"github.com/rff/rff/internal/envelope"
 	"github.com/rff/rff/internal/maps"
+	"github.com/rff/rff/internal/matrix"
+	"github.com/rff/rff/internal/project"
 )
 
 func init() {
@@ -13,6 +15,9 @@ func init() {
 		Format: envelope.NeuralMap,
 		Traits: func(*Map) maps.Traits { return maps.Traits{Concurrent: true} },
 		Equal:  (*Map).equal,
+		Product: func(m *Map, coef matrix.View, single bool) (maps.Product, error) {
+			return project.NewProduct(&m.job, coef, single)
+		},
 	})
 }
 

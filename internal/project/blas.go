@@ -17,16 +17,14 @@ const (
 	blasCols = 768
 )
 
-func (job *Job[T]) blasBlock(dst, x simd.Matrix[T], j0, j1 int) {
-	s := job.borrow()
-	defer job.release(s)
+func (job *Job[T]) blasBlock(dst, x simd.Matrix[T], j0, j1 int, s *scratch[T]) {
 	w := job.forms().columns()
 	for j := j0; j < j1; j += blasCols {
 		end := min(j+blasCols, j1)
 		sums := matrix.Reuse(&s.sums, x.Rows, end-j)
 		gemm.Mul(sums, 1, x, w.Slice(0, w.Rows, j, end), 0)
 		for i := range x.Rows {
-			job.activate(dst.Row(i), sums.Row(i), nil, j)
+			job.activate(dst.Row(i)[(j-j0)*job.Act.Op.Width():], sums.Row(i), nil, j)
 		}
 	}
 }

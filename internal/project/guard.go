@@ -130,6 +130,9 @@ func checkBlock[T simd.Float](g *guard, x simd.Matrix[T]) error {
 	if g.refusal != nil {
 		return g.refusal
 	}
+	if x.Rows > 1 && x.Stride == x.Cols && simd.Within(x.Data[:x.Rows*x.Cols], T(g.safe)) {
+		return nil
+	}
 	for i := range x.Rows {
 		if row := x.Row(i); !simd.Within(row, T(g.safe)) {
 			if err := checkRow(g, i, row); err != nil {

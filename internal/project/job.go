@@ -1,8 +1,6 @@
 package project
 
 import (
-	"unsafe"
-
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/rff/rff/internal/errs"
@@ -19,6 +17,8 @@ type Job[T simd.Float] struct {
 	NoBias  bool
 	BLAS    bool // even where there is a fused tile
 	Workers int
+
+	phases []T // if set, in place of the bias; not for the packed multiply
 }
 
 // OutputDim is the number of outputs for each row.
@@ -34,23 +34,31 @@ func (job *Job[T]) packed() *simd.Packed[T] {
 	return job.forms().packed()[0]
 }
 
-// activate finishes the sums of the columns from j, for one row of output.
-func (job *Job[T]) activate(row, sums, gain []T, j int) {
-	var bias []T
-	if !job.NoBias && job.Bias != nil {
-		bias = job.forms().bias()[j:]
+// bias returns nil for none.
+func (job *Job[T]) bias() []T {
+	if job.phases != nil || job.NoBias {
+		return job.phases
 	}
-	job.Act.Apply(row[j*job.Act.Op.Width():], sums, gain, bias)
+	return job.forms().bias()
 }
 
-// then applies job.Then to columns [j0, j1) of a block.
-func (job *Job[T]) then(dst simd.Matrix[T], j0, j1 int) error {
+// activate finishes the sums of the columns from j, for one row of output that starts there.
+func (job *Job[T]) activate(row, sums, gain []T, j int) {
+	bias := job.bias()
+	if bias != nil {
+		bias = bias[j:]
+	}
+	job.Act.Apply(row, sums, gain, bias)
+}
+
+// then applies job.Then to a block whose first column has the given number.
+func (job *Job[T]) then(dst simd.Matrix[T], first int) error {
 	for i := 0; job.Then != nil && i < dst.Rows; i++ {
 		row := dst.Row(i)
-		for j := j0; j < j1; j++ {
+		for j := range row {
 			row[j] = job.Then(row[j])
 			if v := float64(row[j]); !errs.Finite(v) {
-				return &errs.CellError{Name: "the activation", Row: i, Col: j, Value: v}
+				return &errs.CellError{Name: "the activation", Row: i, Col: first + j, Value: v}
 			}
 		}
 	}
@@ -69,32 +77,41 @@ func (job *Job[T]) Row(dst, x []T) ([]T, error) {
 	}
 	switch {
 	case job.Structured != nil:
-		job.structuredBlock(out, in, 0, job.Out)
+		s := job.borrow()
+		job.structuredBlock(out, in, 0, job.Out, s)
+		job.release(s)
 	case job.fused():
 		job.packed().Mul(out, in, 0, job.Out, job.Act)
 	default:
 		job.blasRow(dst, x)
 	}
-	if err := job.then(out, 0, job.Out); err != nil {
+	if err := job.then(out, 0); err != nil {
 		return nil, err
 	}
 	return dst, nil
 }
 
-// block transforms columns [j0, j1) of a block of rows.
-func (job *Job[T]) block(dst, x simd.Matrix[T], j0, j1 int) error {
+// block checks a block of rows, and transforms it by rows [j0, j1) of W into their columns of dst.
+func (job *Job[T]) block(dst, x simd.Matrix[T], j0, j1 int, s *scratch[T]) error {
 	if err := checkBlock(job.forms().guard(), x); err != nil {
 		return err
 	}
+	width := job.Act.Op.Width()
+	return job.features(dst.Slice(0, dst.Rows, j0*width, j1*width), x, j0, j1, s)
+}
+
+// features fills dst with the outputs of rows [j0, j1) of W, for an x that has been checked.
+func (job *Job[T]) features(dst, x simd.Matrix[T], j0, j1 int, s *scratch[T]) error {
 	switch {
 	case job.Structured != nil:
-		job.structuredBlock(dst, x, j0, j1)
+		job.structuredBlock(dst, x, j0, j1, s)
 	case job.fused():
-		job.packed().Mul(dst, x, j0, j1, job.Act)
+		columns := job.packed().Columns(j0, j1)
+		columns.Mul(dst, x, 0, j1-j0, job.Act)
 	default:
-		job.blasBlock(dst, x, j0, j1)
+		job.blasBlock(dst, x, j0, j1, s)
 	}
-	return job.then(dst, j0, j1)
+	return job.then(dst, j0)
 }
 
 // A plan cuts a job into tasks.
@@ -140,7 +157,7 @@ func (job *Job[T]) run(dst simd.Matrix[T], p plan, task func(out simd.Matrix[T],
 // into returns the job for a whole output, which streams if that is large.
 func (job *Job[T]) into(dst simd.Matrix[T]) *Job[T] {
 	const beyondCaches = 32 << 20 // bytes
-	if float64(dst.Rows)*float64(dst.Cols)*float64(unsafe.Sizeof(T(0))) < beyondCaches {
+	if float64(dst.Rows)*float64(dst.Cols)*float64(elementBytes[T]()) < beyondCaches {
 		return job
 	}
 	streaming, act := *job, *job.Act
@@ -152,7 +169,9 @@ func (job *Job[T]) into(dst simd.Matrix[T]) *Job[T] {
 func (job *Job[T]) Matrix(dst, x simd.Matrix[T]) error {
 	job = job.into(dst)
 	return job.run(dst, job.plan(), func(out simd.Matrix[T], i0, i1, j0, j1 int) error {
-		return job.block(out, x.Slice(i0, i1, 0, x.Cols), j0, j1)
+		s := job.borrow()
+		defer job.release(s)
+		return job.block(out, x.Slice(i0, i1, 0, x.Cols), j0, j1, s)
 	})
 }
 
@@ -188,7 +207,7 @@ func Fill(job *Job[float64], dst matrix.View, src *matrix.Source) error {
 		if err != nil {
 			return err
 		}
-		return job.block(out, x, j0, j1)
+		return job.block(out, x, j0, j1, s)
 	})
 }
 

@@ -40,6 +40,8 @@ type scratch[T simd.Float] struct {
 	in, sums []T
 	block    []float64
 	sparse   matrix.Sparse
+
+	narrowed, features, outputs []T // of a product
 }
 
 // Angular returns a projection to phases, from frequencies and offsets in radians.
@@ -113,7 +115,8 @@ func (f *forms[T]) derive(p *Projection) {
 	})
 }
 
-func single[T simd.Float]() bool { return unsafe.Sizeof(T(0)) == 4 }
+func elementBytes[T simd.Float]() int { return int(unsafe.Sizeof(T(0))) }
+func single[T simd.Float]() bool      { return elementBytes[T]() == 4 }
 
 func formsOf[T simd.Float](p *Projection) *forms[T] {
 	if single[T]() {

@@ -55,5 +55,5 @@ func finishSparse(job *Job[float64], out matrix.View) error {
 	if err := matrix.Finite("the projection of x", 0, out); err != nil {
 		return err
 	}
-	return job.then(out, 0, job.Out)
+	return job.then(out, 0)
 }

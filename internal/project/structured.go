@@ -133,9 +133,7 @@ func tile[T simd.Float](dst, x []T, p int) {
 	}
 }
 
-func (job *Job[T]) structuredBlock(dst, x simd.Matrix[T], j0, j1 int) {
-	s := job.borrow()
-	defer job.release(s)
+func (job *Job[T]) structuredBlock(dst, x simd.Matrix[T], j0, j1 int, s *scratch[T]) {
 	f, p := job.forms().structured(), job.Structured.size()
 	wholeBlocks := func(n int) int { return (n + p - 1) &^ (p - 1) }
 	chunk := min(job.Structured.chunk(), wholeBlocks(j1-j0))
@@ -145,7 +143,7 @@ func (job *Job[T]) structuredBlock(dst, x simd.Matrix[T], j0, j1 int) {
 		for j := j0; j < j1; j += chunk {
 			n := min(chunk, j1-j)
 			f.project(sums[:wholeBlocks(n)], tiled, j, p)
-			job.activate(dst.Row(i), sums[:n], f.gains[j:], j)
+			job.activate(dst.Row(i)[(j-j0)*job.Act.Op.Width():], sums[:n], f.gains[j:], j)
 		}
 	}
 }

@@ -74,6 +74,22 @@ func callAVX2(r routine, a unsafe.Pointer) {
 		pointwiseF64AVX2((*args)(a))
 	case pointwise + 1:
 		pointwiseF32AVX2((*args)(a))
+	case cosineSum6:
+		cosineSum6F64AVX2((*args)(a))
+	case cosineSum6 + 1:
+		cosineSum6F32AVX2((*args)(a))
+	case cosineSum1:
+		cosineSum1F64AVX2((*args)(a))
+	case cosineSum1 + 1:
+		cosineSum1F32AVX2((*args)(a))
+	case dots6:
+		dots6F64AVX2((*args)(a))
+	case dots6 + 1:
+		dots6F32AVX2((*args)(a))
+	case dots1:
+		dots1F64AVX2((*args)(a))
+	case dots1 + 1:
+		dots1F32AVX2((*args)(a))
 	default:
 		panic("simd: no such routine")
 	}
@@ -177,3 +193,27 @@ func pointwiseF64AVX2(a *args)
 
 //go:noescape
 func pointwiseF32AVX2(a *args)
+
+//go:noescape
+func cosineSum6F64AVX2(a *args)
+
+//go:noescape
+func cosineSum6F32AVX2(a *args)
+
+//go:noescape
+func cosineSum1F64AVX2(a *args)
+
+//go:noescape
+func cosineSum1F32AVX2(a *args)
+
+//go:noescape
+func dots6F64AVX2(a *args)
+
+//go:noescape
+func dots6F32AVX2(a *args)
+
+//go:noescape
+func dots1F64AVX2(a *args)
+
+//go:noescape
+func dots1F32AVX2(a *args)

@@ -74,6 +74,22 @@ func callNEON(r routine, a unsafe.Pointer) {
 		pointwiseF64NEON((*args)(a))
 	case pointwise + 1:
 		pointwiseF32NEON((*args)(a))
+	case cosineSum6:
+		cosineSum6F64NEON((*args)(a))
+	case cosineSum6 + 1:
+		cosineSum6F32NEON((*args)(a))
+	case cosineSum1:
+		cosineSum1F64NEON((*args)(a))
+	case cosineSum1 + 1:
+		cosineSum1F32NEON((*args)(a))
+	case dots6:
+		dots6F64NEON((*args)(a))
+	case dots6 + 1:
+		dots6F32NEON((*args)(a))
+	case dots1:
+		dots1F64NEON((*args)(a))
+	case dots1 + 1:
+		dots1F32NEON((*args)(a))
 	default:
 		panic("simd: no such routine")
 	}
@@ -177,3 +193,27 @@ func pointwiseF64NEON(a *args)
 
 //go:noescape
 func pointwiseF32NEON(a *args)
+
+//go:noescape
+func cosineSum6F64NEON(a *args)
+
+//go:noescape
+func cosineSum6F32NEON(a *args)
+
+//go:noescape
+func cosineSum1F64NEON(a *args)
+
+//go:noescape
+func cosineSum1F32NEON(a *args)
+
+//go:noescape
+func dots6F64NEON(a *args)
+
+//go:noescape
+func dots6F32NEON(a *args)
+
+//go:noescape
+func dots1F64NEON(a *args)
+
+//go:noescape
+func dots1F32NEON(a *args)

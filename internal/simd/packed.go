@@ -86,6 +86,11 @@ func (p *Packed[T]) WithoutBias() *Packed[T] {
 	return &q
 }
 
+// Columns returns a view of columns [j0, j1), where j0 is a multiple of Align.
+func (p *Packed[T]) Columns(j0, j1 int) Packed[T] {
+	return Packed[T]{p.k, j1 - j0, p.panel, p.w[j0*p.k:], from(p.bias, j0)}
+}
+
 // Transpose sets dst to scale times the transpose of src.
 func Transpose[T Float](dst Matrix[T], src Matrix[float64], scale float64) {
 	i := 0
@@ -111,8 +116,7 @@ func (p *Packed[T]) Mul(dst, x Matrix[T], j0, j1 int, act *Activation[T]) {
 	if x.Cols != p.k || dst.Rows != x.Rows || j0%Align != 0 || j1 > p.n || dst.Cols < j1*act.Op.Width() {
 		panic("simd: shape mismatch")
 	}
-	group := groupVectors * active.vectorBytes / sizeOf[T]()
-	block := max(group, blockBytes/sizeOf[T]()/p.k&^(group-1))
+	group, block := groupVectors*lanes[T](), p.blockCols()
 	for j := j0; j < j1; j += block {
 		end := min(j+block, j1)
 		i := 0
@@ -126,6 +130,12 @@ func (p *Packed[T]) Mul(dst, x Matrix[T], j0, j1 int, act *Activation[T]) {
 			p.strip(shape{mul1, 1, active.rowPanels * p.panel}, &dst, &x, i, j, end, act)
 		}
 	}
+}
+
+// blockCols is the whole groups of columns that take up blockBytes, and at least one.
+func (p *Packed[T]) blockCols() int {
+	group := groupVectors * lanes[T]()
+	return max(group, blockBytes/sizeOf[T]()/p.k&^(group-1))
 }
 
 // A shape is a multiply routine and the size of its tile.

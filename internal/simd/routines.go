@@ -26,4 +26,8 @@ const (
 	mul1
 	mulSparse
 	pointwise
+	cosineSum6
+	cosineSum1
+	dots6
+	dots1
 )

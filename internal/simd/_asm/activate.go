@@ -108,9 +108,14 @@ func (g generator) reduction(t tile) (quarter, signBit, a, b vec) {
 	return quarter, quarter + 1, quarter + 2, quarter + 3
 }
 
-// cos takes phases v in turns. With r = v - round(v) and u = 1/4 - |r|,
-// cos(2 pi v) = sin(2 pi u).
 func (g generator) cos(t tile) {
+	g.parkAngles(t)
+	g.sines(t, "cosrows")
+}
+
+// parkAngles takes phases v in turns, and parks u = 1/4 - |v - round(v)|,
+// for which cos(2 pi v) = sin(2 pi u).
+func (g generator) parkAngles(t tile) {
 	quarter, signBit, whole, _ := g.reduction(t)
 	for v := range vec(t.size()) {
 		g.round(whole, v)
@@ -119,10 +124,9 @@ func (g generator) cos(t tile) {
 		g.sub(v, quarter, v)
 		g.store(v, regPark, int(v)*g.vectorBytes)
 	}
-	g.sines(t, "cosrows")
 }
 
-// cosSin adds sin(2 pi v) = sin(2 pi s), for s = sign(r) (1/4 - |u|), and
+// cosSin adds sin(2 pi v) = sin(2 pi s), for s = sign(v - round(v)) (1/4 - |u|), and
 // interleaves the angles u and s.
 func (g generator) cosSin(t tile) {
 	quarter, signBit, u, s := g.reduction(t)

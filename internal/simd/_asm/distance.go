@@ -73,7 +73,7 @@ func (g generator) distances(m metric, rows, panels int) {
 			g.zero(v)
 		}
 	}
-	g.overDepth(x, w, 2, func(n int) {
+	g.overPanels(x, w, 2, func(n int) {
 		for k := range n {
 			if m.scaled {
 				g.splat(r.scale, regScale, k*g.elemBytes)

@@ -27,7 +27,7 @@ func (g generator) multiply(rows, panels int) {
 	x, w := tilePointers(rows, panels)
 	g.beginTiles(t)
 	g.loadBias(t)
-	g.overDepth(x, w, g.unroll, func(n int) { g.steps(t, x, w, n) })
+	g.overPanels(x, w, g.unroll, func(n int) { g.steps(t, x, w, n) })
 	g.endTiles(t)
 }
 
@@ -43,16 +43,21 @@ func tilePointers(rows, panels int) (x, w []reg) {
 	return x, w
 }
 
+// overPanels is overDepth for rows of x and packed panels.
+func (g generator) overPanels(x, w []reg, unroll int, body func(n int)) {
+	g.overDepth(x, w, unroll, g.elemBytes, g.panelVectors*g.vectorBytes, body)
+}
+
 // overDepth emits the loop over args.k, whose body takes n steps from the pointers
-// x and w. It leaves regW at the next tile's panel.
-func (g generator) overDepth(x, w []reg, unroll int, body func(n int)) {
+// x and w, of the given bytes each. It leaves regW at the next tile's panel.
+func (g generator) overDepth(x, w []reg, unroll, xStep, wStep int, body func(n int)) {
 	steps := func(n int) {
 		body(n)
 		for _, r := range x {
-			g.advance(r, n*g.elemBytes)
+			g.advance(r, n*xStep)
 		}
 		for _, r := range w {
-			g.advance(r, n*g.panelVectors*g.vectorBytes)
+			g.advance(r, n*wStep)
 		}
 	}
 	g.loadArg(x[0], "x")

@@ -1,0 +1,90 @@
+package simd
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+)
+
+func TestCosineSum(t *testing.T) { everywhere(t, testCosineSum[float64], testCosineSum[float32]) }
+
+func testCosineSum[T Float](t *testing.T) {
+	if !Available() {
+		t.Skip("the multiply has no portable version")
+	}
+	rnd := rand.New(rand.NewPCG(6, 1))
+	for trial := range 20 {
+		rows, k, n := 1+rnd.IntN(15), 1+rnd.IntN(9), 1+rnd.IntN(300)
+		if trial == 0 {
+			rows, k, n = 7, 513, 150 // several blocks of w
+		}
+		x, _ := guarded[T](rnd, rows, k)
+		w, _ := guarded[float64](rnd, k+1, n)
+		phases, _ := guarded[T](rnd, 1, n)
+		amplitudes := w.Row(k)
+		var p Packed[T]
+		p.Reset(k, n)
+		p.Fill(w, false, 1/float64(k), 0, n)
+		c := NewCosineSum(&p, phases.Data, amplitudes)
+		dst, intact := guarded[T](rnd, 2, rows*TotalsPerRow)
+		if c.Apply(dst.Row(0), x, dst.Row(1)); !intact() {
+			t.Fatalf("%dx%dx%d: wrote outside dst", rows, k, n)
+		}
+		for i, got := range dst.Row(0)[:rows] {
+			var want float64
+			for j, a := range amplitudes {
+				turns := float64(phases.Data[j])
+				for c, v := range x.Row(i) {
+					turns += float64(v) * w.Row(c)[j] / float64(k)
+				}
+				want += a * math.Cos(2*math.Pi*turns)
+			}
+			// A term is off by 2 pi times the k roundings of its phase, independently of the others.
+			if !(math.Abs(float64(got)-want) <= 30*epsilon[T]()*math.Sqrt(float64(n*(k+1)))) {
+				t.Fatalf("%dx%dx%d: row %d is %v, want %v", rows, k, n, i, got, want)
+			}
+			var alone [1]T
+			if c.Apply(alone[:], x.Slice(i, i+1, 0, k), dst.Row(1)); alone[0] != got {
+				t.Fatalf("%dx%dx%d: row %d differs on its own", rows, k, n, i)
+			}
+		}
+	}
+}
+
+func TestDots(t *testing.T) { everywhere(t, testDots[float64], testDots[float32]) }
+
+func testDots[T Float](t *testing.T) {
+	rnd := rand.New(rand.NewPCG(6, 2))
+	for trial := range 30 {
+		rows, k, outputs := 1+rnd.IntN(15), DotDepth*(1+rnd.IntN(5)), 1+rnd.IntN(11)
+		if trial == 0 {
+			rows, k, outputs = 7, 1024, 37 // several blocks of w
+		}
+		padded := (outputs + DotRows - 1) / DotRows * DotRows
+		x, _ := guarded[T](rnd, rows, k)
+		w, _ := guarded[T](rnd, 1, padded*k)
+		dst, intact := guarded[T](rnd, rows, padded)
+		dst.Cols = outputs
+		old := dst
+		old.Data = slices.Clone(dst.Data)
+		if Dots(dst, x, w.Data); !intact() {
+			t.Fatalf("%dx%dx%d: wrote outside dst", rows, k, outputs)
+		}
+		for i := range rows {
+			for j, got := range dst.Row(i) {
+				want := float64(old.Row(i)[j])
+				for c, v := range x.Row(i) {
+					want += float64(v) * float64(w.Data[j*k+c])
+				}
+				if !(math.Abs(float64(got)-want) <= 4*float64(k)*epsilon[T]()) { // k roundings of sums near sqrt(k)
+					t.Fatalf("%dx%dx%d: (%d, %d) is %v, want %v", rows, k, outputs, i, j, got, want)
+				}
+			}
+			alone := Matrix[T]{1, outputs, padded, old.Data[i*old.Stride:]}
+			if Dots(alone, x.Slice(i, i+1, 0, k), w.Data); !slices.Equal(alone.Row(0), dst.Row(i)) {
+				t.Fatalf("%dx%dx%d: row %d differs on its own", rows, k, outputs, i)
+			}
+		}
+	}
+}
