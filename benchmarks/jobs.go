@@ -16,6 +16,7 @@ import (
 // A page shows one of its tables between the markers that report.Fill describes.
 var jobs = []job{
 	transformJob, backendsJob, equalJob, predictJob, gramJob, neuralJob, ridgeJob, logisticJob,
+	nystroemJob, tablesJob, autoJob, covtypeJob, wideJob, gpJob, mmdJob, goJob, convergenceJob,
 }
 
 // A job measures rows of figures, which its tables show.

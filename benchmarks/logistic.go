@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/rff/rff"
+	"github.com/rff/rff/benchmarks/internal/dataset"
 	"github.com/rff/rff/benchmarks/internal/harness"
 	"github.com/rff/rff/benchmarks/internal/report"
 )
@@ -27,17 +28,12 @@ var logisticJob = job{
 func excess(v float64) string { return fmt.Sprintf("%.1g", v) }
 
 func runLogistic(s *session) error {
-	for _, c := range []struct {
-		data, exactSolver string
-		gamma, alpha      float64
-	}{{"adult", "newton-cholesky", 0x1p-5, 0.1}, {"digits", "newton-cg", 0x1p-12, 0.01}} {
-		if !s.wants(c.data) {
-			continue
-		}
-		set, err := s.data(c.data)
-		if set == nil {
-			return err
-		}
+	cases := map[string]struct {
+		exactSolver  string
+		gamma, alpha float64
+	}{"adult": {"newton-cholesky", 0x1p-5, 0.1}, "digits": {"newton-cg", 0x1p-12, 0.01}}
+	return s.eachTable([]string{"adult", "digits"}, func(name string, set *dataset.Set) error {
+		c := cases[name]
 		p := addMap(&harness.Problem{Matrices: set.Matrices()}, s.size(500), 1/math.Sqrt(2*c.gamma))
 		loss, err := logisticLoss(p, c.alpha)
 		if err != nil {
@@ -68,15 +64,15 @@ func runLogistic(s *session) error {
 			if err != nil {
 				return err
 			}
-			row := s.record(results, c.data, solver)
+			row := s.record(results, name, solver)
 			row.Set("scikit-learn's excess loss", loss(results["scikit-learn"].Values)/optimum-1)
 			row.Set("rff's", loss(results["rff"].Values)/optimum-1)
 			if ours.Tolerance > 0 {
 				row.Set("Tolerance", ours.Tolerance)
 			}
 		}
-	}
-	return nil
+		return nil
+	})
 }
 
 // loosestTolerance returns the largest Tolerance, in steps of about 3, at which our loss

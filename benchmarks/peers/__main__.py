@@ -11,10 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from . import kernels, models, transforms
+from . import fits, kernels, models, transforms
 from .problem import Problem, Trial, threads
 
-METHODS = transforms.METHODS | kernels.METHODS | models.METHODS
+METHODS = transforms.METHODS | kernels.METHODS | models.METHODS | fits.METHODS
 
 
 def measure(trial: Trial, batch: int, budget: float) -> dict[str, Any]:

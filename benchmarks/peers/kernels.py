@@ -54,6 +54,12 @@ def draw(p: Problem, x: Any, seed: int) -> Any:
     return kind(gamma=p.gamma, n_components=p.size, random_state=seed).fit(x)
 
 
+def fit_map(p: Problem) -> Trial:
+    """Time draw, and give the last row's features."""
+    x = p.matrix("x")
+    return Trial(lambda: draw(p, x, 0), lambda fitted: fitted.transform(x[-1:]))
+
+
 def drawn_map(p: Problem) -> Trial:
     """Transform by a map from draw."""
     x = p.matrix("x")
@@ -78,6 +84,7 @@ def kernel_error(p: Problem) -> Trial:
 METHODS: Methods = {
     ("sklearn", "gram"): sklearn_gram,
     ("torch", "gram"): torch_gram,
+    ("sklearn", "draw"): fit_map,
     ("sklearn", "drawn map"): drawn_map,
     ("sklearn", "kernel error"): kernel_error,
 }

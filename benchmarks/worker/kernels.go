@@ -19,6 +19,13 @@ func (p problem) draw(x *mat.Dense, seed uint64) rff.Transformer {
 	}))
 }
 
+// fitMap times draw, and gives the last row's features.
+func fitMap(p problem) trial {
+	x := p.matrix("x")
+	var m rff.Transformer
+	return trial{call: func() { m = p.draw(x, 0) }, values: func() []float64 { return transforming(m, x).values() }}
+}
+
 // drawnMap transforms by a map from draw.
 func drawnMap(p problem) trial {
 	x := p.matrix("x")

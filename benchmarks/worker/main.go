@@ -22,7 +22,7 @@ import (
 
 var methods = map[string]func(problem) trial{
 	"transform": transform, "plain gonum": plainGonum, "roofline": roofline,
-	"drawn map": drawnMap, "kernel error": kernelError, "gram": gram, "neural": neuralMap,
+	"draw": fitMap, "drawn map": drawnMap, "kernel error": kernelError, "gram": gram, "neural": neuralMap,
 	"predict": predict, "ridge": ridge, "logistic": logistic,
 }
 

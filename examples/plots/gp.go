@@ -1,18 +1,19 @@
 package main
 
 import (
+	"bytes"
+	"encoding/csv"
 	"errors"
+	"fmt"
 	"image/color"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 
-	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/plotter"
 	"gonum.org/v1/plot/vg/draw"
-
-	"github.com/rff/rff/examples/internal/table"
 )
 
 // gpPanels shows the gp example's series, forecast and band.
@@ -23,8 +24,11 @@ func gpPanels() ([]*plot.Plot, error) {
 	}
 	var observed [2]plotter.XYs // fitted, and held out
 	var mean, low, high plotter.XYs
-	for i := range fit.RawMatrix().Rows {
-		row := fit.RawRowView(i) // time, observed, held_out, mean, low, high
+	for _, record := range fit {
+		row, err := parseNumbers(record) // time, observed, held_out, mean, low, high
+		if err != nil {
+			return nil, err
+		}
 		at := func(column int) plotter.XY { return plotter.XY{X: row[0], Y: row[column]} }
 		observed[int(row[2])] = append(observed[int(row[2])], at(1))
 		mean, low, high = append(mean, at(3)), append(low, at(4)), append(high, at(5))
@@ -54,16 +58,21 @@ func gpPanels() ([]*plot.Plot, error) {
 	return []*plot.Plot{p}, nil
 }
 
-func runGP() (*mat.Dense, error) {
+// runGP runs the example, and returns the records of its CSV file after the header.
+func runGP() ([][]string, error) {
 	dir, err := os.MkdirTemp("", "rff-plots")
 	if err != nil {
 		return nil, err
 	}
 	defer os.RemoveAll(dir)
 	path := filepath.Join(dir, "fit.csv")
-	if _, err := example("gp", "-csv", path); err != nil {
+	if output, err := exec.Command("go", "run", "-C", filepath.Join(root, "examples", "gp"), ".", "-csv", path).CombinedOutput(); err != nil {
+		return nil, fmt.Errorf("examples/gp: %w\n%s", err, output)
+	}
+	data, err := os.ReadFile(path)
+	if err != nil {
 		return nil, err
 	}
-	_, fit, err := table.ReadNumbers(path)
-	return fit, err
+	_, rows, _ := bytes.Cut(data, []byte("\n"))
+	return csv.NewReader(bytes.NewReader(rows)).ReadAll()
 }

@@ -4,8 +4,7 @@
 //	go run .            # rewrites docs/images
 //	go run . -out DIR
 //
-// It draws what the convergence and gp examples print, and the first table of
-// docs/performance.md, so that no figure is kept in two places.
+// It draws benchmarks/results.json, and the CSV file that examples/gp writes.
 package main
 
 import (
@@ -16,8 +15,8 @@ import (
 	"image/color"
 	"log"
 	"os"
-	"os/exec"
 	"path/filepath"
+	"strconv"
 
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/font"
@@ -33,7 +32,9 @@ const root = "../.."
 // palette is Okabe and Ito's, which colour-blind readers can tell apart.
 var palette = []color.NRGBA{{0, 114, 178, 255}, {230, 159, 0, 255}, {0, 158, 115, 255}, {204, 121, 167, 255}, {213, 94, 0, 255}}
 
-var pictures = map[string]func() ([]*plot.Plot, error){"error.png": errorPanels, "speed.png": speedPanels, "gp.png": gpPanels}
+var pictures = map[string]func() ([]*plot.Plot, error){
+	"error.png": errorPanels, "speed.png": speedPanels, "gp.png": gpPanels, "maps.png": mapsPanels,
+}
 
 func main() {
 	out := flag.String("out", filepath.Join(root, "docs", "images"), "the folder to write to")
@@ -51,7 +52,9 @@ func run(dir string) error {
 		if err == nil {
 			err = save(filepath.Join(dir, name), row)
 		}
-		if err != nil {
+		if errors.Is(err, errNoResults) {
+			log.Printf("leaving out %s: %v", name, err)
+		} else if err != nil {
 			return fmt.Errorf("%s: %w", name, err)
 		}
 	}
@@ -80,10 +83,17 @@ func newPlot(title, x, y string) *plot.Plot {
 	return p
 }
 
-// example runs one of the library's examples, and returns what it prints.
-func example(name string, args ...string) (string, error) {
-	cmd := exec.Command("go", append([]string{"run", "./examples/" + name}, args...)...)
-	cmd.Dir, cmd.Stderr = root, os.Stderr
-	out, err := cmd.Output()
-	return string(out), err
+func ticksAt(values ...float64) (ticks plot.ConstantTicks) {
+	for _, v := range values {
+		ticks = append(ticks, plot.Tick{Value: v, Label: fmt.Sprint(v)})
+	}
+	return ticks
+}
+
+func parseNumbers(fields []string) (numbers []float64, err error) {
+	numbers = make([]float64, len(fields))
+	for i := 0; err == nil && i < len(fields); i++ {
+		numbers[i], err = strconv.ParseFloat(fields[i], 64)
+	}
+	return numbers, err
 }

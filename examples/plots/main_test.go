@@ -14,7 +14,12 @@ func TestEveryPictureShowsItsData(t *testing.T) {
 	if err := run(dir); err != nil {
 		t.Fatal(err)
 	}
-	for name := range pictures {
+	published, err := os.ReadDir(filepath.Join(root, "docs", "images"))
+	if err != nil || len(published) == 0 {
+		t.Fatalf("no pictures in the manual: %v", err)
+	}
+	for _, file := range published {
+		name := file.Name()
 		f, err := os.Open(filepath.Join(dir, name))
 		if err != nil {
 			t.Fatal(err)
@@ -37,15 +42,15 @@ func TestEveryPictureShowsItsData(t *testing.T) {
 }
 
 func TestSpeedsAreOverTheBestPeer(t *testing.T) {
-	page := "| threads | scikit-learn | NumPy | PyTorch | JAX | rff |\n"
+	var measured []measurement
 	for _, shape := range strings.Fields("S1 S2 S3 S4") {
-		page += "| " + shape + ", ms | float64 | 1 | 80 | 40 | 20 | 50 | 5 | 9 |\n"
+		measured = append(measured, measurement{[]string{shape, "float64", "1"}, map[string]float64{"scikit-learn": 80, "NumPy": 40, "PyTorch": 20, "rff": 5}})
 	}
-	speeds, err := readSpeeds(page, "float64")
-	if err != nil || speeds[0][3] != 0.25 || speeds[2][1] != 1 || speeds[4][0] != 4 {
+	speeds, err := speedsOf(measured, "float64")
+	if err != nil || speeds[0][3] != 0.25 || speeds[2][1] != 1 || speeds[3][2] != 0 || speeds[4][0] != 4 {
 		t.Errorf("got %v, %v", speeds, err)
 	}
-	if _, err := readSpeeds(page, "float32"); err == nil {
+	if _, err := speedsOf(measured, "float32"); err == nil {
 		t.Error("missing rows are accepted")
 	}
 }

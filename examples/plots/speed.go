@@ -1,12 +1,10 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
-	"os"
-	"path/filepath"
-	"regexp"
+	"math"
 	"slices"
-	"strings"
 
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/plotter"
@@ -15,18 +13,18 @@ import (
 )
 
 var (
-	libraries = []string{"scikit-learn", "NumPy", "PyTorch", "JAX", "rff"} // the first columns of the table
+	libraries = []string{"scikit-learn", "NumPy", "PyTorch", "JAX", "rff"} // ours last
 	shapes    = []string{"20000 x 8\nD = 1024", "10000 x 64\nD = 2048", "4000 x 784\nD = 4096", "1 x 64\nD = 1024"}
 )
 
 // speedPanels shows each library's speed on one thread, as a multiple of the best peer's.
 func speedPanels() (row []*plot.Plot, err error) {
-	page, err := os.ReadFile(filepath.Join(root, "docs", "performance.md"))
+	measured, err := readJob("transform")
 	if err != nil {
 		return nil, err
 	}
 	for _, precision := range []string{"float64", "float32"} {
-		speeds, err := readSpeeds(string(page), precision)
+		speeds, err := speedsOf(measured, precision)
 		if err != nil {
 			return nil, err
 		}
@@ -41,27 +39,26 @@ func speedPanels() (row []*plot.Plot, err error) {
 			}
 		}
 		p.NominalX(shapes...)
-		p.X.Min, p.X.Max, p.Y.Max, p.Y.Tick.Marker = -0.45, float64(len(shapes))-0.55, 6.5, ticksAt(0, 1, 2, 3, 4, 5, 6)
+		p.X.Min, p.X.Max, p.Y.Max = -0.45, float64(len(shapes))-0.55, max(6.5, 1.1*p.Y.Max)
+		p.Y.Tick.Marker = ticksAt(0, 1, 2, 3, 4, 5, 6, 7, 8)
 		p.Legend.Top = true
 		row = append(row, p)
 	}
 	return row, nil
 }
 
-// readSpeeds returns the speeds of each library, by shape.
-func readSpeeds(page, precision string) ([]plotter.Values, error) {
-	if !strings.Contains(page, "| threads | "+strings.Join(libraries, " | ")+" |") {
-		return nil, fmt.Errorf("no table has the columns %v", libraries)
-	}
+// speedsOf returns the speeds of each library, by shape. One that was not timed has 0.
+func speedsOf(measured []measurement, precision string) ([]plotter.Values, error) {
 	speeds := make([]plotter.Values, len(libraries))
 	for s := range shapes {
-		match := regexp.MustCompile(fmt.Sprintf(`(?m)^\| S%d, \S+ \| %s \| 1 \|((?:[^|]+\|){%d})`, s+1, precision, len(libraries))).FindStringSubmatch(page)
-		if match == nil {
-			return nil, fmt.Errorf("no row for S%d in %s", s+1, precision)
+		wanted := []string{fmt.Sprint("S", s+1), precision, "1"}
+		at := slices.IndexFunc(measured, func(m measurement) bool { return slices.Equal(m.Case, wanted) })
+		if at < 0 {
+			return nil, fmt.Errorf("the transform job has no row %v", wanted)
 		}
-		times, err := parseAll(strings.Split(match[1], "|")[:len(libraries)])
-		if err != nil {
-			return nil, err
+		times := make([]float64, len(libraries))
+		for i, name := range libraries {
+			times[i] = cmp.Or(measured[at].Figures[name], math.Inf(1))
 		}
 		for i, t := range times {
 			speeds[i] = append(speeds[i], slices.Min(times[:len(times)-1])/t)

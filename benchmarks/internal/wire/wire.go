@@ -32,7 +32,7 @@ type Settings struct {
 	Effort    float64 `json:"effort"`
 	Classes   int     `json:"classes"` // 0 for a regression
 	Seed      uint64  `json:"seed"`
-	Draws     int     `json:"draws"` // maps to average over
+	Draws     int     `json:"draws"` // maps to average over, or permutations
 }
 
 // A Reply is the answer to a Request.

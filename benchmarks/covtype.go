@@ -1,0 +1,85 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/rff/rff/benchmarks/internal/harness"
+	"github.com/rff/rff/benchmarks/internal/report"
+)
+
+var covtypeTable = report.Table{
+	Labels:  []string{"model", "size", "threads"},
+	Columns: []report.Column{report.Show("fit", report.Seconds), report.Show("fit memory", report.Bytes), report.Show("test error", report.Percent)},
+}
+
+// covtypeJob tells cover type 2 from the rest with each kind of map, at several sizes.
+var covtypeJob = job{
+	name: "covtype", tables: []table{{"covtype", covtypeTable}},
+	run: func(s *session) error {
+		var fits []covtypeFit
+		for _, columns := range []int{500, 1500, 5000} {
+			fits = append(fits, s.ridgeFit("Fourier", columns, "columns", 0.01))
+		}
+		for _, landmarks := range []int{500, 1500} {
+			fits = append(fits, s.ridgeFit("Nystroem", landmarks, "landmarks", 0.01))
+		}
+		for _, grids := range []int{25, 50, 100, 200} {
+			fits = append(fits, s.ridgeFit("binning", grids, "grids", 0.3))
+		}
+		for _, effort := range []float64{0.1, 0.3, 1} {
+			e := entry("trained", harness.RFF, "train", "")
+			e.Effort = effort
+			fits = append(fits, covtypeFit{e, fmt.Sprint("Effort ", effort)})
+		}
+		return s.fitCovtype(append(fits,
+			covtypeFit{entry("LightGBM", harness.LightGBM, "train", ""), "defaults"},
+			covtypeFit{entry("LightGBM", harness.LightGBM, "train", "early stopping"), "early-stopped"})...)
+	},
+}
+
+// wideJob is the same task with more columns than a direct solver takes.
+var wideJob = job{
+	name: "wide", tables: []table{{"wide", covtypeTable}},
+	run: func(s *session) error { return s.fitCovtype(s.ridgeFit("Fourier", 40000, "columns", 0.01)) },
+}
+
+// A covtypeFit is an entry, named after its model, and a label for its size.
+type covtypeFit struct {
+	harness.Entry
+	size string
+}
+
+// ridgeFit is a ridge classifier on a map with a length scale of 2.
+func (s *session) ridgeFit(kind string, size int, unit string, alpha float64) covtypeFit {
+	e := entry(kind, harness.RFF, "ridge classifier", kind)
+	e.Size, e.Scale, e.Alpha = s.size(size), 2, alpha
+	return covtypeFit{e, fmt.Sprint(size, " ", unit)}
+}
+
+// fitCovtype records a row for each fit. Its time includes making the map.
+func (s *session) fitCovtype(fits ...covtypeFit) error {
+	set, err := s.data("covtype")
+	if set == nil {
+		return err
+	}
+	set.OneAgainstRest(1) // the types count from 1, and the classes from 0
+	set.Standardise(10)   // the other columns are 0 or 1
+	for _, fit := range fits {
+		model := fit.Name
+		if !s.wants(model) {
+			continue
+		}
+		fit.Name, fit.Threads, fit.Classes = "fit", s.mostThreads(), set.Classes
+		// A new problem makes the contestant free its last model, whose memory it could otherwise reuse.
+		results, err := s.Compare(&harness.Problem{Matrices: set.Matrices()}, predicts(set), fit.Entry)
+		if err != nil {
+			return err
+		}
+		if len(results) > 0 {
+			row := s.record(results, model, fit.size, fit.Threads)
+			row.Set("test error", set.Error(results["fit"].Values))
+			recordMemory(row, results, "fit")
+		}
+	}
+	return nil
+}
