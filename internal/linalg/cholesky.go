@@ -18,7 +18,15 @@ func half(n int) int { return (n/2 + leaf - 1) / leaf * leaf }
 // Cholesky returns the lower factor L of a + shift*I, from the lower triangle
 // of a. It reports false if a pivot is not finite or is lost in rounding.
 func (e Engine) Cholesky(a matrix.View, shift float64) (l matrix.View, ok bool) {
-	l = matrix.Clone(a)
+	return e.CholeskyInto(matrix.View{}, a, shift)
+}
+
+// CholeskyInto is Cholesky in the memory of an earlier factor of that size, if there is one.
+func (e Engine) CholeskyInto(earlier, a matrix.View, shift float64) (l matrix.View, ok bool) {
+	if l = earlier; l.Rows != a.Rows {
+		l = matrix.New(a.Rows, a.Rows)
+	}
+	matrix.Copy(l, a)
 	floors := make([]float64, l.Rows)
 	for i := range floors {
 		l.Row(i)[i] += shift

@@ -54,6 +54,8 @@ type Traits struct {
 	Bounded bool
 	// Sparse maps give mostly zeros, and have an Entry.SparseRow.
 	Sparse bool
+	// Workers is the map's own setting, which a model on it follows.
+	Workers int
 }
 
 // An Entry is what a kind of map offers beyond its methods. Only Format and Traits are required.

@@ -1,0 +1,148 @@
+package design
+
+import (
+	"math"
+
+	"github.com/rff/rff/internal/job"
+	"github.com/rff/rff/internal/maps"
+	"github.com/rff/rff/internal/matrix"
+	"github.com/rff/rff/internal/parallel"
+	"github.com/rff/rff/internal/simd"
+)
+
+// Budget is the bytes of features that a solver keeps between its passes.
+const Budget = 512 << 20
+
+// A cache holds the first blocks of Z, in one of the two forms.
+type cache struct {
+	dense  matrix.View
+	sparse []*sparseBlock
+}
+
+// passRows is the rows in a block of a Pass. They are enough to pay for reading the
+// map's parameters, and otherwise few, so that the block is still in cache when it is
+// multiplied from the other side.
+func (f *Features) passRows() int {
+	if f.Map.Sparse {
+		return 256
+	}
+	return min(max(96, (1<<15)/f.Cols), 1024, max(1, (1<<22)/f.Cols))
+}
+
+func (f *Features) blocks() int { return parallel.Blocks(f.Rows, f.passRows()) }
+
+func (f *Features) keptBlocks() int {
+	return len(f.sparse) + parallel.Blocks(f.dense.Rows, f.passRows())
+}
+
+// workers lowers the run's to one for a map that cannot be called concurrently.
+func (f *Features) workers(r job.Run) int {
+	if !f.Map.Concurrent {
+		return 1
+	}
+	return parallel.ForWork(r.Workers, 16*float64(f.Rows)*float64(min(f.Cols, 1024)))
+}
+
+// Keep readies the features for many passes: it sets the Origin, unless there is one,
+// and stores as many rows as fit in a budget of bytes. The budget changes no result.
+func (f *Features) Keep(r job.Run, budget int) error {
+	if f.Map.Sparse {
+		return f.keepSparse(r, budget)
+	}
+	if f.Origin == nil {
+		first := matrix.New(1, f.Cols)
+		if err := f.Fill(first, 0); err != nil {
+			return err
+		}
+		if err := f.squarable(first, 0); err != nil {
+			return err
+		}
+		f.Origin = first.Data
+	}
+	rows := f.Rows
+	if most := budget / 8 / f.Cols; rows > most {
+		rows = most - most%f.passRows()
+	}
+	if rows < f.Rows/4 { // too few to save the time that their memory is worth
+		rows = 0
+	}
+	kept := matrix.Shaped(rows, f.Cols, simd.Aligned[float64](rows*f.Cols))
+	for first, step := 0, 8*f.passRows(); first < rows; first += step {
+		z := kept.Slice(first, min(first+step, rows), 0, f.Cols)
+		if err := f.Fill(z, first); err != nil {
+			return err
+		}
+		if err := f.squarable(z, first); err != nil {
+			return err
+		}
+		if err := r.Report("features", first+z.Rows, rows); err != nil {
+			return err
+		}
+	}
+	f.dense = kept
+	return nil
+}
+
+func (f *Features) keepSparse(r job.Run, budget int) error {
+	const together = 8 // blocks that are computed before the budget is looked at
+	for first := 0; first < f.blocks() && budget > 0; first += together {
+		blocks := make([]*sparseBlock, min(together, f.blocks()-first))
+		err := parallel.For(f.workers(r), len(blocks), func(b int) error {
+			s := scratchPool.Get().(*scratch)
+			defer scratchPool.Put(s)
+			err := f.computeSparse(s, first+b)
+			blocks[b] = s.compressed.clone()
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		for _, z := range blocks {
+			if budget -= z.bytes(); budget < 0 {
+				break
+			}
+			f.sparse = append(f.sparse, z)
+		}
+		if err := r.Report("features", first, f.blocks()); err != nil {
+			return err
+		}
+	}
+	return r.Report("features", f.blocks(), f.blocks())
+}
+
+// computeSparse leaves block b in s.compressed.
+func (f *Features) computeSparse(s *scratch, b int) error {
+	s.compressed.reset()
+	first := b * f.passRows()
+	return f.eachInput(s, first, min(first+f.passRows(), f.Rows), func(i int, x []float64) (err error) {
+		if s.entries, err = f.Map.SparseRow(s.entries[:0], x); err != nil {
+			return f.renumber(err, i)
+		}
+		for _, e := range s.entries {
+			if !(math.Abs(e.Value) <= MaxValue) {
+				return tooLarge("the map's output", f.InputRow(i), e.Col, e.Value)
+			}
+		}
+		s.compressed.appendRow(s.entries)
+		return nil
+	})
+}
+
+// block returns block b, from the cache or else from the map m, in s.
+func (f *Features) block(s *scratch, m maps.Handle, b int) (block, error) {
+	first := b * f.passRows()
+	end := min(first+f.passRows(), f.Rows)
+	switch {
+	case b < len(f.sparse):
+		return f.sparse[b], nil
+	case f.Map.Sparse:
+		return &s.compressed, f.computeSparse(s, b)
+	case end <= f.dense.Rows:
+		return denseBlock{f.dense.Slice(first, end, 0, f.Cols)}, nil
+	}
+	z := matrix.Reuse(&s.features, end-first, f.Cols)
+	if err := f.compute(s, m, z, first); err != nil {
+		return nil, err
+	}
+	return denseBlock{z}, f.squarable(z, first)
+}

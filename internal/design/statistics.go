@@ -1,0 +1,235 @@
+package design
+
+import (
+	"context"
+	"math"
+	"slices"
+	"sync"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/rff/rff/internal/errs"
+	"github.com/rff/rff/internal/job"
+	"github.com/rff/rff/internal/limit"
+	"github.com/rff/rff/internal/linalg"
+	"github.com/rff/rff/internal/matrix"
+	"github.com/rff/rff/internal/parallel"
+)
+
+// Statistics are the weighted mean and centred cross products of the rows [z y]: all
+// that least squares needs. They are merged by the update of Chan, Golub and LeVeque
+// (1979), since raw sums would lose everything to cancellation at a small alpha, or
+// with targets far from 0.
+type Statistics struct {
+	Features, Targets int
+	Rows              int64
+	Weight            float64 // of all rows
+
+	// The mean is Origin + Offset. The origin is the first row, so that the
+	// offset keeps its digits and a constant column centres to exact zeros.
+	Origin, Offset []float64
+
+	Cross   matrix.View // the lower triangle of ZᵀZ, above YᵀZ
+	Squares []float64   // the diagonal of YᵀY
+}
+
+// CheckStatistics refuses sizes whose statistics would be too large.
+func CheckStatistics(features, targets int) error {
+	if features > limit.RidgeWidth || targets > limit.RidgeWidth || !limit.Fits(features+targets, features, 8, limit.Output) {
+		return errs.TooLarge("direct ridge on %d features and %d targets is past the limit, %d of each and less on 32-bit CPUs; "+
+			"FitRidge with SolverIterative takes more features", features, targets, limit.RidgeWidth)
+	}
+	return nil
+}
+
+// NewStatistics returns those of no rows.
+func NewStatistics(features, targets int) *Statistics {
+	width := features + targets
+	return &Statistics{
+		Features: features, Targets: targets,
+		Origin: make([]float64, width), Offset: make([]float64, width),
+		Cross: matrix.New(width, features), Squares: make([]float64, targets),
+	}
+}
+
+// Statistics returns those of the data, in one pass.
+func (d Data) Statistics(r job.Run) (*Statistics, error) {
+	if err := CheckStatistics(d.Cols, d.Targets.Cols); err != nil {
+		return nil, err
+	}
+	s := NewStatistics(d.Cols, d.Targets.Cols)
+	return s, s.gather(r, d)
+}
+
+func (s *Statistics) gather(r job.Run, d Data) error {
+	return d.EachBlock(func(first int, block matrix.View) error {
+		s.AddBlock(r.Engine, block, d.weightsFrom(first))
+		return r.Report("accumulate", first+block.Rows-1, d.Rows)
+	})
+}
+
+func (f *Features) weightsFrom(first int) []float64 {
+	if f.Weights == nil {
+		return nil
+	}
+	return f.Weights[first:]
+}
+
+// batches holds the statistics that Add gathers aside, for the next call.
+var batches sync.Pool
+
+// Add takes in all the data, or after an error or cancellation none.
+func (s *Statistics) Add(r job.Run, d Data) error {
+	if d.Rows <= d.blockRows() { // checked whole before anything changes, so no second F x F matrix is needed
+		return d.EachBlock(func(_ int, block matrix.View) error {
+			err := r.Ctx.Err()
+			if err == nil {
+				s.AddBlock(linalg.Engine{Ctx: context.WithoutCancel(r.Ctx), Workers: r.Workers}, block, d.Weights)
+			}
+			return err
+		})
+	}
+	batch, ok := batches.Get().(*Statistics)
+	if !ok || batch.Features != s.Features || batch.Targets != s.Targets {
+		batch = NewStatistics(s.Features, s.Targets)
+	}
+	defer batches.Put(batch)
+	batch.Rows, batch.Weight = 0, 0
+	clear(batch.Cross.Data)
+	clear(batch.Squares)
+	err := batch.gather(r, d)
+	if err == nil {
+		s.Merge(batch)
+	}
+	return err
+}
+
+// Gram returns the lower triangle of ZᵀZ.
+func (s *Statistics) Gram() matrix.View { return s.Cross.Slice(0, s.Features, 0, s.Features) }
+
+// CrossMoments returns a copy of YᵀZ.
+func (s *Statistics) CrossMoments() matrix.View {
+	return matrix.Clone(s.Cross.Slice(s.Features, s.Cross.Rows, 0, s.Features))
+}
+
+// Trace returns that of ZᵀZ.
+func (s *Statistics) Trace() (sum float64) {
+	for i := range s.Features {
+		sum += s.Cross.Row(i)[i]
+	}
+	return sum
+}
+
+// Mean returns that of the rows [z y].
+func (s *Statistics) Mean() []float64 {
+	return floats.AddTo(make([]float64, len(s.Origin)), s.Origin, s.Offset)
+}
+
+// Centre subtracts the mean from each row of a block.
+func (s *Statistics) Centre(block matrix.View) {
+	for i := range block.Rows {
+		floats.Sub(block.Row(i), s.Origin)
+		floats.Sub(block.Row(i), s.Offset)
+	}
+}
+
+// AddBlock takes in all rows of a block but the last, which is spare. nil weights are
+// all ones. It leaves each row less the block's mean, times the root of its weight.
+func (s *Statistics) AddBlock(e linalg.Engine, block matrix.View, weights []float64) {
+	rows := block.Rows - 1
+	total := float64(rows)
+	if weights != nil {
+		total = floats.Sum(weights[:rows])
+	}
+	if s.Rows += int64(rows); total == 0 {
+		return
+	}
+	if s.Weight == 0 {
+		s.restart(block.Row(0))
+	}
+	workers := parallel.ForWork(e.Workers, 32*float64(rows)*float64(block.Cols))
+	parallel.Each(workers, block.Cols, 128, func(lo, hi int) {
+		centre(block.Slice(0, block.Rows, lo, hi), s.Origin[lo:hi], weights, total)
+	})
+	s.moveMean(block.Row(rows), total)
+	s.addProducts(e, block)
+}
+
+func (s *Statistics) restart(origin []float64) {
+	copy(s.Origin, origin)
+	clear(s.Offset)
+}
+
+// centre does AddBlock's work on some columns, and leaves their mean, less the origin, in the spare row.
+func centre(part matrix.View, origin, weights []float64, total float64) {
+	rows := part.Rows - 1
+	mean := part.Row(rows)
+	clear(mean)
+	for i := range rows {
+		floats.Sub(part.Row(i), origin)
+		if weights == nil {
+			floats.Add(mean, part.Row(i))
+		} else {
+			floats.AddScaled(mean, weights[i]/total, part.Row(i))
+		}
+	}
+	if weights == nil {
+		floats.Scale(1/total, mean)
+	}
+	for i := range rows {
+		floats.Sub(part.Row(i), mean)
+		if weights != nil {
+			floats.Scale(math.Sqrt(weights[i]), part.Row(i))
+		}
+	}
+}
+
+// moveMean takes in rows of a total weight whose own mean is Origin + offset. It turns
+// offset into the row whose outer product is the update's correction.
+func (s *Statistics) moveMean(offset []float64, weight float64) {
+	share := weight / (s.Weight + weight)
+	floats.Sub(offset, s.Offset)
+	floats.AddScaled(s.Offset, share, offset)
+	floats.Scale(math.Sqrt(s.Weight*share), offset)
+	s.Weight += weight
+}
+
+func (s *Statistics) addProducts(e linalg.Engine, block matrix.View) {
+	e.MulAddLower(s.Cross, 1, linalg.T(block), linalg.N(block.Slice(0, block.Rows, 0, s.Features)))
+	for i := range block.Rows {
+		for t, y := range block.Row(i)[s.Features:] {
+			s.Squares[t] += y * y
+		}
+	}
+}
+
+// Merge adds the rows of o, which has the same sizes and may be s.
+func (s *Statistics) Merge(o *Statistics) {
+	if s.Rows += o.Rows; o.Weight == 0 {
+		return
+	}
+	if s.Weight == 0 {
+		s.restart(o.Origin)
+	}
+	offset := slices.Clone(o.Origin)
+	floats.Sub(offset, s.Origin)
+	floats.Add(offset, o.Offset)
+	for i := range s.Cross.Rows {
+		floats.Add(s.lower(i), o.lower(i))
+	}
+	floats.Add(s.Squares, o.Squares)
+	s.moveMean(offset, o.Weight)
+	s.addProducts(linalg.Serial, matrix.Shaped(1, len(offset), offset))
+}
+
+// Decay multiplies the weight of every row by a factor.
+func (s *Statistics) Decay(factor float64) {
+	s.Weight *= factor
+	for i := range s.Cross.Rows {
+		floats.Scale(factor, s.lower(i))
+	}
+	floats.Scale(factor, s.Squares)
+}
+
+// lower returns the part of row i of Cross that is defined.
+func (s *Statistics) lower(i int) []float64 { return s.Cross.Row(i)[:min(i+1, s.Features)] }

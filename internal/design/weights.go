@@ -1,0 +1,109 @@
+package design
+
+import (
+	"fmt"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/rff/rff/internal/errs"
+	"github.com/rff/rff/internal/random"
+)
+
+// MaxWeight keeps weighted sums of squares of values up to MaxValue finite.
+const MaxWeight = 1e18
+
+// CheckWeights accepts nil, or a weight for each row, from 0 to MaxWeight and not all 0.
+func CheckWeights(weights []float64, rows int) error {
+	if weights == nil {
+		return nil
+	}
+	if len(weights) != rows {
+		return errs.Mismatch("there are %d Weights for %d rows", len(weights), rows)
+	}
+	for i, w := range weights {
+		if w >= 0 && w <= MaxWeight {
+			continue
+		}
+		err := errs.Parameter("Weights[%d] is %g, but the weight of a row must be from 0 to %g", i, w, MaxWeight)
+		if !(w < 0) {
+			err = fmt.Errorf("%w (%w)", err, errs.ErrNonFinite)
+		}
+		return err
+	}
+	if rows > 0 && floats.Max(weights) == 0 {
+		return errs.Parameter("the Weights are all 0, but some row must have a positive weight")
+	}
+	return nil
+}
+
+// Weighted returns the rows with a caller's weights. Those of weight 0 are left
+// out, so that nothing in them can have an effect.
+func (f *Features) Weighted(weights []float64) (*Features, error) {
+	if err := CheckWeights(weights, f.Rows); err != nil {
+		return nil, err
+	}
+	if f = f.Reweighted(weights); !slices.Contains(weights, 0) {
+		return f, nil
+	}
+	var rows []int
+	for i, w := range weights {
+		if w > 0 {
+			rows = append(rows, i)
+		}
+	}
+	return f.Subset(rows), nil
+}
+
+// Reweighted returns the same rows, and whatever is kept of them, with other weights.
+func (f *Features) Reweighted(weights []float64) *Features {
+	g := *f
+	g.Weights = weights
+	return &g
+}
+
+// Weight returns that of row i.
+func (f *Features) Weight(i int) float64 {
+	if f.Weights == nil {
+		return 1
+	}
+	return f.Weights[i]
+}
+
+// TotalWeight is the number of rows, where they have weights.
+func (f *Features) TotalWeight() float64 {
+	if f.Weights == nil {
+		return float64(f.Rows)
+	}
+	return floats.Sum(f.Weights)
+}
+
+// Subset returns the listed rows, of which there is at least one, with their weights.
+func (f *Features) Subset(rows []int) *Features {
+	g := &Features{Rows: len(rows), Cols: f.Cols, Origin: f.Origin, Map: f.Map, Input: f.Input, index: make([]int, len(rows))}
+	for k, i := range rows {
+		g.index[k] = f.InputRow(i)
+		if f.Weights != nil {
+			g.Weights = append(g.Weights, f.Weights[i])
+		}
+	}
+	return g
+}
+
+// Sample draws up to size rows in proportion to their weights, one from each of that
+// many equal stretches of the running total (stratified sampling, so sorted rows do no
+// harm). With the weights returned, a sum over them is unbiased for that over all rows.
+func (f *Features) Sample(size int) (rows []int, weights []float64) {
+	rnd, stretch := random.Seeded(0), f.TotalWeight()/float64(size)
+	i, passed := 0, f.Weight(0)
+	for k := range size {
+		for target := (float64(k) + random.Open(rnd)) * stretch; passed < target && i < f.Rows-1; passed += f.Weight(i) {
+			i++
+		}
+		if len(rows) == 0 || rows[len(rows)-1] != i {
+			rows, weights = append(rows, i), append(weights, 0)
+		}
+		weights[len(weights)-1] += stretch
+	}
+	return rows, weights
+}
