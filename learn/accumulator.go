@@ -9,10 +9,12 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/rff/rff"
+	"github.com/rff/rff/internal/design"
 	"github.com/rff/rff/internal/errs"
-	"github.com/rff/rff/internal/linalg"
+	"github.com/rff/rff/internal/job"
+	"github.com/rff/rff/internal/maps"
 	"github.com/rff/rff/internal/matrix"
-	"github.com/rff/rff/internal/stream"
+	"github.com/rff/rff/internal/ridge"
 )
 
 // An Accumulator holds a map and the sufficient statistics of ridge regression on
@@ -44,7 +46,7 @@ func NewClassAccumulator(m rff.Transformer, classes []int) (*ClassAccumulator, e
 	if err := checkClasses(classes); err != nil {
 		return nil, err
 	}
-	acc, err := newAccumulator(m, outputsFor(classes))
+	acc, err := newAccumulator(m, design.Outputs(len(classes)))
 	if err != nil {
 		return nil, err
 	}
@@ -55,20 +57,38 @@ func NewClassAccumulator(m rff.Transformer, classes []int) (*ClassAccumulator, e
 // nothing. Batches of a few hundred rows or more run at full speed. The errors are
 // those of [FitRidge].
 func (a *Accumulator) Add(ctx context.Context, x, y mat.Matrix) error {
-	t, err := matrixTargets(y)
+	return a.AddWeighted(ctx, x, y, nil)
+}
+
+// AddWeighted is [Accumulator.Add] with a weight for each row, as in [Options].
+func (a *Accumulator) AddWeighted(ctx context.Context, x, y mat.Matrix, weights []float64) error {
+	targets, err := design.MatrixTargets(y)
 	if err != nil {
 		return err
 	}
-	return a.inner().add(ctx, x, t)
+	return a.inner().add(ctx, x, targets, weights)
 }
 
 // Add is [Accumulator.Add] for labels. One that is not among the classes is rff.ErrParameter.
 func (a *ClassAccumulator) Add(ctx context.Context, x mat.Matrix, labels []int) error {
+	return a.AddWeighted(ctx, x, labels, nil)
+}
+
+// AddWeighted is [ClassAccumulator.Add] with a weight for each row, as in [Options].
+func (a *ClassAccumulator) AddWeighted(ctx context.Context, x mat.Matrix, labels []int, weights []float64) error {
 	if a == nil {
 		return errZero("accumulator")
 	}
-	return a.acc.add(ctx, x, labelTargets(labels, a.classes))
+	return a.acc.add(ctx, x, design.LabelTargets(labels, a.classes), weights)
 }
+
+// Decay multiplies the weights of the rows so far by factor, so that later rows count for
+// more. Called before each batch, it gives a model that follows a changing target, with a
+// memory of about 1/(1 - factor) batches. A factor outside (0, 1] is rff.ErrParameter.
+func (a *Accumulator) Decay(factor float64) error { return a.inner().decay(factor) }
+
+// Decay is [Accumulator.Decay].
+func (a *ClassAccumulator) Decay(factor float64) error { return a.inner().decay(factor) }
 
 // Merge adds the rows of b, which it leaves as it is. The two must have the same
 // number of targets and maps with equal parameters, or for a user's Transformer or a
@@ -85,8 +105,11 @@ func (a *ClassAccumulator) Merge(b *ClassAccumulator) error {
 
 // Solve returns the ridge model of the rows so far; more may follow. With the rows
 // gone, a search chooses alpha by the evidence, the marginal likelihood of y, so it
-// may differ from the choice of [FitRidge]. No rows are rff.ErrShape, and a singular
-// system is rff.ErrParameter.
+// may differ from the choice of [FitRidge]. The evidence counts a weight of 1 as one row.
+// The solver is always the direct one.
+//
+// No rows are rff.ErrShape. A singular system is rff.ErrParameter, as are Weights in opts,
+// and a search on rows whose weights add up to 1 or less.
 func (a *Accumulator) Solve(ctx context.Context, opts Options) (*Regressor, error) {
 	return asRegressor(a.inner().solve(ctx, opts))
 }
@@ -100,10 +123,10 @@ func (a *ClassAccumulator) Solve(ctx context.Context, opts Options) (*Classifier
 	return asClassifier(model, a.classes, false, nil)
 }
 
-// Rows returns the number of rows taken in.
+// Rows returns the number of rows taken in, whatever their weights.
 func (a *Accumulator) Rows() int64 { return a.inner().rows() }
 
-// Rows returns the number of rows taken in.
+// Rows returns the number of rows taken in, whatever their weights.
 func (a *ClassAccumulator) Rows() int64 { return a.inner().rows() }
 
 // Transformer returns the map.
@@ -115,7 +138,7 @@ func (a *ClassAccumulator) Transformer() rff.Transformer { return a.inner().m }
 // accumulator is what the two kinds share.
 type accumulator struct {
 	m     rff.Transformer
-	stats *statistics
+	stats *design.Statistics
 }
 
 func (a *Accumulator) inner() accumulator {
@@ -133,13 +156,13 @@ func (a *ClassAccumulator) inner() accumulator {
 }
 
 func newAccumulator(m rff.Transformer, targets int) (accumulator, error) {
-	if err := cmp.Or(stream.Check(m), errs.Count("targets", targets)); err != nil {
+	if err := cmp.Or(maps.Check(m), errs.Count("targets", targets)); err != nil {
 		return accumulator{}, err
 	}
-	if err := checkRidgeSize(m.OutputDim(), targets); err != nil {
+	if err := design.CheckStatistics(m.OutputDim(), targets); err != nil {
 		return accumulator{}, err
 	}
-	return accumulator{m, newStatistics(m.OutputDim(), targets)}, nil
+	return accumulator{m, design.NewStatistics(m.OutputDim(), targets)}, nil
 }
 
 func (a accumulator) empty() bool { return a.stats == nil }
@@ -148,7 +171,7 @@ func (a accumulator) rows() int64 {
 	if a.empty() {
 		return 0
 	}
-	return a.stats.rows
+	return a.stats.Rows
 }
 
 func (a accumulator) room(rows int64) error {
@@ -158,64 +181,71 @@ func (a accumulator) room(rows int64) error {
 	return nil
 }
 
-func (a accumulator) add(ctx context.Context, x mat.Matrix, t targets) error {
+func (a accumulator) add(ctx context.Context, x mat.Matrix, targets design.Targets, weights []float64) error {
 	if a.empty() {
 		return errZero("accumulator")
 	}
-	if src, err := matrix.OpenAny("x", x); err != nil || src.Rows == 0 && t.rows == 0 {
+	if src, err := matrix.OpenAny("x", x); err != nil || src.Rows == 0 && targets.Rows == 0 && len(weights) == 0 {
 		return err
 	}
-	r, d, err := start(ctx, a.m, x, Options{})
+	r, f, err := Options{Weights: weights}.open(ctx, a.m, x)
 	if err != nil {
 		return err
 	}
-	if err := cmp.Or(d.setTargets(t), a.room(int64(d.Rows))); err != nil {
+	if err := cmp.Or(targets.Match(f.Input.Rows), a.room(int64(f.Input.Rows))); err != nil {
 		return err
 	}
-	if t.cols != a.stats.targets {
-		return errs.Shape("y has %d columns, want %d", t.cols, a.stats.targets)
+	if targets.Cols != a.stats.Targets {
+		return errs.Shape("y has %d columns, want %d", targets.Cols, a.stats.Targets)
 	}
-	if d.Rows > d.blockRows() {
-		batch, err := gather(r, d)
-		if err == nil {
-			a.stats.merge(batch)
-		}
+	if err := a.stats.Add(r, design.Data{Features: f, Targets: targets}); err != nil {
 		return err
 	}
-	// One block is wholly checked before anything changes, so it needs no second F x F matrix.
-	block, err := d.block(0)
-	if err = cmp.Or(err, ctx.Err()); err == nil {
-		a.stats.add(linalg.Engine{Ctx: context.WithoutCancel(ctx)}, block)
+	a.stats.Rows += int64(f.Input.Rows - f.Rows) // those of weight 0
+	return nil
+}
+
+func (a accumulator) decay(factor float64) error {
+	if a.empty() {
+		return errZero("accumulator")
 	}
-	return err
+	if !(factor > 0 && factor <= 1) {
+		return errs.Parameter("the factor of a Decay is %g, but must be over 0 and at most 1", factor)
+	}
+	a.stats.Decay(factor)
+	return nil
 }
 
 func (a accumulator) merge(b accumulator) error {
 	switch {
 	case a.empty() || b.empty():
 		return errZero("accumulator")
-	case a.stats.targets != b.stats.targets:
-		return errs.Mismatch("cannot merge accumulators of %d and %d targets", a.stats.targets, b.stats.targets)
-	case a.stats.features != b.stats.features || !sameMap(a.m, b.m):
+	case a.stats.Targets != b.stats.Targets:
+		return errs.Mismatch("cannot merge accumulators of %d and %d targets", a.stats.Targets, b.stats.Targets)
+	case a.stats.Features != b.stats.Features || !maps.Equal(a.m, b.m):
 		return errs.Parameter("cannot merge accumulators whose maps differ; make the map once, and share or save it")
 	}
 	if err := a.room(b.rows()); err != nil {
 		return err
 	}
-	a.stats.merge(b.stats)
+	a.stats.Merge(b.stats)
 	return nil
 }
 
 // ready starts a run on an accumulator that has rows.
-func (a accumulator) ready(ctx context.Context, opts Options) (run, error) {
-	if a.empty() {
-		return run{}, errZero("accumulator")
+func (a accumulator) ready(ctx context.Context, opts Options) (job.Run, error) {
+	r, err := opts.run(ctx)
+	switch {
+	case a.empty():
+		return r, errZero("accumulator")
+	case err != nil:
+		return r, err
+	case opts.Weights != nil:
+		return r, errs.Parameter("Solve takes no Weights, as the rows are gone; pass them to AddWeighted")
+	case a.stats.Weight == 0:
+		return r, errs.Shape("the accumulator has no rows, or Decay has left them no weight; Add some first")
 	}
-	r, err := newRun(ctx, opts)
-	if err == nil && a.rows() == 0 {
-		err = errs.Shape("the accumulator has no rows; Add some first")
-	}
-	return r, err
+	return r, nil
 }
 
 func (a accumulator) solve(ctx context.Context, opts Options) (*linear, error) {
@@ -223,16 +253,6 @@ func (a accumulator) solve(ctx context.Context, opts Options) (*linear, error) {
 	if err != nil {
 		return nil, err
 	}
-	alphas := a.stats.candidates(r.alphas)
-	best := choice{alpha: alphas[0]}
-	if len(alphas) > 1 {
-		red, err := a.stats.reduce(r)
-		if err != nil {
-			return nil, err
-		}
-		freedom := red.freedom()
-		best = bestOf(alphas, func(i int) float64 { return red.evidence(alphas[i], freedom) })
-	}
-	model, _, err := a.stats.solve(r, a.m, best.alpha)
-	return model, err
+	solution, err := ridge.ByEvidence(r, a.stats, opts.alphas())
+	return fitted(a.m, solution, err)
 }

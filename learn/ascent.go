@@ -10,9 +10,11 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/rff/rff"
+	"github.com/rff/rff/internal/design"
 	"github.com/rff/rff/internal/errs"
 	"github.com/rff/rff/internal/linalg"
 	"github.com/rff/rff/internal/matrix"
+	"github.com/rff/rff/internal/ridge"
 )
 
 // Adam's steps and rates, in the logarithms of the length scales and of alpha.
@@ -59,7 +61,7 @@ func (a *ascent) climb(starts []trial) ([]float64, error) {
 	advance := func(c *climber, until int) error {
 		for ; c.steps < until; c.steps++ {
 			done++
-			if err := cmp.Or(a.step(c), a.run.report("learn length scales", done, total)); err != nil {
+			if err := cmp.Or(a.step(c), a.run.Report("learn length scales", done, total)); err != nil {
 				return err
 			}
 		}
@@ -112,7 +114,7 @@ func (a *ascent) step(c *climber) error {
 // alpha, which it first lifts to the floor. With A = ZᵀZ + alpha I for centred Z, and
 // Q the misfit, each target adds ((n-1) ln Q + ln det(A/alpha))/2.
 func (a *ascent) gradient(grad, scales []float64, alpha *float64) (loss float64, err error) {
-	r, n, f := a.run.quiet(), a.z.Rows, a.z.Cols
+	r, n, f := a.run.Quiet(), a.z.Rows, a.z.Cols
 	a.rescale(scales)
 	if _, err := a.unit.Transform(matrix.Dense(a.z), matrix.Dense(a.scaled)); err != nil {
 		return 0, err
@@ -120,14 +122,14 @@ func (a *ascent) gradient(grad, scales []float64, alpha *float64) (loss float64,
 	centred, residuals := a.block.Slice(0, n, 0, f), a.block.Slice(0, n, f, a.block.Cols)
 	matrix.Copy(centred, a.z)
 	matrix.Copy(residuals, a.y)
-	s := newStatistics(f, a.y.Cols)
-	s.add(r.Engine, a.block) // which leaves the block centred
-	*alpha = max(*alpha, 10*alphaFloor*s.trace())
-	model, factor, err := s.solve(r, a.unit, *alpha)
+	s := design.NewStatistics(f, a.y.Cols)
+	s.AddBlock(r.Engine, a.block, nil) // which leaves the block centred
+	*alpha = max(*alpha, 10*ridge.AlphaFloor*s.Trace())
+	model, factor, err := ridge.Solve(r, s, *alpha)
 	if err != nil {
 		return 0, err
 	}
-	r.MulAdd(residuals, -1, linalg.N(centred), linalg.T(model.coef))
+	r.MulAdd(residuals, -1, linalg.N(centred), linalg.T(model.Coef))
 
 	// The slopes are Z A⁻¹ - Σ (n-1)/Q residual wᵀ, with the sum a mean over targets.
 	if n > f { // substituting in the fewer rows is quicker
@@ -142,20 +144,20 @@ func (a *ascent) gradient(grad, scales []float64, alpha *float64) (loss float64,
 	for i := range n {
 		byAlpha -= floats.Dot(a.slopes.Row(i), centred.Row(i)) / 2
 	}
-	moments, varied := s.moments(), floats.Count(func(v float64) bool { return v > 0 }, s.squares)
-	for t, squares := range s.squares {
-		if w := model.coef.Row(t); squares > 0 {
-			misfit := s.misfit(t, floats.Dot(w, moments.Row(t)))
+	moments, varied := s.CrossMoments(), floats.Count(func(v float64) bool { return v > 0 }, s.Squares)
+	for t, squares := range s.Squares {
+		if w := model.Coef.Row(t); squares > 0 {
+			misfit := ridge.Misfit(s, t, floats.Dot(w, moments.Row(t)))
 			weight := float64(n-1) / misfit / float64(varied)
 			loss += float64(n-1) * math.Log(misfit) / float64(2*varied)
 			byAlpha += weight * *alpha * floats.Dot(w, w) / 2
 			floats.Scale(weight, w)
 		}
 	}
-	r.MulAdd(a.slopes, -1, linalg.N(residuals), linalg.N(model.coef))
+	r.MulAdd(a.slopes, -1, linalg.N(residuals), linalg.N(model.Coef))
 	grad[len(scales)] = byAlpha
 	a.chain(grad[:len(scales)])
-	return loss + s.complexity(linalg.LogDet(factor), *alpha)/2, r.Ctx.Err()
+	return loss + ridge.Complexity(s, linalg.LogDet(factor), *alpha)/2, r.Ctx.Err()
 }
 
 // chain takes the slopes back through the cosines and the frequencies to the scales.

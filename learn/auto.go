@@ -7,9 +7,12 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/rff/rff"
+	"github.com/rff/rff/internal/design"
 	"github.com/rff/rff/internal/errs"
+	"github.com/rff/rff/internal/job"
 	"github.com/rff/rff/internal/limit"
 	"github.com/rff/rff/internal/matrix"
+	"github.com/rff/rff/internal/ridge"
 )
 
 // AutoOptions are the settings of [AutoRegressor] and [AutoClassifier]. The zero value
@@ -47,7 +50,7 @@ type Tuning struct {
 //
 // The errors are those of [FitRidge]. Fewer than two rows are rff.ErrShape.
 func AutoRegressor(ctx context.Context, x, y mat.Matrix, opts AutoOptions) (*Regressor, Tuning, error) {
-	model, tuning, err := autoFit(ctx, x, opts, func(int) (targets, error) { return matrixTargets(y) })
+	model, tuning, err := autoFit(ctx, x, opts, func(int) (design.Targets, error) { return design.MatrixTargets(y) })
 	if err != nil {
 		return nil, Tuning{}, err
 	}
@@ -58,16 +61,16 @@ func AutoRegressor(ctx context.Context, x, y mat.Matrix, opts AutoOptions) (*Reg
 // the model's Transformer to [FitLogistic].
 func AutoClassifier(ctx context.Context, x mat.Matrix, labels []int, opts AutoOptions) (*Classifier, Tuning, error) {
 	var classes []int
-	model, tuning, err := autoFit(ctx, x, opts, func(rows int) (_ targets, err error) {
-		classes, err = classesOf(labels, rows)
-		return labelTargets(labels, classes), err
+	model, tuning, err := autoFit(ctx, x, opts, func(rows int) (_ design.Targets, err error) {
+		classes, err = classesOf(labels, nil, rows)
+		return design.LabelTargets(labels, classes), err
 	})
 	c, err := asClassifier(model, classes, false, err)
 	return c, tuning, err
 }
 
-func autoFit(ctx context.Context, x mat.Matrix, opts AutoOptions, open func(rows int) (targets, error)) (*linear, Tuning, error) {
-	r, err := newRun(ctx, Options{Workers: opts.Workers, Progress: opts.Progress})
+func autoFit(ctx context.Context, x mat.Matrix, opts AutoOptions, open func(rows int) (design.Targets, error)) (*linear, Tuning, error) {
+	r, err := newRun(ctx, opts.Workers, opts.Progress)
 	if err != nil {
 		return nil, Tuning{}, err
 	}
@@ -95,7 +98,8 @@ func autoFit(ctx context.Context, x mat.Matrix, opts AutoOptions, open func(rows
 	if err != nil {
 		return nil, Tuning{}, err
 	}
-	model, _, err := s.solve(r, m, best.alpha)
+	solution, err := s.Solve(r, best.alpha)
+	model, err := fitted(m, solution, err)
 	if err != nil {
 		return nil, Tuning{}, err
 	}
@@ -112,27 +116,33 @@ func defaultFrequencies(rows int) int {
 	return 1024
 }
 
-func checkAuto(cfg rff.Config, src *matrix.Source, t targets) error {
-	if err := cmp.Or(t.match(src.Rows), limit.Map(cfg.InputDim, "NumFrequencies", cfg.NumFrequencies)); err != nil {
+func checkAuto(cfg rff.Config, src *matrix.Source, t design.Targets) error {
+	if err := cmp.Or(t.Match(src.Rows), limit.Map(cfg.InputDim, "NumFrequencies", cfg.NumFrequencies)); err != nil {
 		return err
 	}
 	if src.Rows < 2 {
 		return errs.TooFewRows("x has one row, and tuning needs at least two")
 	}
-	return checkRidgeSize(2*cfg.NumFrequencies, t.cols)
+	return design.CheckStatistics(2*cfg.NumFrequencies, t.Cols)
 }
 
-// validate returns the statistics of some rows, and their best alpha by leave-one-out.
-func validate(r run, m rff.Transformer, x mat.Matrix, t targets) (*statistics, choice, error) {
-	d, err := r.open(m, x)
+// validate returns the system of some rows, and their best alpha by leave-one-out.
+func validate(r job.Run, m rff.Transformer, x mat.Matrix, t design.Targets) (ridge.System, choice, error) {
+	f, err := design.Open(m, x, r.Workers)
 	if err != nil {
 		return nil, choice{}, err
 	}
-	d.targets = t
-	s, err := gather(r, d)
+	system, err := ridge.Prepare(r, design.Data{Features: f, Targets: t})
 	if err != nil {
 		return nil, choice{}, err
 	}
-	best, err := leaveOneOut(r, d, s, s.candidates(nil))
-	return s, best, err
+	curve, err := system.LeaveOneOut(r, ridge.Candidates(nil, system.Trace()), false)
+	if err != nil {
+		return nil, choice{}, err
+	}
+	best := curve.Best()
+	return system, choice{curve.Alphas[best], curve.MeanLoss(best), curve.Mistakes[best] * float64(f.Rows)}, nil
 }
+
+// A choice is an alpha with its leave-one-out loss, and for labels the rows given the wrong class.
+type choice struct{ alpha, loss, mistakes float64 }

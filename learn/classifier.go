@@ -1,14 +1,15 @@
 package learn
 
 import (
-	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/rff/rff"
+	"github.com/rff/rff/internal/design"
 	"github.com/rff/rff/internal/errs"
+	"github.com/rff/rff/internal/logistic"
 	"github.com/rff/rff/internal/matrix"
 )
 
@@ -32,7 +33,7 @@ type Classifier struct {
 func NewLogistic(m rff.Transformer, coef mat.Matrix, intercepts []float64, classes []int) (*Classifier, error) {
 	model, err := givenLinear(m, coef, intercepts)
 	if err == nil {
-		err = fitsClasses(model.coef.Rows, classes)
+		err = fitsClasses(model.Coef.Rows, classes)
 	}
 	return asClassifier(model, classes, true, err)
 }
@@ -41,17 +42,17 @@ func fitsClasses(outputs int, classes []int) error {
 	if err := checkClasses(classes); err != nil {
 		return err
 	}
-	if outputs != len(classes) && outputs != outputsFor(classes) {
+	if outputs != len(classes) && outputs != design.Outputs(len(classes)) {
 		return errs.Mismatch("coef has %d rows for %d classes", outputs, len(classes))
 	}
 	return nil
 }
 
-func asClassifier(model *linear, classes []int, logistic bool, err error) (*Classifier, error) {
+func asClassifier(model *linear, classes []int, isLogistic bool, err error) (*Classifier, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Classifier{model, slices.Clone(classes), logistic}, nil
+	return &Classifier{model, slices.Clone(classes), isLogistic}, nil
 }
 
 func (c *Classifier) model() *linear {
@@ -80,14 +81,14 @@ func (c *Classifier) decide(scores []float64) int {
 // Predict writes the label of each row of x to dst, and returns it. A tie goes to
 // the earlier class. The errors are those of the map's Transform.
 func (c *Classifier) Predict(dst []int, x mat.Matrix) ([]int, error) {
-	s, err := c.model().open(x)
+	f, err := c.model().open(x)
 	if err != nil {
 		return nil, err
 	}
-	if dst, err = matrix.Vector(dst, s.Rows, matrix.Region{}); err != nil {
+	if dst, err = matrix.Vector(dst, f.Rows, matrix.Region{}); err != nil {
 		return nil, err
 	}
-	if err := c.linear.eachScore(s, func(i int, scores []float64) { dst[i] = c.decide(scores) }); err != nil {
+	if err := c.linear.eachScore(f, func(i int, scores []float64) { dst[i] = c.decide(scores) }); err != nil {
 		return nil, err
 	}
 	return dst, nil
@@ -124,7 +125,7 @@ func (c *Classifier) Probabilities(dst *mat.Dense, x mat.Matrix) (*mat.Dense, er
 	if err := c.hasProbabilities(); err != nil {
 		return nil, err
 	}
-	return c.linear.fill(dst, x, func() int { return len(c.classes) }, func(dst, scores []float64) { softmax(dst, scores) })
+	return c.linear.fill(dst, x, func() int { return len(c.classes) }, func(dst, scores []float64) { logistic.Softmax(dst, scores) })
 }
 
 // ProbabilitiesRow is [Classifier.Probabilities] for one row. Given a dst it allocates nothing.
@@ -134,7 +135,7 @@ func (c *Classifier) ProbabilitiesRow(dst, x []float64) ([]float64, error) {
 	}
 	dst, err := matrix.Vector(dst, len(c.classes), matrix.RegionOfSlice(x))
 	if err == nil {
-		err = c.linear.withRow(x, func(scores []float64) { softmax(dst, scores) })
+		err = c.linear.withRow(x, func(scores []float64) { logistic.Softmax(dst, scores) })
 	}
 	if err != nil {
 		return nil, err
@@ -142,27 +143,25 @@ func (c *Classifier) ProbabilitiesRow(dst, x []float64) ([]float64, error) {
 	return dst, nil
 }
 
-// softmax sets p to the probabilities; a lone score stands against 0 for the first
-// class. It returns the top score and the logarithm of the rest of the normaliser.
-func softmax(p, scores []float64) (top, logSum float64) {
-	p[0] = 0
-	copy(p[len(p)-len(scores):], scores)
-	first := floats.MaxIdx(p)
-	top = p[first]
-	var others float64
-	for k, score := range p {
-		if p[k] = math.Exp(score - top); k != first {
-			others += p[k]
-		}
+// WithWorkers is [Regressor.WithWorkers] for a classifier.
+func (c *Classifier) WithWorkers(n int) *Classifier {
+	if c.model() == nil {
+		return new(Classifier)
 	}
-	for k := range p {
-		p[k] /= 1 + others
+	return &Classifier{c.linear.withWorkers(n), c.classes, c.logistic}
+}
+
+// WithFloat32 is [Regressor.WithFloat32] for a classifier, with a tolerance on its scores.
+func (c *Classifier) WithFloat32(x mat.Matrix, tolerance float64) (*Classifier, error) {
+	model, err := c.model().withFloat32(x, tolerance)
+	if err != nil {
+		return nil, err
 	}
-	return top, math.Log1p(others)
+	return &Classifier{model, c.classes, c.logistic}, nil
 }
 
 // Alpha returns the alpha of the fit, or 0 for a model from [NewLogistic].
-func (c *Classifier) Alpha() float64 { return c.model().getAlpha() }
+func (c *Classifier) Alpha() float64 { return c.model().alpha() }
 
 // Transformer returns the map.
 func (c *Classifier) Transformer() rff.Transformer { return c.model().transformer() }
@@ -171,4 +170,4 @@ func (c *Classifier) Transformer() rff.Transformer { return c.model().transforme
 func (c *Classifier) Coefficients() *mat.Dense { return c.model().coefficients() }
 
 // Intercepts returns a copy of b.
-func (c *Classifier) Intercepts() []float64 { return c.model().getIntercepts() }
+func (c *Classifier) Intercepts() []float64 { return c.model().intercepts() }

@@ -6,6 +6,8 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/rff/rff/internal/design"
+	"github.com/rff/rff/internal/job"
 	"github.com/rff/rff/internal/matrix"
 )
 
@@ -15,7 +17,7 @@ type columns struct {
 	unscaled, deviation, span []float64
 }
 
-func describeColumns(r run, src *matrix.Source) (columns, error) {
+func describeColumns(r job.Run, src *matrix.Source) (columns, error) {
 	var c columns
 	var low, high []float64
 	squares := make([]float64, src.Cols)
@@ -33,7 +35,7 @@ func describeColumns(r run, src *matrix.Source) (columns, error) {
 		if err := r.Ctx.Err(); err != nil {
 			return err
 		}
-		return squarable(src.Name, i, matrix.Shaped(1, len(row), row))
+		return design.Squarable(src.Name, i, matrix.Shaped(1, len(row), row))
 	})
 	if err != nil {
 		return c, err
@@ -42,7 +44,7 @@ func describeColumns(r run, src *matrix.Source) (columns, error) {
 	c.unscaled, c.deviation, c.span = ignored, slices.Clone(ignored), slices.Clone(ignored)
 	for j := range ignored {
 		// The deviation of a constant need not come out as 0, and a computed one varies in its last bits.
-		if span := high[j] - low[j]; span > max(1/largest, 0x1p-48*math.Abs(c.mean[j])) {
+		if span := high[j] - low[j]; span > max(1/design.MaxValue, 0x1p-48*math.Abs(c.mean[j])) {
 			c.unscaled[j], c.deviation[j], c.span[j] = 1, math.Sqrt(squares[j]/float64(src.Rows)), span
 		}
 	}

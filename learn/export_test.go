@@ -6,6 +6,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/rff/rff"
+	"github.com/rff/rff/internal/job"
 	"github.com/rff/rff/internal/matrix"
 )
 
@@ -14,7 +15,7 @@ var FitLogisticWithin = fitLogistic
 
 // EvidenceGradient is the tuner's gradient at some length scales and alpha.
 func EvidenceGradient(unit *rff.FeatureMap, x, y *mat.Dense, scales []float64, alpha float64) ([]float64, error) {
-	r, _ := newRun(context.Background(), Options{})
+	r := job.New(context.Background(), 0)
 	tn := &tuner{run: r, x: matrix.Of(x), y: matrix.Of(y), scaled: matrix.New(x.Dims()), unit: unit}
 	grad := make([]float64, len(scales)+1)
 	_, err := newAscent(tn).gradient(grad, scales, &alpha)

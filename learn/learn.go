@@ -1,41 +1,80 @@
 // Package learn fits linear models on random features: ridge regression and
-// classification, their Gaussian-process posterior, and logistic regression.
+// classification, their Bayesian posterior, and logistic regression.
 //
-// [AutoRegressor] and [AutoClassifier] need nothing but data. With a map of your
-// own, call [FitRidge], [FitRidgeClassifier] or [FitLogistic]. For rows that arrive in
-// batches or on several machines, use an [Accumulator]. Every model has an
-// intercept that is not penalised, carries its map, and is saved as one file.
+// For a raw table, with missing values and categories, call [TrainRegressor] or
+// [TrainClassifier], which learn the frequencies themselves. [AutoRegressor] and
+// [AutoClassifier] choose a kernel instead. With a map of your own choice, call
+// [FitRidge], [FitRidgeClassifier] or [FitLogistic]. For rows that arrive in batches or
+// on several machines use an [Accumulator], and for one at a time [Online].
 //
-// Ridge fits and predictions stream the rows in blocks, and never hold the n x F
-// features. The number of workers changes no bits of a result.
+// Every learner takes every map. A fitted model has an intercept that is not
+// penalised, carries its map, and is saved as one file. Fits read the rows in
+// blocks, so their memory does not grow as n x F, and the number of workers changes
+// no bits of a result.
 //
 // Destinations, inputs and errors follow the rules of package rff, whose sentinels
 // all errors here wrap. A fit whose context ends returns the context's error.
 package learn
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
 
+	"gonum.org/v1/gonum/mat"
+
 	"github.com/rff/rff"
+	"github.com/rff/rff/internal/design"
 	"github.com/rff/rff/internal/errs"
-	"github.com/rff/rff/internal/linalg"
-	"github.com/rff/rff/neural"
+	"github.com/rff/rff/internal/job"
+	_ "github.com/rff/rff/pipeline" // so that a model on any kind of map loads
 )
 
-// Options are the settings of a fit. The zero value is a good start.
+// Options are the settings of a fit. The zero value is a good start. A field out of
+// range is rff.ErrParameter.
 type Options struct {
 	// Alphas are the candidates for alpha in the penalty: scikit-learn's Ridge
 	// alpha, and 1/C for logistic regression. One value fixes it, several are
-	// searched, and none searches a wide range. A value that is negative or not
-	// finite is rff.ErrParameter.
+	// searched, and none searches a wide range. They are finite and not negative.
 	Alphas []float64
 	// Workers is the most goroutines to use; below 1 means GOMAXPROCS.
 	Workers int
-	// Progress, if set, is called as the fit goes, from one goroutine at a time.
+	// Progress, if set, is called as the fit goes, on the calling goroutine.
 	Progress func(Progress)
+
+	// Weights, if set, has one for each row, from 0 to 1e18 and not all 0: scikit-learn's
+	// sample_weight. At a fixed alpha a weight of 2 is the row twice. A row of weight
+	// 0 is not read. An accumulator takes its weights with the rows, and Solve refuses these.
+	Weights []float64
+	// Solver is the method of [FitRidge] and [FitRidgeClassifier].
+	Solver Solver
+	// Tolerance, under 1, is the relative error at which an iterative fit stops.
+	//
+	// For ridge it is the root mean square error of the fitted values, beside those of
+	// the exact solution, over the target's deviation. 0 picks 1e-8 for small problems,
+	// 1e-4 from four million features in all, and 1e-2 from 67 million.
+	//
+	// For logistic regression the loss is within a share of about Tolerance²/2 of its
+	// minimum. 0 picks 1e-8, and 1e-2 is enough for most predictions.
+	Tolerance float64
 }
+
+// A Solver is a way to solve ridge regression.
+type Solver int
+
+const (
+	// SolverAuto is SolverIterative for a map with sparse features, such as random
+	// binning, and past 2^15 features. Otherwise it is SolverDirect.
+	SolverAuto Solver = iota
+	// SolverDirect is exact. It takes O(nF²) time and O(F²) memory for up to 2^15
+	// features, or O(n²F) and O(n²) where they are at least twice the rows.
+	SolverDirect
+	// SolverIterative is preconditioned conjugate gradients. Each step is one pass
+	// over the features, of which up to 512 MiB are kept and the rest computed again.
+	// It needs a positive alpha, and is the quicker from a few thousand features up.
+	SolverIterative
+)
 
 // Progress says that Done of the Total steps of a stage are finished. Each stage
 // ends with Done equal to Total. The names of stages are for display, and may change.
@@ -44,56 +83,50 @@ type Progress struct {
 	Done, Total int
 }
 
-// A run is the context and the checked options of one fit.
-type run struct {
-	linalg.Engine
-	alphas   []float64 // distinct, and falling
-	progress func(Progress)
+// newRun returns the run of a fit, unless its context is nil or has ended.
+func newRun(ctx context.Context, workers int, progress func(Progress)) (job.Run, error) {
+	if err := errs.NotNil("ctx", ctx); err != nil {
+		return job.Run{}, err
+	}
+	r := job.New(ctx, workers)
+	if progress != nil {
+		r.Progress = func(stage string, done, total int) { progress(Progress{stage, done, total}) }
+	}
+	return r, ctx.Err()
 }
 
-func newRun(ctx context.Context, opts Options) (run, error) {
-	if err := errs.NotNil("ctx", ctx); err != nil {
-		return run{}, err
-	}
+// run checks all the options but the weights.
+func (opts Options) run(ctx context.Context) (job.Run, error) {
 	for i, alpha := range opts.Alphas {
 		if err := errs.NonNegative(fmt.Sprintf("Alphas[%d]", i), alpha); err != nil {
-			return run{}, err
+			return job.Run{}, err
 		}
 	}
-	alphas := slices.Compact(slices.Sorted(slices.Values(opts.Alphas)))
-	slices.Reverse(alphas)
-	return run{linalg.Engine{Ctx: ctx, Workers: opts.Workers}, alphas, opts.Progress}, ctx.Err()
+	if opts.Solver < SolverAuto || opts.Solver > SolverIterative {
+		return job.Run{}, errs.Parameter("Solver is %d, but must be SolverAuto, SolverDirect or SolverIterative", opts.Solver)
+	}
+	if !(opts.Tolerance >= 0 && opts.Tolerance < 1) {
+		return job.Run{}, errs.Parameter("Tolerance is %g, but must be between 0 and 1, or 0 for the default", opts.Tolerance)
+	}
+	return newRun(ctx, opts.Workers, opts.Progress)
 }
 
-// report tells the caller of progress, and returns the context's error.
-func (r run) report(stage string, done, total int) error {
-	if err := r.Ctx.Err(); err != nil {
-		return err
-	}
-	if r.progress != nil {
-		r.progress(Progress{stage, done, total})
-	}
-	return r.Ctx.Err()
+// alphas returns the distinct Alphas, falling.
+func (opts Options) alphas() []float64 {
+	return slices.Compact(slices.SortedFunc(slices.Values(opts.Alphas), func(a, b float64) int { return cmp.Compare(b, a) }))
 }
 
-// quiet is the run without its reports.
-func (r run) quiet() run {
-	r.progress = nil
-	return r
-}
-
-// limit holds one of this library's maps to the run's workers.
-func (r run) limit(m rff.Transformer) rff.Transformer {
-	if r.Workers < 1 {
-		return m
+// open starts a fit, on the features of the rows that have weight.
+func (opts Options) open(ctx context.Context, m rff.Transformer, x mat.Matrix) (job.Run, *design.Features, error) {
+	r, err := opts.run(ctx)
+	if err != nil {
+		return r, nil, err
 	}
-	switch m := m.(type) {
-	case *rff.FeatureMap:
-		return m.WithWorkers(r.Workers)
-	case *neural.Map:
-		return m.WithWorkers(r.Workers)
+	f, err := design.Open(m, x, opts.Workers)
+	if err == nil {
+		f, err = f.Weighted(opts.Weights)
 	}
-	return m
+	return r, f, err
 }
 
 func errZero(name string) error {

@@ -92,7 +92,7 @@ func TestLogisticBudgetChangesNoBits(t *testing.T) {
 	x, _, labels := waves(1, 9000)
 	m := newMap(3, 5, 1)
 	want := kit.Must(learn.FitLogistic(t.Context(), m, x, labels, fixed(1))).Coefficients()
-	for _, budget := range []int{0, 50000} {
+	for _, budget := range []int{0, 400000} {
 		kit.Close(t, "coefficients", kit.Must(learn.FitLogisticWithin(t.Context(), m, x, labels, fixed(1), budget)).Coefficients(), want, 0)
 	}
 }

@@ -1,100 +1,82 @@
 package learn
 
 import (
-	"cmp"
 	"context"
 
-	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/rff/rff"
-	"github.com/rff/rff/internal/errs"
-	"github.com/rff/rff/internal/matrix"
+	"github.com/rff/rff/internal/design"
+	"github.com/rff/rff/internal/job"
+	"github.com/rff/rff/internal/limit"
+	"github.com/rff/rff/internal/ridge"
 )
 
-// FitRidge minimises Σ |y_i - W z(x_i) - b|² + alpha |W|² exactly, for any number of
-// columns of y, in O(nF²) time and O(F²) memory.
+// FitRidge minimises Σ w_i |y_i - W z(x_i) - b|² + alpha |W|², for any number of
+// columns of y, by the [Solver] in opts. The weights w_i are 1 unless opts has others.
 //
-// One alpha takes one pass over the rows. A search takes a second, about four
-// times the time in all, and picks the least exact leave-one-out error. It leaves out
-// candidates under 1e-13 of the trace of the centred ZᵀZ, which rounding would decide.
-// Where they look like accidental copies, equal rows are left out together.
+// The direct solver takes one pass over the rows. Its search picks the least exact
+// leave-one-out error: over all rows for given Alphas, and otherwise, past 16,384 rows and
+// eight for each feature, over a sample of them. Where they look like accidental copies,
+// equal rows are left out together. The iterative solver's search holds out a fifth of the
+// rows, and at most 10,000. Either search multiplies the errors of several targets, so
+// their units do not matter, and leaves out candidates under 1e-13 of the trace of the
+// centred ZᵀZ, which rounding would decide.
 //
-// A singular system is rff.ErrParameter, naming the alpha to raise. Rows that do not
-// match are rff.ErrShape, values that are not finite or are over 1e140
-// rff.ErrNonFinite, and more than 2^15 features or targets rff.ErrTooLarge.
+// A system that is singular or does not converge is rff.ErrParameter, naming what to
+// change. Rows that do not match are rff.ErrShape, and values that are not finite or are
+// over 1e140 rff.ErrNonFinite. More than 2^15 targets or 2^27 coefficients, or for
+// [SolverDirect] 2^15 features, are rff.ErrTooLarge.
 func FitRidge(ctx context.Context, m rff.Transformer, x, y mat.Matrix, opts Options) (*Regressor, error) {
-	r, d, err := start(ctx, m, x, opts)
+	r, f, err := opts.open(ctx, m, x)
 	if err != nil {
 		return nil, err
 	}
-	t, err := matrixTargets(y)
+	targets, err := design.MatrixTargets(y)
 	if err != nil {
 		return nil, err
 	}
-	return asRegressor(fitRidge(r, m, d, t))
+	return asRegressor(opts.fitRidge(r, m, design.Data{Features: f, Targets: targets}))
 }
 
 // FitRidgeClassifier is [FitRidge] on labels, which may be any ints, coded as +1 for
-// each class against -1 for the rest. It gives scores but not probabilities. Fewer
-// than two classes are rff.ErrParameter.
+// each class against -1 for the rest. It gives scores but not probabilities.
+//
+// Fewer than two classes are rff.ErrParameter. More than 2048, with under five rows for
+// each, look like quantities, and are rff.ErrTooLarge.
 func FitRidgeClassifier(ctx context.Context, m rff.Transformer, x mat.Matrix, labels []int, opts Options) (*Classifier, error) {
-	r, d, err := start(ctx, m, x, opts)
+	r, f, err := opts.open(ctx, m, x)
 	if err != nil {
 		return nil, err
 	}
-	classes, err := classesOf(labels, d.Rows)
+	classes, err := classesOf(labels, opts.Weights, f.Input.Rows)
 	if err != nil {
 		return nil, err
 	}
-	model, err := fitRidge(r, m, d, labelTargets(labels, classes))
+	model, err := opts.fitRidge(r, m, design.Data{Features: f, Targets: design.LabelTargets(labels, classes)})
 	return asClassifier(model, classes, false, err)
 }
 
-func start(ctx context.Context, m rff.Transformer, x mat.Matrix, opts Options) (run, *dataset, error) {
-	r, err := newRun(ctx, opts)
-	if err != nil {
-		return r, nil, err
-	}
-	d, err := r.open(m, x)
-	return r, d, err
-}
-
-func fitRidge(r run, m rff.Transformer, d *dataset, t targets) (*linear, error) {
-	if err := d.setTargets(t); err != nil {
+func (opts Options) fitRidge(r job.Run, m rff.Transformer, d design.Data) (*linear, error) {
+	if err := d.Targets.Match(d.Input.Rows); err != nil {
 		return nil, err
 	}
-	s, err := gather(r, d)
-	if err != nil {
-		return nil, err
+	var solution ridge.Solution
+	var err error
+	if opts.iterative(d) {
+		solution, err = ridge.Iterative(r, d, opts.alphas(), opts.Tolerance)
+	} else {
+		solution, err = ridge.Direct(r, d, opts.alphas())
 	}
-	alphas := s.candidates(r.alphas)
-	best := choice{alpha: alphas[0]}
-	if len(alphas) > 1 {
-		if best, err = leaveOneOut(r, d, s, alphas); err != nil {
-			return nil, err
-		}
-	}
-	model, _, err := s.solve(r, m, best.alpha)
-	return model, err
+	return fitted(m, solution, err)
 }
 
-// solve returns the ridge model, and the Cholesky factor of ZᵀZ + alpha I.
-func (s *statistics) solve(r run, m rff.Transformer, alpha float64) (*linear, matrix.View, error) {
-	l, ok := r.Cholesky(s.gram(), alpha)
-	coef, mean := s.moments(), s.mean()
-	intercepts := mean[s.features:]
-	if ok {
-		r.Solve(coef, l)
-		for t := range intercepts {
-			intercepts[t] -= floats.Dot(coef.Row(t), mean[:s.features])
-		}
+func (opts Options) iterative(d design.Data) bool {
+	switch {
+	case d.Targets.Cols > limit.RidgeWidth: // which the direct solver refuses
+		return false
+	case opts.Solver == SolverAuto:
+		return d.Map.Sparse || design.CheckStatistics(d.Cols, d.Targets.Cols) != nil
 	}
-	if err := r.Ctx.Err(); err != nil {
-		return nil, l, err
-	}
-	if !ok || cmp.Or(matrix.Finite("", 0, coef), errs.AllFinite("", 0, intercepts)) != nil {
-		return nil, l, errs.Parameter("the system is singular at alpha = %g; use a larger alpha, or leave Alphas empty to search", alpha)
-	}
-	return newLinear(m, coef, intercepts, alpha), l, r.report("solve", 1, 1)
+	return opts.Solver == SolverIterative
 }

@@ -125,11 +125,12 @@ func TestRidgeAgreesWithQR(t *testing.T) {
 
 func TestSearchPicksTheLeastLeaveOneOutError(t *testing.T) {
 	alphas := []float64{1e-6, 3, 1e-4, 0.3, 1e-3, 0.01, 0.03, 0.1, 1}
-	for seed, n := range []int{12, 20, 21, 22, 45} { // around F = 20
+	for seed, n := range []int{12, 20, 21, 22, 45, 6, 10} { // around F = 20
 		x, y, _ := waves(uint64(seed), n)
 		m := newMap(3, 10, 1)
 		z, losses := kit.Must(m.Transform(nil, x)), make([]float64, len(alphas))
 		for a, alpha := range alphas {
+			var squares [2]float64
 			for i := range n {
 				others := func(m *mat.Dense) *mat.Dense {
 					c := mat.DenseCopyOf(m)
@@ -138,8 +139,11 @@ func TestSearchPicksTheLeastLeaveOneOutError(t *testing.T) {
 				}
 				var miss mat.Dense
 				miss.Mul(kit.Dense(append(slices.Clone(z.RawRowView(i)), 1)), byQR(others(z), others(y), alpha))
-				losses[a] += math.Pow(floats.Distance(miss.RawRowView(0), y.RawRowView(i), 2), 2)
+				for k := range squares {
+					squares[k] += math.Pow(miss.At(0, k)-y.At(i, k), 2)
+				}
 			}
+			losses[a] = squares[0] * squares[1] // which does not depend on either target's units
 		}
 		got := kit.Must(learn.FitRidge(t.Context(), m, x, y, learn.Options{Alphas: alphas})).Alpha()
 		kit.Near(t, fmt.Sprint("alpha at n = ", n), got, alphas[floats.MinIdx(losses)], 0)
@@ -193,7 +197,7 @@ func TestDegenerateDataGivesASoundModelOrAClearError(t *testing.T) {
 	}
 
 	kit.Is(t, kit.Err(learn.FitRidge(ctx, m, x, rows(y, 0, 9), fixed(1))), rff.ErrShape)
-	kit.Is(t, kit.Err(learn.FitRidge(ctx, newMap(3, 1<<14+1, 1), x, y, fixed(1))), rff.ErrTooLarge)
+	kit.Is(t, kit.Err(learn.FitRidge(ctx, newMap(3, 1<<14+1, 1), x, y, learn.Options{Solver: learn.SolverDirect})), rff.ErrTooLarge)
 	x, y, _ = waves(1, 5000)
 	for _, v := range []float64{nan, 1e200} {
 		y.Set(4500, 1, v)

@@ -1,36 +1,36 @@
 package learn
 
 import (
-	"encoding"
 	"math"
 	"slices"
 
 	"github.com/rff/rff"
+	"github.com/rff/rff/internal/design"
 	"github.com/rff/rff/internal/envelope"
-	"github.com/rff/rff/internal/errs"
 	"github.com/rff/rff/internal/limit"
+	"github.com/rff/rff/internal/maps"
 	"github.com/rff/rff/internal/matrix"
-	"github.com/rff/rff/neural"
+	"github.com/rff/rff/internal/ridge"
 )
 
 // MarshalBinary saves the model and its map as one file, which every later release
-// loads. A user's Transformer, or a neural map with a Func, is rff.ErrUnsupported.
+// loads. A map that is or holds a user's Transformer, Evaluator or function is rff.ErrUnsupported.
 func (r *Regressor) MarshalBinary() ([]byte, error) {
-	return save(envelope.Regressor, r.Transformer(), r.model().write)
+	return maps.SaveWith(envelope.Regressor, r.Transformer(), r.model().write)
 }
 
 // UnmarshalBinary loads a saved model into r, which must be a zero value
 // (rff.ErrParameter). Data that is damaged, of another type or from a newer release
 // is rff.ErrFormat.
 func (r *Regressor) UnmarshalBinary(data []byte) error {
-	return load(r, r.model() == nil, data, envelope.Regressor, func(in *envelope.Reader, m rff.Transformer) Regressor {
+	return maps.LoadWith(r, r.model() == nil, data, envelope.Regressor, func(in *envelope.Reader, m maps.Map) Regressor {
 		return Regressor{readLinear(in, m)}
 	})
 }
 
 // MarshalBinary saves the model as [Regressor.MarshalBinary] does.
 func (c *Classifier) MarshalBinary() ([]byte, error) {
-	return save(envelope.Classifier, c.Transformer(), func(out *envelope.Writer) {
+	return maps.SaveWith(envelope.Classifier, c.Transformer(), func(out *envelope.Writer) {
 		c.linear.write(out)
 		writeClasses(out, c.classes)
 		if c.logistic {
@@ -43,10 +43,10 @@ func (c *Classifier) MarshalBinary() ([]byte, error) {
 
 // UnmarshalBinary loads a saved model as [Regressor.UnmarshalBinary] does.
 func (c *Classifier) UnmarshalBinary(data []byte) error {
-	return load(c, c.model() == nil, data, envelope.Classifier, func(in *envelope.Reader, m rff.Transformer) Classifier {
+	return maps.LoadWith(c, c.model() == nil, data, envelope.Classifier, func(in *envelope.Reader, m maps.Map) Classifier {
 		loaded := Classifier{readLinear(in, m), readClasses(in), in.Int("the kind of classifier", 0, 1) == 1}
 		if in.OK() {
-			in.Check(fitsClasses(loaded.linear.coef.Rows, loaded.classes))
+			in.Check(fitsClasses(loaded.linear.Coef.Rows, loaded.classes))
 		}
 		return loaded
 	})
@@ -54,110 +54,72 @@ func (c *Classifier) UnmarshalBinary(data []byte) error {
 
 // MarshalBinary saves the statistics and the map as [Regressor.MarshalBinary] saves a model.
 func (a *Accumulator) MarshalBinary() ([]byte, error) {
-	return save(envelope.Accumulator, a.Transformer(), a.inner().write)
+	return maps.SaveWith(envelope.Accumulator, a.Transformer(), func(out *envelope.Writer) {
+		a.acc.write(out)
+		writeWeight(out, a.acc.stats.Weight, a.acc.stats.Rows)
+	})
 }
 
 // UnmarshalBinary loads a saved accumulator as [Regressor.UnmarshalBinary] loads a model.
 func (a *Accumulator) UnmarshalBinary(data []byte) error {
-	return load(a, a.inner().empty(), data, envelope.Accumulator, func(in *envelope.Reader, m rff.Transformer) Accumulator {
-		return Accumulator{readAccumulator(in, m)}
+	return maps.LoadWith(a, a.inner().empty(), data, envelope.Accumulator, func(in *envelope.Reader, m maps.Map) Accumulator {
+		loaded := Accumulator{readAccumulator(in, m)}
+		loaded.acc.stats.Weight = readWeight(in, loaded.Rows())
+		return loaded
 	})
 }
 
 // MarshalBinary saves the statistics and the map as [Regressor.MarshalBinary] saves a model.
 func (a *ClassAccumulator) MarshalBinary() ([]byte, error) {
-	return save(envelope.ClassAccumulator, a.Transformer(), func(out *envelope.Writer) {
+	return maps.SaveWith(envelope.ClassAccumulator, a.Transformer(), func(out *envelope.Writer) {
 		a.acc.write(out)
 		writeClasses(out, a.classes)
+		writeWeight(out, a.acc.stats.Weight, a.acc.stats.Rows)
 	})
 }
 
 // UnmarshalBinary loads a saved accumulator as [Regressor.UnmarshalBinary] loads a model.
 func (a *ClassAccumulator) UnmarshalBinary(data []byte) error {
-	return load(a, a.inner().empty(), data, envelope.ClassAccumulator, func(in *envelope.Reader, m rff.Transformer) ClassAccumulator {
+	return maps.LoadWith(a, a.inner().empty(), data, envelope.ClassAccumulator, func(in *envelope.Reader, m maps.Map) ClassAccumulator {
 		loaded := ClassAccumulator{readAccumulator(in, m), readClasses(in)}
-		in.Require(in.OK() && slices.IsSorted(loaded.classes) && loaded.acc.stats.targets == outputsFor(loaded.classes),
+		in.Require(in.OK() && slices.IsSorted(loaded.classes) && loaded.acc.stats.Targets == design.Outputs(len(loaded.classes)),
 			"the classes do not fit the statistics")
+		loaded.acc.stats.Weight = readWeight(in, loaded.Rows())
 		return loaded
 	})
 }
 
 // MarshalBinary saves the posterior and its map as [Regressor.MarshalBinary] saves a model.
 func (p *Posterior) MarshalBinary() ([]byte, error) {
-	return save(envelope.Posterior, p.model().transformer(), func(out *envelope.Writer) {
+	return maps.SaveWith(envelope.Posterior, p.model().transformer(), func(out *envelope.Writer) {
 		p.mean.write(out)
 		out.Int(p.rows)
-		out.Floats(p.noise, p.logEvidence)
-		out.Floats(p.centre...)
-		writeLower(out, p.factor)
+		out.Floats(p.law.Noise, p.law.LogEvidence)
+		out.Floats(p.law.Centre...)
+		writeLower(out, p.law.Factor)
+		writeWeight(out, p.law.Weight, p.rows)
 	})
 }
 
 // UnmarshalBinary loads a saved posterior as [Regressor.UnmarshalBinary] loads a model.
 func (p *Posterior) UnmarshalBinary(data []byte) error {
-	return load(p, p.model() == nil, data, envelope.Posterior, func(in *envelope.Reader, m rff.Transformer) Posterior {
+	return maps.LoadWith(p, p.model() == nil, data, envelope.Posterior, func(in *envelope.Reader, m maps.Map) Posterior {
 		f := m.OutputDim()
-		loaded := Posterior{readLinear(in, m), in.Int64(), in.Float(), in.Float(), in.Floats(1, f), readLower(in, f, 0)}
-		in.Require(in.OK() && loaded.mean.coef.Rows == 1 && loaded.rows > 0 && loaded.noise > 0, "the posterior is out of range")
-		for i := range loaded.factor.Rows {
-			in.Require(loaded.factor.Row(i)[i] > 0, "the posterior's factor is singular")
+		mean, rows := readLinear(in, m), in.Int64()
+		law := &ridge.Posterior{Noise: in.Float(), LogEvidence: in.Float(), Centre: in.Floats(1, f), Factor: readLower(in, f, 0), Weight: readWeight(in, rows)}
+		in.Require(in.OK() && mean.Coef.Rows == 1 && rows > 0 && law.Weight > 0 && law.Noise > 0, "the posterior is out of range")
+		for i := range law.Factor.Rows {
+			in.Require(law.Factor.Row(i)[i] > 0, "the posterior's factor is singular")
 		}
-		return loaded
+		return Posterior{mean, rows, law}
 	})
 }
 
-func marshalMap(m rff.Transformer) ([]byte, error) {
-	switch m.(type) {
-	case nil:
-		return nil, errZero("value to save")
-	case *rff.FeatureMap, *neural.Map:
-		return m.(encoding.BinaryMarshaler).MarshalBinary()
-	}
-	return nil, errs.Unsupported("a %T cannot be saved; only the maps of packages rff and neural can", m)
-}
-
-// save writes a map and then the body that goes with it.
-func save(kind envelope.Kind, m rff.Transformer, body func(*envelope.Writer)) ([]byte, error) {
-	saved, err := marshalMap(m)
-	if err != nil {
-		return nil, err
-	}
-	out := envelope.NewWriter(kind)
-	out.Bytes(saved)
-	body(out)
-	return out.Finish(), nil
-}
-
-// load undoes save, and sets *dst only if all is well.
-func load[T any](dst *T, isZero bool, data []byte, kind envelope.Kind, body func(*envelope.Reader, rff.Transformer) T) error {
-	in := envelope.Open(data, kind, dst != nil && isZero)
-	saved := in.Bytes()
-	var m interface {
-		rff.Transformer
-		encoding.BinaryUnmarshaler
-	} = new(rff.FeatureMap)
-	if envelope.KindOf(saved) == envelope.NeuralMap {
-		m = new(neural.Map)
-	}
-	if !in.OK() {
-		return in.Close()
-	}
-	if err := m.UnmarshalBinary(saved); err != nil {
-		return err
-	}
-	loaded := body(in, m)
-	if err := in.Close(); err != nil {
-		return err
-	}
-	*dst = loaded
-	return nil
-}
-
 func (l *linear) write(out *envelope.Writer) {
-	out.Int(int64(l.coef.Rows))
-	out.Floats(l.alpha)
-	out.Floats(l.coef.Data...)
-	out.Floats(l.intercepts...)
+	out.Int(int64(l.Coef.Rows))
+	out.Floats(l.Alpha)
+	out.Floats(l.Coef.Data...)
+	out.Floats(l.Intercepts...)
 }
 
 func readLinear(in *envelope.Reader, m rff.Transformer) *linear {
@@ -191,21 +153,41 @@ func readClasses(in *envelope.Reader) []int {
 
 func (a accumulator) write(out *envelope.Writer) {
 	s := a.stats
-	out.Int(int64(s.targets))
-	out.Int(s.rows)
-	out.Floats(slices.Concat(s.origin, s.offset, s.squares)...)
-	writeLower(out, s.cross)
+	out.Int(int64(s.Targets))
+	out.Int(s.Rows)
+	out.Floats(slices.Concat(s.Origin, s.Offset, s.Squares)...)
+	writeLower(out, s.Cross)
 }
 
+// readAccumulator leaves the weight to readWeight.
 func readAccumulator(in *envelope.Reader, m rff.Transformer) accumulator {
 	f, targets := m.OutputDim(), in.Int("the number of targets", 1, limit.RidgeWidth)
-	s := &statistics{
-		features: f, targets: targets, rows: in.Int64(),
-		origin: in.Floats(1, f+targets), offset: in.Floats(1, f+targets), squares: in.Floats(1, targets),
-		cross: readLower(in, f, targets),
+	s := &design.Statistics{
+		Features: f, Targets: targets, Rows: in.Int64(),
+		Origin: in.Floats(1, f+targets), Offset: in.Floats(1, f+targets), Squares: in.Floats(1, targets),
+		Cross: readLower(in, f, targets),
 	}
-	in.Require(in.OK() && s.rows >= 0 && slices.Min(s.squares) >= 0 && s.trace() >= 0, "the statistics are out of range")
+	in.Require(in.OK() && s.Rows >= 0 && slices.Min(s.Squares) >= 0 && s.Trace() >= 0, "the statistics are out of range")
 	return accumulator{m, s}
+}
+
+// writeWeight ends a value with the total weight of its rows, unless that is their
+// number, as it always is in version 1.
+func writeWeight(out *envelope.Writer, weight float64, rows int64) {
+	if weight != float64(rows) {
+		out.Since(2)
+		out.Floats(weight)
+	}
+}
+
+func readWeight(in *envelope.Reader, rows int64) float64 {
+	if !in.More() {
+		return float64(rows)
+	}
+	in.Since(2)
+	weight := in.Float()
+	in.Require(weight >= 0 && weight != float64(rows) && rows > 0, "the total weight is out of range")
+	return weight
 }
 
 // writeLower writes each row up to the diagonal.
@@ -218,7 +200,7 @@ func writeLower(out *envelope.Writer, v matrix.View) {
 
 // readLower reads a triangle of a size, and some whole rows below it.
 func readLower(in *envelope.Reader, size, below int) matrix.View {
-	if in.Check(checkRidgeSize(size, below)); !in.OK() || !in.Has(size*(size+1)/2+below*size, 1) {
+	if in.Check(design.CheckStatistics(size, below)); !in.OK() || !in.Has(size*(size+1)/2+below*size, 1) {
 		return matrix.View{}
 	}
 	v := matrix.New(size+below, size)

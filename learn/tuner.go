@@ -9,9 +9,12 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/rff/rff"
+	"github.com/rff/rff/internal/design"
 	"github.com/rff/rff/internal/errs"
+	"github.com/rff/rff/internal/job"
 	"github.com/rff/rff/internal/matrix"
 	"github.com/rff/rff/internal/random"
+	"github.com/rff/rff/internal/ridge"
 )
 
 // The most rows and frequencies that length scales are tuned on.
@@ -23,10 +26,10 @@ const (
 // A tuner compares length scales on one sample of rows and one draw of
 // frequencies, so that chance does not enter the comparison.
 type tuner struct {
-	run     run
+	run     job.Run
 	x, y    matrix.View // x is centred
 	scaled  matrix.View // x over the scales last tried
-	targets targets
+	targets design.Targets
 	unit    *rff.FeatureMap // at length scale 1
 	active  int             // columns that are not constant
 }
@@ -42,7 +45,7 @@ var hopeless = choice{alpha: 1, loss: math.Inf(1), mistakes: math.Inf(1)}
 func byLoss(a, b trial) int { return cmp.Compare(a.loss, b.loss) }
 
 // tune completes cfg with a kernel and a sampling.
-func tune(r run, cfg rff.Config, src *matrix.Source, t targets) (rff.Config, error) {
+func tune(r job.Run, cfg rff.Config, src *matrix.Source, t design.Targets) (rff.Config, error) {
 	cols, err := describeColumns(r, src)
 	if err != nil {
 		return cfg, err
@@ -71,31 +74,31 @@ func gaussianARD(scales []float64) rff.Kernel {
 	return rff.ARD{Kernel: rff.Gaussian{LengthScale: 1}, LengthScales: scales}
 }
 
-func (tn *tuner) sample(cfg rff.Config, src *matrix.Source, t targets, mean []float64) error {
-	twins, err := findCopies(tn.run, src, t, 2*cfg.NumFrequencies)
+func (tn *tuner) sample(cfg rff.Config, src *matrix.Source, t design.Targets, mean []float64) error {
+	twins, err := ridge.FindCopies(tn.run, design.Data{Features: &design.Features{Rows: src.Rows, Cols: 2 * cfg.NumFrequencies, Input: src}, Targets: t})
 	if err != nil {
 		return err
 	}
 	n, candidates := min(src.Rows, tuningRows, max(200, (1<<24)/src.Cols)), len(twins)
-	rows := slices.DeleteFunc(random.Prefix(random.Seeded(cfg.Seed), src.Rows, max(n, candidates)), twins.isRepeat)
+	rows := slices.DeleteFunc(random.Prefix(random.Seeded(cfg.Seed), src.Rows, max(n, candidates)), twins.IsRepeat)
 	n = min(n, len(rows))
 	rows = rows[:n]
 	slices.Sort(rows)
 	if tn.x, err = src.Gather(rows); err != nil {
 		return err
 	}
-	tn.y, tn.scaled = matrix.New(n, t.cols), matrix.New(n, src.Cols)
+	tn.y, tn.scaled = matrix.New(n, t.Cols), matrix.New(n, src.Cols)
 	for k, i := range rows {
 		floats.Sub(tn.x.Row(k), mean)
-		y := tn.y.Slice(k, k+1, 0, t.cols)
-		if err := cmp.Or(t.fill(y, i), squarable(t.name, i, y)); err != nil {
+		y := tn.y.Slice(k, k+1, 0, t.Cols)
+		if err := cmp.Or(t.Fill(y, i), design.Squarable(t.Name, i, y)); err != nil {
 			return err
 		}
 	}
-	if tn.targets, err = matrixTargets(matrix.Dense(tn.y)); err != nil {
+	if tn.targets, err = design.MatrixTargets(matrix.Dense(tn.y)); err != nil {
 		return err
 	}
-	tn.targets.isLabels = t.isLabels
+	tn.targets.IsLabels = t.IsLabels
 	cfg.NumFrequencies = min(cfg.NumFrequencies, tuningFrequencies, max(128, n))
 	if tn.unit, err = rff.New(cfg); err == nil {
 		tn.unit = tn.unit.WithWorkers(tn.run.Workers)
@@ -112,7 +115,7 @@ func (tn *tuner) rescale(scales []float64) {
 // try gives scales that put some row out of range an infinite loss.
 func (tn *tuner) try(scales []float64) (trial, error) {
 	tn.rescale(scales)
-	_, best, err := validate(tn.run.quiet(), tn.unit, matrix.Dense(tn.scaled), tn.targets)
+	_, best, err := validate(tn.run.Quiet(), tn.unit, matrix.Dense(tn.scaled), tn.targets)
 	if errors.Is(err, rff.ErrNonFinite) {
 		best, err = hopeless, nil
 	}
@@ -142,7 +145,7 @@ func (tn *tuner) compareScalings(scalings [][]float64) ([]trial, error) {
 			return err
 		}
 		for o, octave := range octaves {
-			if err := cmp.Or(tn.run.report(stage, s*len(octaves)+o, len(scalings)*len(octaves)), try(octave)); err != nil {
+			if err := cmp.Or(tn.run.Report(stage, s*len(octaves)+o, len(scalings)*len(octaves)), try(octave)); err != nil {
 				return nil, err
 			}
 		}
@@ -159,7 +162,7 @@ func (tn *tuner) compareScalings(scalings [][]float64) ([]trial, error) {
 		trials = append(trials, best)
 	}
 	slices.SortStableFunc(trials, byLoss)
-	return trials, tn.run.report(stage, len(scalings)*len(octaves), len(scalings)*len(octaves))
+	return trials, tn.run.Report(stage, len(scalings)*len(octaves), len(scalings)*len(octaves))
 }
 
 // refine learns a scale for each column, from starts that may lie in different
@@ -188,7 +191,7 @@ func (tn *tuner) refine(trials []trial, deviations []float64) (trial, error) {
 // rows they were fitted to, and lean on fewer columns. They must win by Akaike's margin
 // for their number, and a classifier must also make fewer mistakes by more than chance.
 func (tn *tuner) clearlyBetter(learned, plain trial) bool {
-	if tn.targets.isLabels && learned.mistakes > plain.mistakes-math.Sqrt(plain.mistakes)-3 {
+	if tn.targets.IsLabels && learned.mistakes > plain.mistakes-math.Sqrt(plain.mistakes)-3 {
 		return false
 	}
 	return learned.loss < plain.loss*math.Exp(-1.5*float64(tn.active)/float64(tn.x.Rows))

@@ -1,0 +1,75 @@
+// Package ridge minimises Σ w_i |y_i - W z_i - b|² + alpha |W|², and chooses alpha:
+// directly, from the statistics of the features or in the space of the rows, or by
+// conjugate gradients. It knows nothing of models.
+package ridge
+
+import (
+	"math"
+	"slices"
+
+	"github.com/rff/rff/internal/errs"
+	"github.com/rff/rff/internal/matrix"
+)
+
+// A Solution is W and b at an alpha.
+type Solution struct {
+	Coef       matrix.View // targets x F
+	Intercepts []float64
+	Alpha      float64
+}
+
+func (s Solution) finite() bool {
+	return matrix.Finite("", 0, s.Coef) == nil && errs.AllFinite("", 0, s.Intercepts) == nil
+}
+
+func errSingular(alpha float64) error {
+	return errs.Parameter("the system is singular at alpha = %g; use a larger alpha, or leave Alphas empty to search", alpha)
+}
+
+const (
+	// AlphaFloor, times the trace of the centred ZᵀZ, is the least alpha that rounding does not decide.
+	AlphaFloor = 1e-13
+	// residualFloor, times yᵀy, is the least misfit that cancellation does not.
+	residualFloor = 1e-12
+)
+
+// LogSpaced returns values falling from high to low, perDecade of them in each decade.
+func LogSpaced(high, low float64, perDecade int) []float64 {
+	top := math.Log10(high)
+	steps := make([]float64, 1+int(math.Round((top-math.Log10(low))*float64(perDecade))))
+	for i := range steps {
+		steps[i] = math.Pow(10, top-float64(i)/float64(perDecade))
+	}
+	return steps
+}
+
+// varies reports whether features of this trace are far enough from constant to search on.
+func varies(trace float64) bool { return trace > 1e-280 && trace < 1e300 }
+
+// Candidates returns the alphas worth comparing: of those given, which fall, or else
+// of a wide range. There is at least one.
+func Candidates(given []float64, trace float64) []float64 {
+	switch {
+	case !varies(trace) && len(given) == 0:
+		return []float64{1}
+	case !varies(trace):
+		return given[:1]
+	case len(given) == 0:
+		return LogSpaced(10*trace, AlphaFloor*trace, 2)
+	}
+	if end := slices.IndexFunc(given, func(alpha float64) bool { return alpha < AlphaFloor*trace }); end >= 0 {
+		return given[:max(1, end)]
+	}
+	return given
+}
+
+// argmin returns the first of the lowest of n losses, so that ties go to the larger alpha.
+func argmin(n int, loss func(i int) float64) (best int) {
+	least := math.Inf(1)
+	for i := range n {
+		if l := loss(i); l < least {
+			best, least = i, l
+		}
+	}
+	return best
+}
