@@ -9,5 +9,3 @@ require (
 	gonum.org/v1/gonum v0.17.0
 	pgregory.net/rapid v1.3.0
 )
-
-require golang.org/x/tools v0.41.0 // indirect
