@@ -6,6 +6,7 @@ import (
 	"github.com/rff/rff/internal/matrix"
 
 	// Each kind of map registers itself, so that Load and the learners can open it.
+	_ "github.com/rff/rff/binning"
 	_ "github.com/rff/rff/neural"
 )
 
