@@ -17,6 +17,10 @@ func init() {
 		Product: func(m *FeatureMap, coef matrix.View, single bool) (maps.Product, error) {
 			return project.NewProduct(&m.f64, coef, single)
 		},
+
+		FromSparse: func(m *FeatureMap, dst matrix.View, x *matrix.Sparse) error {
+			return project.FromSparse(&m.f64, dst, x)
+		},
 	})
 }
 

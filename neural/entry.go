@@ -18,6 +18,8 @@ func init() {
 		Product: func(m *Map, coef matrix.View, single bool) (maps.Product, error) {
 			return project.NewProduct(&m.job, coef, single)
 		},
+
+		FromSparse: func(m *Map, dst matrix.View, x *matrix.Sparse) error { return project.FromSparse(&m.job, dst, x) },
 	})
 }
 

@@ -83,21 +83,17 @@ func eachNonzero(src *matrix.Source, visit func(element)) error {
 		})
 	}
 	var sparse matrix.Sparse
-	sums := make([]float64, src.Cols) // of the entries of one row, which may repeat
 	for i := range src.Rows {
 		if err := src.SparseBlock(i, i+1, &sparse); err != nil {
 			return err
 		}
 		for _, e := range sparse.Row(0) {
-			sums[e.Col] += e.Value
-		}
-		for _, e := range sparse.Row(0) {
-			if v := sums[e.Col]; !errs.Finite(v) {
-				return &errs.CellError{Name: src.Name, Row: i, Col: e.Col, Value: v}
-			} else if v != 0 {
-				visit(element{i, e.Col, v})
+			if !errs.Finite(e.Value) {
+				return &errs.CellError{Name: src.Name, Row: i, Col: e.Col, Value: e.Value}
 			}
-			sums[e.Col] = 0
+			if e.Value != 0 {
+				visit(element{i, e.Col, e.Value})
+			}
 		}
 	}
 	return nil
@@ -136,7 +132,7 @@ func (l *linear) fill(dst matrix.View, x block, workers int) (err error) {
 	case !l.isDense():
 		err = l.elementsOnDense(dst, x.dense)
 	case x.sparse != nil:
-		_, err = project.Transform(job, matrix.Dense(dst), x.sparse)
+		err = project.FromSparse(job, dst, x.sparse)
 	case dst.Rows == 1:
 		_, err = job.Row(dst.Row(0), x.dense.Row(0))
 	default:

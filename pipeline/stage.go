@@ -29,7 +29,7 @@ func (s *stage) sparseRow(dst []matrix.Entry, x block) ([]matrix.Entry, error) {
 	return s.runner.(sparseRunner).sparseRow(dst, x)
 }
 
-// A block is a few rows: sparse if that is set, and otherwise dense.
+// A block is a few rows: sparse, sorted and without repeats if that is set, and otherwise dense.
 type block struct {
 	dense  matrix.View
 	sparse *matrix.Sparse
@@ -46,20 +46,6 @@ func (b block) row(i int, buf *matrix.Sparse) block {
 	buf.Reset(cols)
 	buf.AppendRow(b.sparse.Row(i))
 	return block{sparse: buf}
-}
-
-// denseRow returns the first row, which is written out in buf if it is sparse.
-func (b block) denseRow(buf *[]float64) []float64 {
-	if b.sparse == nil {
-		return b.dense.Row(0)
-	}
-	_, cols := b.sparse.Dims()
-	row := matrix.Reuse(buf, 1, cols).Data
-	clear(row)
-	for _, e := range b.sparse.Row(0) {
-		row[e.Col] += e.Value
-	}
-	return row
 }
 
 // blockRows is the number of rows in a block of some width: about 1 MiB, which stays in
@@ -91,8 +77,12 @@ func (l *leaf) fill(dst matrix.View, x block, workers int) error {
 		m = m.WithWorkers(workers)
 	}
 	switch {
-	case x.sparse != nil:
+	case x.sparse != nil && workers > 1:
 		return m.Transform(dst, x.sparse)
+	case x.sparse != nil:
+		s := l.pool.get()
+		defer l.pool.put(s)
+		return m.FromSparse(dst, x.sparse, &s.input)
 	case dst.Rows == 1:
 		return m.Row(dst.Row(0), x.dense.Row(0))
 	}
@@ -100,7 +90,12 @@ func (l *leaf) fill(dst matrix.View, x block, workers int) error {
 }
 
 func (l *leaf) sparseRow(dst []matrix.Entry, x block) ([]matrix.Entry, error) {
+	if x.sparse == nil {
+		return l.m.SparseRow(dst, x.dense.Row(0))
+	}
 	s := l.pool.get()
 	defer l.pool.put(s)
-	return l.m.SparseRow(dst, x.denseRow(&s.input))
+	row := matrix.Reuse(&s.input, 1, l.m.Map.InputDim()).Data
+	x.sparse.Scatter(row, 0)
+	return l.m.SparseRow(dst, row)
 }

@@ -71,6 +71,10 @@ type Entry[P any] struct {
 	// order of their columns. It allocates nothing while dst has room.
 	SparseRow func(m P, dst []matrix.Entry, x []float64) ([]matrix.Entry, error)
 
+	// FromSparse is Transform for rows that are sorted and without repeats, in time that
+	// follows their nonzeros. It runs on the calling goroutine, and allocates nothing.
+	FromSparse func(m P, dst matrix.View, x *matrix.Sparse) error
+
 	// Product returns a quicker way to multiply by coef, which is outputs x F and may
 	// be kept, than to store the features; or nil, and no error, if m has none. With
 	// single it computes in float32.
@@ -111,6 +115,9 @@ func Register[M any, P Pointer[M]](e Entry[P]) {
 		k.SparseRow = func(m Map, dst []matrix.Entry, x []float64) ([]matrix.Entry, error) {
 			return e.SparseRow(m.(P), dst, x)
 		}
+	}
+	if e.FromSparse != nil {
+		k.FromSparse = func(m Map, dst matrix.View, x *matrix.Sparse) error { return e.FromSparse(m.(P), dst, x) }
 	}
 	if e.Product != nil {
 		k.Product = func(m Map, coef matrix.View, single bool) (Product, error) { return e.Product(m.(P), coef, single) }

@@ -11,3 +11,11 @@ func (m *Sparse) AppendRow(entries []Entry) {
 
 // Len returns the number of entries.
 func (m *Sparse) Len() int { return len(m.entries) }
+
+// Scatter writes out row i in dst, zeros and all.
+func (m *Sparse) Scatter(dst []float64, i int) {
+	clear(dst)
+	for _, e := range m.Row(i) {
+		dst[e.Col] += e.Value
+	}
+}

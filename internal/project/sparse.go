@@ -30,24 +30,39 @@ func fillSparse(job *Job[float64], dst matrix.View, src *matrix.Source) error {
 		if err := src.SparseBlock(i0, i1, &s.sparse); err != nil {
 			return err
 		}
-		guard := sparseGuard{guard: job.f64.guard()}
-		if err := guard.checkRows(&s.sparse); err != nil {
-			return err
-		}
-		if job.fused() {
-			simd.MulSparse(job.packed(), out, s.sparse.Row, job.Act)
-		} else {
-			w, sums := job.f64.columns(), matrix.Reuse(&s.sums, 1, job.Out).Data
-			for i := range out.Rows {
-				clear(sums)
-				for _, e := range s.sparse.Row(i) {
-					floats.AddScaled(sums, e.Value, w.Row(e.Col))
-				}
-				job.activate(out.Row(i), sums, nil, 0)
-			}
-		}
-		return finishSparse(job, out)
+		return FromSparse(job, out, &s.sparse)
 	})
+}
+
+// FromSparse transforms rows that are sorted and without repeats into dst, whose shape
+// the caller has checked. It runs on the calling goroutine, and allocates nothing.
+func FromSparse(job *Job[float64], dst matrix.View, x *matrix.Sparse) error {
+	guard := sparseGuard{guard: job.f64.guard()}
+	if err := guard.checkRows(x); err != nil {
+		return err
+	}
+	s := job.borrow()
+	defer job.release(s)
+	switch {
+	case job.Structured != nil:
+		row := matrix.Reuse(&s.block, 1, job.In)
+		for i := range dst.Rows {
+			x.Scatter(row.Data, i)
+			job.structuredBlock(dst.Slice(i, i+1, 0, dst.Cols), row, 0, job.Out, s)
+		}
+	case job.fused():
+		simd.MulSparse(job.packed(), dst, x.Row, job.Act)
+	default:
+		w, sums := job.f64.columns(), matrix.Reuse(&s.sums, 1, job.Out).Data
+		for i := range dst.Rows {
+			clear(sums)
+			for _, e := range x.Row(i) {
+				floats.AddScaled(sums, e.Value, w.Row(e.Col))
+			}
+			job.activate(dst.Row(i), sums, nil, 0)
+		}
+	}
+	return finishSparse(job, dst)
 }
 
 // finishSparse checks the output, which repeated entries can take past what the guard saw.
