@@ -20,8 +20,8 @@ import (
 type kernelCase struct {
 	Kernel string
 	Params struct {
-		Nu, Alpha float64
-		Period    []float64
+		Nu, Alpha              float64
+		Period, Weights, Means []float64
 	}
 	Scales              []float64 `json:"length_scale"`
 	X, Y                []float64
@@ -34,6 +34,14 @@ type kernelCase struct {
 
 func (c kernelCase) build(dim int) rff.Kernel {
 	at := func(values []float64, i int) float64 { return values[min(i, len(values)-1)] }
+	if c.Kernel == "spectral_mixture" {
+		mixture := rff.Sum{Weights: c.Params.Weights}
+		for m := range mixture.Weights {
+			wave := rff.Cosine{Frequencies: c.Params.Means[m*dim:][:dim]}
+			mixture.Kernels = append(mixture.Kernels, product(ard(unit, c.Scales[m*dim:][:dim]...), wave))
+		}
+		return mixture
+	}
 	if c.Kernel == "periodic" && len(c.Scales)+len(c.Params.Period) > 2 {
 		var factors []rff.Kernel
 		for i := range dim {
@@ -64,15 +72,24 @@ func (c kernelCase) build(dim int) rff.Kernel {
 }
 
 func kernelCases() struct{ Kernel, Variance, Moments []kernelCase } {
-	return kit.JSON[struct{ Kernel, Variance, Moments []kernelCase }]("testdata/reference.json")
+	type sections struct{ Kernel, Variance, Moments []kernelCase }
+	file := kit.JSON[struct {
+		sections
+		MixtureKernel   []kernelCase `json:"mixture_kernel"`
+		MixtureVariance []kernelCase `json:"mixture_variance"`
+		MixtureMoments  []kernelCase `json:"mixture_moments"`
+	}]("testdata/reference.json")
+	return sections{
+		append(file.Kernel, file.MixtureKernel...), append(file.Variance, file.MixtureVariance...), append(file.Moments, file.MixtureMoments...),
+	}
 }
 
 func TestKernelValues(t *testing.T) {
 	for i, c := range kernelCases().Kernel {
 		k, name := c.build(len(c.X)), fmt.Sprint(c.Kernel, " ", i)
-		kit.Near(t, name, k.Eval(c.X, c.Y), c.Value, 1e-12*c.Value)
+		kit.Near(t, name, k.Eval(c.X, c.Y), c.Value, 1e-12*math.Abs(c.Value))
 		gram := kit.Must(rff.Gram(nil, k, kit.Dense(c.X, c.Y), kit.Dense(c.Y)))
-		kit.Close(t, name+" by Gram", gram, kit.Dense([]float64{c.Value}, []float64{1}), 1e-12*c.Value)
+		kit.Close(t, name+" by Gram", gram, kit.Dense([]float64{c.Value}, []float64{1}), 1e-12*math.Abs(c.Value))
 	}
 }
 
@@ -109,6 +126,20 @@ func TestVarianceOfOneFrequency(t *testing.T) {
 		floats.Scale(D, terms)
 		// A term is within 3 of its mean, so its square has a variance under 9 times its own.
 		kit.Near(t, fmt.Sprint(k), stat.Variance(terms, nil), c.Phase, 5*math.Sqrt(9*c.Phase/D))
+	}
+}
+
+func TestSpectralMixturesHaveUnbiasedFeatures(t *testing.T) {
+	const D = 20000
+	cases := slices.DeleteFunc(kernelCases().Kernel, func(c kernelCase) bool { return c.Kernel != "spectral_mixture" })
+	kit.Near(t, "the number of cases", float64(len(cases)), 6, 0)
+	for _, c := range cases {
+		for _, s := range []rff.Sampling{rff.IID, rff.Halton} {
+			for _, e := range embeddings { // one frequency's variance is at most 1 - k², and 1/2 more with a phase
+				m := newMap(c.build(len(c.X)), len(c.X), D, e, s)
+				kit.Near(t, m.String(), estimate(m, c.X, c.Y), c.Value, 1e-12+4.5*math.Sqrt((1-c.Value*c.Value+float64(e)/2)/D))
+			}
+		}
 	}
 }
 

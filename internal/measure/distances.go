@@ -10,6 +10,7 @@ import (
 	"github.com/rff/rff/internal/errs"
 	"github.com/rff/rff/internal/matrix"
 	"github.com/rff/rff/internal/random"
+	"github.com/rff/rff/internal/simd"
 )
 
 // MedianDistance is rff.MedianLengthScale.
@@ -39,30 +40,50 @@ func MedianDistance(x mat.Matrix) (float64, error) {
 	}
 	affordable := min((1<<22)/src.Cols, int(math.Sqrt(0x1p29/float64(src.Cols)))) // in memory, and in time
 	rows := random.Prefix(random.Seeded(0), src.Rows, min(src.Rows, 1000, max(2, affordable)))
-	distances, err := nonzeroDistances(src, rows)
+	distances, err := distancesWithin(src, rows)
 	if err == nil && len(distances) == 0 { // the subsample missed the few rows that differ
-		distances, err = nonzeroDistances(src, []int{0, other})
+		distances, err = distancesWithin(src, []int{0, other})
 	}
 	if err != nil {
 		return 0, err
 	}
-	slices.Sort(distances)
 	low, high := distances[(len(distances)-1)/2], distances[len(distances)/2]
 	return finiteDistance(low + (high-low)/2)
 }
 
-func nonzeroDistances(src *matrix.Source, rows []int) ([]float64, error) {
+func distancesWithin(src *matrix.Source, rows []int) ([]float64, error) {
 	x, err := src.Gather(rows)
-	var distances []float64
+	if err != nil {
+		return nil, err
+	}
+	return NonzeroDistances(x), nil
+}
+
+// NonzeroDistances returns the sorted Euclidean distances between different rows of x,
+// which are finite. A distance may overflow to +Inf.
+func NonzeroDistances(x matrix.View) []float64 {
+	squares := matrix.New(x.Rows, x.Rows)
+	if x.Rows >= 32 { // fewer would be mostly padding, and are left at 0 for the scalar sum
+		var points simd.Points
+		points.Reset(x)
+		points.Distances(squares, x, 0, simd.SquaredEuclidean, nil)
+	}
+	distances := make([]float64, 0, x.Rows*(x.Rows-1)/2)
 	for i := range x.Rows {
-		for j := range i {
-			if r := distance(x.Row(i), x.Row(j)); r != 0 {
+		for j, square := range squares.Row(i)[:i] {
+			if inRange(square) {
+				distances = append(distances, math.Sqrt(square))
+			} else if r := distance(x.Row(i), x.Row(j)); r != 0 {
 				distances = append(distances, r)
 			}
 		}
 	}
-	return distances, err
+	slices.Sort(distances)
+	return distances
 }
+
+// inRange reports whether a sum of squares has lost nothing to overflow or underflow.
+func inRange(sum float64) bool { return sum > 1e-280 && sum < 1e280 }
 
 // distance leaves to gonum's slower, scaled sum only what would overflow or underflow.
 func distance(x, y []float64) float64 {
@@ -70,7 +91,7 @@ func distance(x, y []float64) float64 {
 	for i, v := range x {
 		sum += (v - y[i]) * (v - y[i])
 	}
-	if sum > 1e-280 && sum < 1e280 {
+	if inRange(sum) {
 		return math.Sqrt(sum)
 	}
 	return floats.Distance(x, y, 2)
