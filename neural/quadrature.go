@@ -2,8 +2,10 @@ package neural
 
 import (
 	"math"
+	"sync"
 
 	"github.com/rff/rff/internal/errs"
+	"github.com/rff/rff/internal/matrix"
 )
 
 // A grid is the nodes of the trapezoid rule for a standard normal, which converges
@@ -39,6 +41,8 @@ func (q grid) fit(g func(float64) float64, length float64) grid {
 	return q
 }
 
+var nodePool = sync.Pool{New: func() any { return new([]float64) }}
+
 // integrate returns E g(u) g(v).
 func (k LimitKernel) integrate(p pair, g func(float64) float64) float64 {
 	q := p.grid()
@@ -49,7 +53,10 @@ func (k LimitKernel) integrate(p pair, g func(float64) float64) float64 {
 		q = q.fit(g, p.a).fit(g, p.b)
 	}
 	n := int(q.reach / q.step)
-	nodes, masses := make([]float64, 2*n+1), make([]float64, 2*n+1)
+	buf := nodePool.Get().(*[]float64)
+	defer nodePool.Put(buf)
+	rule := matrix.Reuse(buf, 2, 2*n+1)
+	nodes, masses := rule.Row(0), rule.Row(1)
 	for i := range nodes {
 		z := float64(i-n) * q.step
 		nodes[i], masses[i] = z, q.step*math.Exp(-z*z/2)/math.Sqrt(2*math.Pi)

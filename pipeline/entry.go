@@ -8,6 +8,7 @@ import (
 	// Each kind of map registers itself, so that Load and the learners can open it.
 	_ "github.com/rff/rff/binning"
 	_ "github.com/rff/rff/neural"
+	_ "github.com/rff/rff/nystroem"
 )
 
 func init() {

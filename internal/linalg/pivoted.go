@@ -40,9 +40,10 @@ func (e Engine) Pivoted(a matrix.View, tolerance float64) (order []int, l matrix
 		for t := applied; t < len(order); t++ {
 			floats.AddScaled(column, -columns.Row(t)[p], columns.Row(t))
 		}
-		// No element of a semidefinite matrix is larger than the largest on its diagonal.
+		// A semidefinite matrix has no element larger than the pivot, and none on its diagonal
+		// below 0. Those show the errors in a, which a pivot of their size would amplify.
 		pivot := column[p]
-		if !(pivot > tolerance) || max(floats.Norm(column, math.Inf(1)), -floats.Min(diagonal)) > 2*pivot {
+		if !(pivot > tolerance) || floats.Norm(column, math.Inf(1)) > 2*pivot || floats.Min(diagonal) < -pivot/8 {
 			break
 		}
 		floats.Scale(1/math.Sqrt(pivot), column)

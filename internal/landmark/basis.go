@@ -1,0 +1,220 @@
+// Package landmark is the Nystroem method (Williams and Seeger, 2001): the choice
+// of landmarks, and the features of a row, which are its coordinates in an
+// orthonormal basis of the space that the landmarks span under the kernel.
+package landmark
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"sync"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/rff/rff/internal/errs"
+	"github.com/rff/rff/internal/kernel"
+	"github.com/rff/rff/internal/limit"
+	"github.com/rff/rff/internal/linalg"
+	"github.com/rff/rff/internal/matrix"
+	"github.com/rff/rff/internal/simd"
+)
+
+// The limits: on the number of landmarks, and on that times the number of columns.
+const (
+	MaxLandmarks = 1 << 14
+	maxElements  = 1 << 28
+)
+
+// CheckSize refuses more landmarks than the limits allow. name says where the count came from.
+func CheckSize(name string, count, dim int) error {
+	most := min(MaxLandmarks, limit.Most(maxElements, 8)/int64(dim), int64(math.Sqrt(float64(limit.Most(maxElements, 8*8)))))
+	if int64(count) > most {
+		return errs.TooLarge("%s asks for %d landmarks; the limit at %d columns is %d", name, count, dim, most)
+	}
+	return nil
+}
+
+// A Basis gives the features z(x) = k(x, L) U. The landmarks L are its Rows, and
+// U = C⁻ᵀ for the Cholesky factor C of k(L, L). It is immutable.
+type Basis struct {
+	kernel.Columns
+	factor *linalg.Upper // U; nil for the identity
+	ranks  []int         // of the landmarks in the order in which they were given
+}
+
+const (
+	// rankTolerance is the share of k(l, l) under which a landmark adds nothing. The
+	// rounding in that share is a few times 2^-52 for each landmark before it.
+	rankTolerance = 0x1p-42
+	// indefiniteTolerance lets through a kernel that is integrated numerically.
+	indefiniteTolerance = 0.05
+)
+
+// New returns the basis on finite rows, but for those that add nothing to the
+// others. It returns nil, and no error, if the kernel is 0 on them all.
+func New(e linalg.Engine, k *kernel.Kernel, rows matrix.View) (*Basis, error) {
+	a, scales := matrix.New(rows.Rows, rows.Rows), make([]float64, rows.Rows)
+	if err := cmp.Or(k.Against(rows).FillLower(e, a), k.Diagonal(scales, rows)); err != nil {
+		return nil, err
+	}
+	// Pivoting on correlations judges each landmark against its own size.
+	for i := range scales {
+		if scales[i] > 0 {
+			scales[i] = 1 / math.Sqrt(scales[i])
+		}
+		row := a.Row(i)[:i+1]
+		floats.Scale(scales[i], row)
+		floats.Mul(row, scales[:i+1])
+	}
+	order, c, remainder := e.Pivoted(a, rankTolerance)
+	switch {
+	case e.Ctx.Err() != nil:
+		return nil, e.Ctx.Err()
+	case !(remainder <= indefiniteTolerance):
+		return nil, errs.Parameter("Kernel is not positive semidefinite on the landmarks, so no features give it: "+
+			"a correlation is out by %.2g", remainder)
+	case len(order) == 0:
+		return nil, nil
+	}
+	u := matrix.New(c.Rows, c.Rows)
+	e.InvertTransposed(u, c)
+	ranks, sorted := make([]int, len(order)), slices.Sorted(slices.Values(order))
+	for i, p := range order {
+		floats.Scale(scales[p], u.Row(i))
+		ranks[i], _ = slices.BinarySearch(sorted, p)
+	}
+	return &Basis{k.Against(gather(rows, order)), linalg.NewUpper(u), ranks}, e.Ctx.Err()
+}
+
+// Unfactored returns the basis whose features are the kernel's values themselves.
+func Unfactored(c kernel.Columns) *Basis { return &Basis{Columns: c} }
+
+// Factored reports whether the basis is orthonormal.
+func (b *Basis) Factored() bool { return b.factor != nil }
+
+func gather(x matrix.View, rows []int) matrix.View {
+	out := matrix.New(len(rows), x.Cols)
+	for i, row := range rows {
+		copy(out.Row(i), x.Row(row))
+	}
+	return out
+}
+
+// Size returns F, the number of landmarks and of features.
+func (b *Basis) Size() int {
+	if b == nil {
+		return 0
+	}
+	return b.Rows.Rows
+}
+
+// Landmarks returns a copy of the landmarks, in the order in which they were given.
+func (b *Basis) Landmarks() matrix.View {
+	out := matrix.Clone(b.Rows)
+	for i, rank := range b.ranks {
+		copy(out.Row(rank), b.Rows.Row(i))
+	}
+	return out
+}
+
+// Equal reports whether two bases are known to give the same features.
+func (b *Basis) Equal(o *Basis) bool {
+	return b.Kernel.Equal(o.Kernel) && slices.Equal(b.Rows.Data, o.Rows.Data) &&
+		b.Factored() == o.Factored() && (!b.Factored() || slices.Equal(b.factor.Data, o.factor.Data))
+}
+
+type scratch struct{ rows, values []float64 }
+
+var scratchPool = sync.Pool{New: func() any { return new(scratch) }}
+
+// Block writes the features of a few finite rows to dst. It runs on the calling
+// goroutine, and allocates nothing once warm.
+func (b *Basis) Block(dst, x matrix.View) error {
+	if !b.Factored() {
+		return b.Fill(dst, x)
+	}
+	s := scratchPool.Get().(*scratch)
+	defer scratchPool.Put(s)
+	values := padded(&s.values, x.Rows, b.Size())
+	if err := b.Fill(values, x); err != nil {
+		return err
+	}
+	if b.factor.Mul(dst, values); !b.Kernel.Unit() {
+		return matrix.Finite("the map's output", 0, dst)
+	}
+	return nil
+}
+
+// padded is scratch space whose rows start on cache lines, and stay out of each other's cache sets.
+func padded(buf *[]float64, rows, cols int) matrix.View {
+	v := matrix.Reuse(buf, rows, (cols+7)&^7|8)
+	v.Cols = cols
+	return v
+}
+
+// Row is Block for one row that has not been checked. Neither slice escapes to the heap.
+func (b *Basis) Row(dst, x []float64) error {
+	s := scratchPool.Get().(*scratch)
+	defer scratchPool.Put(s)
+	in, out := matrix.Reuse(&s.rows, 1, len(x)), matrix.Reuse(&s.values, 1, len(dst))
+	copy(in.Data, x)
+	err := matrix.Finite("x", 0, in)
+	if err == nil {
+		err = b.Block(out, in)
+	}
+	copy(dst, out.Data)
+	return err
+}
+
+func (b *Basis) eachBlock(e linalg.Engine, rows int, task func(lo, hi int) error) error {
+	f := float64(b.Size())
+	return b.Kernel.EachBlock(e, rows, b.Size(), f*f/2, task)
+}
+
+// Transform fills dst with the features of the rows of x from first on.
+func (b *Basis) Transform(e linalg.Engine, dst matrix.View, x *matrix.Source, first int) error {
+	return b.eachBlock(e, dst.Rows, func(lo, hi int) error {
+		s := scratchPool.Get().(*scratch)
+		defer scratchPool.Put(s)
+		rows, err := x.FiniteBlock(first+lo, first+hi, &s.rows)
+		if err != nil {
+			return err
+		}
+		return errs.Shift(b.Block(dst.Slice(lo, hi, 0, dst.Cols), rows), first+lo)
+	})
+}
+
+// OverValues restates linear functions of the features, one to a row of coef, as
+// functions of the kernel's values: it returns coef Uᵀ.
+func (b *Basis) OverValues(coef matrix.View) matrix.View {
+	if !b.Factored() {
+		return coef
+	}
+	out := matrix.New(coef.Rows, coef.Cols)
+	for i := range out.Cols {
+		for r := range out.Rows {
+			out.Row(r)[i] = floats.Dot(b.factor.Row(i)[i:], coef.Row(r)[i:])
+		}
+	}
+	return out
+}
+
+// OverFeatures restates the kernel's values against the landmarks, one set to a row,
+// as features: it sets dst to values U.
+func (b *Basis) OverFeatures(dst, values matrix.View) { b.factor.Mul(dst, values) }
+
+// Jacobian sets dst, which is F x d, to the derivatives of the features at the finite row x.
+func (b *Basis) Jacobian(dst matrix.View, x []float64) error {
+	slopes := matrix.New(dst.Rows, dst.Cols)
+	for j := range slopes.Rows {
+		b.Kernel.AddGradient(slopes.Row(j), x, b.Rows.Row(j), 1)
+	}
+	if b.Factored() {
+		in, out := matrix.New(dst.Cols, dst.Rows), matrix.New(dst.Cols, dst.Rows)
+		simd.Transpose(in, slopes, 1)
+		b.factor.Mul(out, in)
+		simd.Transpose(slopes, out, 1)
+	}
+	matrix.Copy(dst, slopes)
+	return matrix.Finite("the Jacobian", 0, dst)
+}

@@ -1,0 +1,206 @@
+package landmark
+
+import (
+	"math/rand/v2"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/rff/rff/internal/errs"
+	"github.com/rff/rff/internal/kernel"
+	"github.com/rff/rff/internal/limit"
+	"github.com/rff/rff/internal/linalg"
+	"github.com/rff/rff/internal/matrix"
+	"github.com/rff/rff/internal/random"
+)
+
+// Select returns a basis of at most the given size for the rows of x, which must
+// be finite. It returns nil, and no error, if the kernel is 0 on them all.
+//
+// Randomly pivoted Cholesky picks rows of a sample. It finds outlying rows and the
+// rank, whatever the kernel. Steps of k-means then move the landmarks to the middle
+// of the rows that they serve, and are kept if the sample is better explained.
+func Select(e linalg.Engine, k *kernel.Kernel, x *matrix.Source, most int, rnd *rand.Rand) (*Basis, error) {
+	if x.Rows <= most {
+		rows, err := x.Copy()
+		if err != nil {
+			return nil, err
+		}
+		return New(e, k, rows)
+	}
+	sample, err := x.Gather(sampleOf(x.Rows, most, x.Cols, rnd))
+	if err != nil {
+		return nil, err
+	}
+	pivots, missed, err := randomPivots(e, k, sample, most, rnd)
+	if err != nil {
+		return nil, err
+	}
+	// The last pivots of a sample that is spanned are as small as the errors in the kernel.
+	// With more rows to choose from, New finds better ones, and sees where to stop.
+	pivots = append(pivots, random.Prefix(rnd, sample.Rows, min(most-len(pivots), 2*len(pivots)+64))...)
+	b, err := New(e, k, gather(sample, pivots))
+	if err != nil {
+		return nil, err
+	}
+	if b.Size() < most { // the sample is spanned, but other rows may not be
+		return Grow(e, k, b, x, most, rnd)
+	}
+	// A mean of rows may be where a user's kernel is not defined. That is no fault.
+	if moved, left, err := kMeans(e, b, sample); err == nil && moved.Size() == most && left < missed {
+		b = moved
+	}
+	return b, e.Ctx.Err()
+}
+
+// sampleOf picks the rows that landmarks are chosen from, in rising order: 16 for
+// each, or fewer if they or their features would take over 256 MiB.
+func sampleOf(rows, landmarks, dim int, rnd *rand.Rand) []int {
+	size := min(max(16*landmarks, 4096), int(limit.Most(1<<25, 32))/max(landmarks, dim))
+	picked := random.Prefix(rnd, rows, min(rows, max(size, landmarks+landmarks/2)))
+	slices.Sort(picked)
+	return picked
+}
+
+// Spanned is the share of k(x, x) that a basis may miss of a row that it spans.
+// It is well above the rounding in that share.
+const Spanned = 1e-9
+
+// Grow adds landmarks to b, which may be nil, from the rows of x that it does not
+// span, up to the given size. The result spans b's landmarks, and is b if it adds none.
+func Grow(e linalg.Engine, k *kernel.Kernel, b *Basis, x *matrix.Source, most int, rnd *rand.Rand) (*Basis, error) {
+	const rounds = 8 // each finds the directions that were too rare for the last one's sample
+	for round, before := 0, x.Rows+1; round < rounds && b.Size() < most; round++ {
+		outside, err := unspanned(e, k, b, x)
+		if err != nil || len(outside) == 0 || len(outside) >= before {
+			return b, err
+		}
+		before = len(outside)
+		picked := sampleOf(len(outside), most, x.Cols, rnd)
+		for i, p := range picked {
+			picked[i] = outside[p]
+		}
+		sample, err := x.Gather(picked)
+		if err != nil {
+			return nil, err
+		}
+		pivots, _, err := randomPivots(e, k, sample, most-b.Size(), rnd)
+		if err != nil {
+			return nil, err
+		}
+		var rows []float64
+		if b != nil {
+			rows = b.Landmarks().Data
+		}
+		rows = append(rows, gather(sample, pivots).Data...)
+		if b, err = New(e, k, matrix.Shaped(len(rows)/x.Cols, x.Cols, rows)); err != nil {
+			return nil, err
+		}
+	}
+	return b, nil
+}
+
+// unspanned lists the rows of x that b does not span.
+func unspanned(e linalg.Engine, k *kernel.Kernel, b *Basis, x *matrix.Source) (outside []int, err error) {
+	var buf []float64
+	step := x.BlockRows(4096)
+	for first := 0; first < x.Rows; first += step {
+		rows, err := x.FiniteBlock(first, min(first+step, x.Rows), &buf)
+		if err != nil {
+			return nil, err
+		}
+		whole, missed, err := explain(e, k, b, rows)
+		if err != nil {
+			return nil, errs.Shift(err, first)
+		}
+		for i := range missed {
+			switch {
+			case missed[i] > Spanned*whole[i]:
+				outside = append(outside, first+i)
+			case missed[i] < -whole[i]/2 && !k.BuiltIn(): // far more than rounding or quadrature explains
+				return nil, errs.Parameter("Kernel is not positive semidefinite, so no features give it: "+
+					"that of row %d with itself is %.3g, but its other values imply %.3g or more", first+i, whole[i], whole[i]-missed[i])
+			}
+		}
+	}
+	return outside, nil
+}
+
+// explain returns k(x, x) for each row, and what b misses of that: k(x, x) - |z(x)|².
+func explain(e linalg.Engine, k *kernel.Kernel, b *Basis, x matrix.View) (whole, missed []float64, err error) {
+	whole = make([]float64, x.Rows)
+	if err := k.Diagonal(whole, x); err != nil || b == nil {
+		return whole, whole, err
+	}
+	missed = slices.Clone(whole)
+	return whole, missed, b.eachBlock(e, x.Rows, func(lo, hi int) error {
+		s := scratchPool.Get().(*scratch)
+		defer scratchPool.Put(s)
+		z := padded(&s.values, hi-lo, b.Size())
+		err := b.Block(z, x.Slice(lo, hi, 0, x.Cols))
+		for i := range z.Rows {
+			missed[lo+i] -= floats.Dot(z.Row(i), z.Row(i))
+		}
+		return errs.Shift(err, lo)
+	})
+}
+
+// kMeans returns the basis on b's landmarks after a few of Lloyd's steps, and how
+// much of the sample it misses. Rows go to the landmark that is nearest by the
+// kernel's own distance, which respects the scale of each column.
+func kMeans(e linalg.Engine, b *Basis, sample matrix.View) (moved *Basis, missed float64, err error) {
+	const steps = 3 // the first gains nine tenths of what five do
+	k, centres := b.Kernel, b.Landmarks()
+	for range steps {
+		nearest, err := assign(e, k.Against(centres), sample)
+		if err != nil {
+			return nil, 0, err
+		}
+		counts := make([]float64, centres.Rows)
+		for i, c := range nearest {
+			if c < 0 {
+				continue
+			}
+			centre := centres.Row(c)
+			if counts[c]++; counts[c] == 1 {
+				copy(centre, sample.Row(i))
+			}
+			for j, v := range sample.Row(i) { // a running mean, in which equal values stay exact
+				centre[j] += v/counts[c] - centre[j]/counts[c]
+			}
+		}
+	}
+	if moved, err = New(e, k, centres); err != nil {
+		return nil, 0, err
+	}
+	_, each, err := explain(e, k, moved, sample)
+	return moved, floats.Sum(each), err
+}
+
+// assign finds for each row the centre c with the least k(c, c) - 2 k(x, c). It gives
+// -1 if their kernel is 0, as it is for a row that is too far from them all to tell.
+func assign(e linalg.Engine, centres kernel.Columns, x matrix.View) ([]int, error) {
+	count := centres.Rows.Rows
+	nearest, sizes := make([]int, x.Rows), make([]float64, count)
+	if err := centres.Kernel.Diagonal(sizes, centres.Rows); err != nil {
+		return nil, err
+	}
+	return nearest, centres.Kernel.EachBlock(e, x.Rows, count, 0, func(lo, hi int) error {
+		s := scratchPool.Get().(*scratch)
+		defer scratchPool.Put(s)
+		values := padded(&s.values, hi-lo, count)
+		err := centres.Fill(values, x.Slice(lo, hi, 0, x.Cols))
+		for i := range values.Rows {
+			row, best := values.Row(i), 0
+			for c, v := range row {
+				if 2*(v-row[best]) > sizes[c]-sizes[best] {
+					best = c
+				}
+			}
+			if nearest[lo+i] = best; row[best] == 0 {
+				nearest[lo+i] = -1
+			}
+		}
+		return err
+	})
+}
