@@ -5,6 +5,9 @@ import (
 	"context"
 	"math"
 
+	"github.com/rff/rff/internal/design"
+	"github.com/rff/rff/internal/maps"
+
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
@@ -12,32 +15,31 @@ import (
 	"github.com/rff/rff/internal/linalg"
 	"github.com/rff/rff/internal/matrix"
 	"github.com/rff/rff/internal/spectral"
-	"github.com/rff/rff/internal/stream"
 )
 
 // Accuracy is rff.Accuracy.
 type Accuracy struct{ MaxError, RMSError float64 }
 
 // Audit is rff.Audit.
-func Audit(ctx context.Context, m stream.Transformer, k spectral.Evaluator, x mat.Matrix) (Accuracy, error) {
+func Audit(ctx context.Context, m maps.Map, k spectral.Evaluator, x mat.Matrix) (Accuracy, error) {
 	if err := errs.NotNil("ctx", ctx); err != nil {
 		return Accuracy{}, err
 	}
-	s, err := stream.Open(m, x)
+	f, err := design.Open(m, x, 0)
 	if err != nil {
 		return Accuracy{}, err
 	}
-	exact, err := NewExact(k, s.Cols)
+	exact, err := NewExact(k, f.Input.Cols)
 	if err != nil {
 		return Accuracy{}, err
 	}
-	return (&auditor{ctx: ctx, stream: s, exact: Prepared{Exact: exact}}).run()
+	return (&auditor{ctx: ctx, features: f, exact: Prepared{Exact: exact}}).run()
 }
 
 type auditor struct {
-	ctx    context.Context
-	stream *stream.Stream
-	exact  Prepared
+	ctx      context.Context
+	features *design.Features
+	exact    Prepared
 
 	outer, inner    auditBlock
 	estimate, truth []float64
@@ -51,28 +53,28 @@ type auditBlock struct {
 	xBuf, zBuf []float64
 }
 
-func (b *auditBlock) load(s *stream.Stream, first, most int) (err error) {
-	rows := min(most, s.Rows-first)
-	b.first, b.z = first, matrix.Reuse(&b.zBuf, rows, s.Map.OutputDim())
-	if b.x, err = s.FiniteBlock(first, first+rows, &b.xBuf); err != nil {
+func (b *auditBlock) load(f *design.Features, first, most int) (err error) {
+	rows := min(most, f.Rows-first)
+	b.first, b.z = first, matrix.Reuse(&b.zBuf, rows, f.Cols)
+	if b.x, err = f.Input.FiniteBlock(first, first+rows, &b.xBuf); err != nil {
 		return err
 	}
-	return s.Features(b.z, first)
+	return f.Fill(b.z, first)
 }
 
 // run visits the blocks on and below the diagonal. Features are computed again
 // for each pair of blocks, which costs little beside multiplying them.
 func (a *auditor) run() (Accuracy, error) {
 	const usual, most = 1 << 22, 1 << 24 // features in a block; it passes the first only to have eight rows
-	s, width := a.stream, a.stream.Map.OutputDim()
-	step := s.BlockRows(min(384, max(1, usual/width, min(8, most/width))))
-	for i := 0; i < s.Rows; i += step {
-		err := cmp.Or(a.ctx.Err(), a.outer.load(s, i, step))
+	f := a.features
+	step := f.Input.BlockRows(min(384, max(1, usual/f.Cols, min(8, most/f.Cols))))
+	for i := 0; i < f.Rows; i += step {
+		err := cmp.Or(a.ctx.Err(), a.outer.load(f, i, step))
 		if err == nil {
 			err = a.compare(&a.outer, &a.outer)
 		}
 		for j := 0; err == nil && j < i; j += step {
-			if err = a.inner.load(s, j, step); err == nil {
+			if err = a.inner.load(f, j, step); err == nil {
 				err = a.compare(&a.outer, &a.inner)
 			}
 		}
@@ -83,7 +85,7 @@ func (a *auditor) run() (Accuracy, error) {
 	if !errs.Finite(a.squares) {
 		return Accuracy{}, errs.NonFinite("the errors overflow; rescale the data")
 	}
-	return Accuracy{a.worst, math.Sqrt(a.squares) / float64(s.Rows)}, nil
+	return Accuracy{a.worst, math.Sqrt(a.squares) / float64(f.Rows)}, nil
 }
 
 func (a *auditor) compare(p, q *auditBlock) error {

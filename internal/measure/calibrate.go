@@ -10,12 +10,12 @@ import (
 
 	"github.com/rff/rff/internal/errs"
 	"github.com/rff/rff/internal/limit"
+	"github.com/rff/rff/internal/maps"
 	"github.com/rff/rff/internal/spectral"
-	"github.com/rff/rff/internal/stream"
 )
 
 // A Calibration is a search for a small map whose largest error on X is at most Eps.
-type Calibration[M stream.Transformer] struct {
+type Calibration[M maps.Map] struct {
 	Draw     func(numFrequencies int) (M, error)
 	Kernel   spectral.Kernel
 	Scheme   spectral.Scheme
@@ -55,7 +55,7 @@ type trial struct {
 	maxError float64
 }
 
-type search[M stream.Transformer] struct {
+type search[M maps.Map] struct {
 	Calibration[M]
 	ctx  context.Context
 	most int // frequencies
