@@ -11,7 +11,6 @@ require (
 require (
 	golang.org/x/exp v0.0.0-20260112195511-716be5621a96 // indirect
 	golang.org/x/sys v0.41.0 // indirect
-	golang.org/x/tools v0.41.0 // indirect
 )
 
 replace github.com/rff/rff => ../

@@ -130,7 +130,9 @@ func runJob(s *session, j job, out io.Writer) error {
 		return err
 	}
 	for _, t := range j.tables {
-		fmt.Fprintf(out, "%s\n\n%s\n", t.name, t.Markdown(s.rows))
+		if t.Keep == nil || slices.ContainsFunc(s.rows, t.Keep) {
+			fmt.Fprintf(out, "%s\n\n%s\n", t.name, t.Markdown(s.rows))
+		}
 	}
 	fmt.Fprintf(out, "%s; best of %d; %s; took %.0f s.\n\n", result.Machine, s.Rounds, strings.Join(result.Versions, ", "), time.Since(start).Seconds())
 	if s.publish {

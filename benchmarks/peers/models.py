@@ -94,7 +94,7 @@ def sklearn_logistic(p: Problem) -> Trial:
     warnings.simplefilter("ignore", ConvergenceWarning)  # the table shows how far lbfgs stops
     sampler, x, y = given_sampler(p), p.matrix("x"), p.matrix("y")[:, 0]
     model = LogisticRegression(C=1 / p.alpha, solver=p.variant)
-    if p.variant != "lbfgs":
+    if p.variant == "newton-cg":  # with its default it stops short of the optimum
         model.set_params(tol=1e-6)
     return Trial(
         lambda: model.fit(sampler.transform(x), y),

@@ -26,7 +26,7 @@ func predict(p problem) trial {
 	m := must(rff.FromParams(rff.Params{Frequencies: p.matrix("w")}))
 	model := must(learn.NewRegressor(m, coef, make([]float64, outputs)))
 	if p.Float32 {
-		model = withFloat32(model, x)
+		model = must(model.WithFloat32(x, 1e-3))
 	}
 	if x.RawMatrix().Rows > 1 {
 		return reusing(func(dst *mat.Dense) (*mat.Dense, error) { return model.Predict(dst, x) })
@@ -37,7 +37,7 @@ func predict(p problem) trial {
 
 // options fix Alpha, or search for it if it is 0.
 func (p problem) options() learn.Options {
-	opts := withTolerance(p.Tolerance)
+	opts := learn.Options{Tolerance: p.Tolerance}
 	if p.Alpha > 0 {
 		opts.Alphas = []float64{p.Alpha}
 	}

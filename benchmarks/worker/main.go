@@ -60,17 +60,17 @@ func lookUp[T any](table map[string]T, name string) T {
 func (t trial) measure(batch int, budget float64) wire.Reply {
 	reply := wire.Reply{Seconds: math.Inf(1), Version: fmt.Sprintf("rff (%s, %s)", simd.Name(), runtime.Version())}
 	var before, after runtime.MemStats
-	runtime.ReadMemStats(&before)
-	calls := 0
-	for begin := time.Now(); calls == 0 || time.Since(begin).Seconds() < budget; calls += batch {
+	for begin := time.Now(); math.IsInf(reply.Seconds, 1) || time.Since(begin).Seconds() < budget; {
+		runtime.ReadMemStats(&before)
 		start := time.Now()
 		for range batch {
 			t.call()
 		}
 		reply.Seconds = min(reply.Seconds, time.Since(start).Seconds()/float64(batch))
+		runtime.ReadMemStats(&after)
 	}
-	runtime.ReadMemStats(&after)
-	reply.Allocated = float64(after.TotalAlloc-before.TotalAlloc) / float64(calls)
+	// Only the last batch counts, as the first fills the pools that a collection emptied.
+	reply.Allocated = float64(after.TotalAlloc-before.TotalAlloc) / float64(batch)
 	if t.factor != 0 {
 		reply.Seconds *= t.factor
 	}

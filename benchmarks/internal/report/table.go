@@ -128,7 +128,12 @@ func Percent(v float64) string { return Number(100*v) + "%" }
 func Seconds(v float64) string { return inUnits(1e9*v, 1000, "ns", "µs", "ms", "s") }
 
 // Bytes writes an amount of memory in a unit that suits it.
-func Bytes(v float64) string { return inUnits(v, 1024, "B", "KiB", "MiB", "GiB") }
+func Bytes(v float64) string {
+	if v < 1024 {
+		return strconv.Itoa(int(v)) + " B"
+	}
+	return inUnits(v/1024, 1024, "KiB", "MiB", "GiB")
+}
 
 func inUnits(v, step float64, units ...string) string {
 	for ; v >= step && len(units) > 1; units = units[1:] {
