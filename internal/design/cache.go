@@ -17,6 +17,10 @@ const Budget = 512 << 20
 type cache struct {
 	dense  matrix.View
 	sparse []*sparseBlock
+
+	// A subset of features that are kept whole copies its rows from them.
+	parent   matrix.View
+	inParent []int
 }
 
 // passRows is the rows in a block of a Pass. They are enough to pay for reading the

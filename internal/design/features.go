@@ -135,6 +135,12 @@ func (f *Features) Fill(dst matrix.View, first int) error {
 		matrix.Copy(dst, f.dense.Slice(first, first+dst.Rows, 0, f.Cols))
 		return nil
 	}
+	if f.inParent != nil {
+		for k, i := range f.inParent[first:][:dst.Rows] {
+			copy(dst.Row(k), f.parent.Row(i))
+		}
+		return nil
+	}
 	s := scratchPool.Get().(*scratch)
 	defer scratchPool.Put(s)
 	return f.compute(s, f.Map, dst, first)

@@ -81,6 +81,9 @@ func (f *Features) TotalWeight() float64 {
 // Subset returns the listed rows, of which there is at least one, with their weights.
 func (f *Features) Subset(rows []int) *Features {
 	g := &Features{Rows: len(rows), Cols: f.Cols, Origin: f.Origin, Map: f.Map, Input: f.Input, index: make([]int, len(rows))}
+	if f.dense.Rows == f.Rows {
+		g.parent, g.inParent = f.dense, rows
+	}
 	for k, i := range rows {
 		g.index[k] = f.InputRow(i)
 		if f.Weights != nil {
