@@ -90,6 +90,24 @@ func callAVX2(r routine, a unsafe.Pointer) {
 		dots1F64AVX2((*args)(a))
 	case dots1 + 1:
 		dots1F32AVX2((*args)(a))
+	case product6 + 1:
+		product6F32AVX2((*args)(a))
+	case product6T + 1:
+		product6TF32AVX2((*args)(a))
+	case product1T + 1:
+		product1TF32AVX2((*args)(a))
+	case waves + 1:
+		wavesF32AVX2((*args)(a))
+	case waveDots + 1:
+		waveDotsF32AVX2((*args)(a))
+	case rowDots + 1:
+		rowDotsF32AVX2((*args)(a))
+	case phaseGradient + 1:
+		phaseGradientF32AVX2((*args)(a))
+	case addRows + 1:
+		addRowsF32AVX2((*args)(a))
+	case adam + 1:
+		adamF32AVX2((*args)(a))
 	default:
 		panic("simd: no such routine")
 	}
@@ -217,3 +235,30 @@ func dots1F64AVX2(a *args)
 
 //go:noescape
 func dots1F32AVX2(a *args)
+
+//go:noescape
+func product6F32AVX2(a *args)
+
+//go:noescape
+func product6TF32AVX2(a *args)
+
+//go:noescape
+func product1TF32AVX2(a *args)
+
+//go:noescape
+func wavesF32AVX2(a *args)
+
+//go:noescape
+func waveDotsF32AVX2(a *args)
+
+//go:noescape
+func rowDotsF32AVX2(a *args)
+
+//go:noescape
+func phaseGradientF32AVX2(a *args)
+
+//go:noescape
+func addRowsF32AVX2(a *args)
+
+//go:noescape
+func adamF32AVX2(a *args)

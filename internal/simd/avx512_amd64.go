@@ -90,6 +90,24 @@ func callAVX512(r routine, a unsafe.Pointer) {
 		dots1F64AVX512((*args)(a))
 	case dots1 + 1:
 		dots1F32AVX512((*args)(a))
+	case product6 + 1:
+		product6F32AVX512((*args)(a))
+	case product6T + 1:
+		product6TF32AVX512((*args)(a))
+	case product1T + 1:
+		product1TF32AVX512((*args)(a))
+	case waves + 1:
+		wavesF32AVX512((*args)(a))
+	case waveDots + 1:
+		waveDotsF32AVX512((*args)(a))
+	case rowDots + 1:
+		rowDotsF32AVX512((*args)(a))
+	case phaseGradient + 1:
+		phaseGradientF32AVX512((*args)(a))
+	case addRows + 1:
+		addRowsF32AVX512((*args)(a))
+	case adam + 1:
+		adamF32AVX512((*args)(a))
 	default:
 		panic("simd: no such routine")
 	}
@@ -217,3 +235,30 @@ func dots1F64AVX512(a *args)
 
 //go:noescape
 func dots1F32AVX512(a *args)
+
+//go:noescape
+func product6F32AVX512(a *args)
+
+//go:noescape
+func product6TF32AVX512(a *args)
+
+//go:noescape
+func product1TF32AVX512(a *args)
+
+//go:noescape
+func wavesF32AVX512(a *args)
+
+//go:noescape
+func waveDotsF32AVX512(a *args)
+
+//go:noescape
+func rowDotsF32AVX512(a *args)
+
+//go:noescape
+func phaseGradientF32AVX512(a *args)
+
+//go:noescape
+func addRowsF32AVX512(a *args)
+
+//go:noescape
+func adamF32AVX512(a *args)

@@ -90,6 +90,24 @@ func callNEON(r routine, a unsafe.Pointer) {
 		dots1F64NEON((*args)(a))
 	case dots1 + 1:
 		dots1F32NEON((*args)(a))
+	case product6 + 1:
+		product6F32NEON((*args)(a))
+	case product6T + 1:
+		product6TF32NEON((*args)(a))
+	case product1T + 1:
+		product1TF32NEON((*args)(a))
+	case waves + 1:
+		wavesF32NEON((*args)(a))
+	case waveDots + 1:
+		waveDotsF32NEON((*args)(a))
+	case rowDots + 1:
+		rowDotsF32NEON((*args)(a))
+	case phaseGradient + 1:
+		phaseGradientF32NEON((*args)(a))
+	case addRows + 1:
+		addRowsF32NEON((*args)(a))
+	case adam + 1:
+		adamF32NEON((*args)(a))
 	default:
 		panic("simd: no such routine")
 	}
@@ -217,3 +235,30 @@ func dots1F64NEON(a *args)
 
 //go:noescape
 func dots1F32NEON(a *args)
+
+//go:noescape
+func product6F32NEON(a *args)
+
+//go:noescape
+func product6TF32NEON(a *args)
+
+//go:noescape
+func product1TF32NEON(a *args)
+
+//go:noescape
+func wavesF32NEON(a *args)
+
+//go:noescape
+func waveDotsF32NEON(a *args)
+
+//go:noescape
+func rowDotsF32NEON(a *args)
+
+//go:noescape
+func phaseGradientF32NEON(a *args)
+
+//go:noescape
+func addRowsF32NEON(a *args)
+
+//go:noescape
+func adamF32NEON(a *args)

@@ -30,4 +30,13 @@ const (
 	cosineSum1
 	dots6
 	dots1
+	product6
+	product6T
+	product1T
+	waves
+	waveDots
+	rowDots
+	phaseGradient
+	addRows
+	adam
 )
