@@ -107,9 +107,8 @@ func JSON[T any](path string) (v T) {
 	return v
 }
 
-// Data reads a public data set, such as "adult-train", from the folder named by
-// RFF_DATA, and skips the test if there is none. y is the last column.
-func Data(t testing.TB, name string) (x, y *mat.Dense) {
+// records reads the rows of a file in the folder named by RFF_DATA, and skips the test if there is none.
+func records(t testing.TB, name string) [][]string {
 	t.Helper()
 	dir := os.Getenv("RFF_DATA")
 	if dir == "" {
@@ -117,7 +116,14 @@ func Data(t testing.TB, name string) (x, y *mat.Dense) {
 	}
 	f := Must(os.Open(filepath.Join(dir, name+".csv.gz")))
 	defer func() { _ = f.Close() }()
-	records := Must(csv.NewReader(Must(gzip.NewReader(f))).ReadAll())[1:]
+	return Must(csv.NewReader(Must(gzip.NewReader(f))).ReadAll())[1:]
+}
+
+// Data reads a public data set, such as "adult-train", from the folder named by
+// RFF_DATA, and skips the test if there is none. y is the last column.
+func Data(t testing.TB, name string) (x, y *mat.Dense) {
+	t.Helper()
+	records := records(t, name)
 	n, d := len(records), len(records[0])-1
 	all := mat.NewDense(n, d+1, nil)
 	for i, record := range records {
