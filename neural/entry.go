@@ -13,7 +13,7 @@ import (
 func init() {
 	maps.Register(maps.Entry[*Map]{
 		Format: envelope.NeuralMap,
-		Traits: func(*Map) maps.Traits { return maps.Traits{Concurrent: true} },
+		Traits: func(m *Map) maps.Traits { return maps.Traits{Concurrent: true, Workers: m.job.Workers} },
 		Equal:  (*Map).equal,
 		Product: func(m *Map, coef matrix.View, single bool) (maps.Product, error) {
 			return project.NewProduct(&m.job, coef, single)

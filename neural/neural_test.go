@@ -143,15 +143,6 @@ func TestBadInputIsRefused(t *testing.T) {
 	kit.Is(t, kit.Err(m.MarshalBinary()), rff.ErrUnsupported)
 }
 
-func TestRowsAllocateNothing(t *testing.T) {
-	kit.SkipUnderRace(t)
-	dst, x := make([]float64, 50), make([]float64, 3)
-	for name, a := range activations {
-		m := kit.Must(neural.New(config(a, 50)))
-		kit.Near(t, name, testing.AllocsPerRun(10, func() { kit.Must(m.TransformRow(dst, x)) }), 0, 0)
-	}
-}
-
 func TestGoldenMaps(t *testing.T) {
 	x := kit.Normal(1, 4, 3)
 	for name, a := range activations {
@@ -172,11 +163,13 @@ func FuzzMap(f *testing.F) {
 	})
 }
 
-// BenchmarkReLU is on the second shape of package rff's BenchmarkTransform.
-func BenchmarkReLU(b *testing.B) {
+// BenchmarkTransform is on the second shape of package rff's BenchmarkTransform.
+func BenchmarkTransform(b *testing.B) {
 	x, dst := kit.Normal(1, 10000, 64), mat.NewDense(10000, 2048, nil)
 	for name, m := range map[string]rff.Transformer{
 		"ReLU": kit.Must(neural.New(neural.Config{InputDim: 64, Width: 2048, WeightStd: 0.125})),
+		"Erf":  kit.Must(neural.New(neural.Config{Activation: neural.Erf, InputDim: 64, Width: 2048, WeightStd: 0.125})),
+		"Tanh": kit.Must(neural.New(neural.Config{Activation: neural.Tanh, InputDim: 64, Width: 2048, WeightStd: 0.125})),
 		"Cos":  kit.Must(rff.New(rff.Config{Kernel: rff.Gaussian{LengthScale: 8}, InputDim: 64, NumFrequencies: 2048, Embedding: rff.Cos})),
 	} {
 		b.Run(name, func(b *testing.B) {

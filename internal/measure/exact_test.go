@@ -83,6 +83,31 @@ func TestGramAgreesWithEval(t *testing.T) {
 	}
 }
 
+// Some blocks of these rows are near enough to the first to be scaled in advance, and some are not.
+func TestGramUnderARDIsSymmetricAndAgreesWithEval(t *testing.T) {
+	n := 2100
+	if testing.Short() {
+		n = 33
+	}
+	for _, outlier := range []float64{0, 1e6} {
+		x := around(4, n, 3, 1e9, 2)
+		for i := n - 2; i < n; i++ { // neighbours
+			x.Set(i, 0, x.At(i, 0)+outlier)
+		}
+		kernels := everyKernel(3, 1)
+		for _, k := range []rff.Kernel{kernels[8], kernels[11]} {
+			gram := testkit.Must(rff.Gram(nil, k, x, x))
+			for i := n - 1; i >= 0; i -= 97 {
+				for j, got := range gram.RawRowView(i) {
+					if want := k.Eval(x.RawRowView(i), x.RawRowView(j)); !(math.Abs(got-want) <= 1e-14) || got != gram.At(j, i) {
+						t.Fatalf("%v: (%d, %d) is %v and its mirror %v, want %v", k, i, j, got, gram.At(j, i), want)
+					}
+				}
+			}
+		}
+	}
+}
+
 func TestGramOfExtremeRows(t *testing.T) {
 	x := testkit.Dense([]float64{0, 1.7e308}, []float64{1, -1.7e308}, []float64{1e200, 0}, []float64{-1e99, 0}, []float64{1e-300, 0})
 	for _, k := range everyKernel(2, 1) {

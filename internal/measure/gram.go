@@ -29,13 +29,16 @@ func Gram(dst *mat.Dense, k spectral.Evaluator, x, y mat.Matrix) (*mat.Dense, er
 		return nil, err
 	}
 	var leftBuf, rightBuf []float64
-	p := &Prepared{Exact: exact}
-	rows, cols := left.BlockRows(4096), right.BlockRows(tileCols)
-	for i := 0; i < left.Rows; i += rows {
-		a, err := left.FiniteBlock(i, min(i+rows, left.Rows), &leftBuf)
-		for j := 0; err == nil && j < right.Rows; j += cols {
+	var p Prepared
+	scaler := newPrescaler(exact)
+	step := left.BlockRows(tileCols) // on both sides, so that the Gram matrix of x with itself is symmetric
+	for i := 0; i < left.Rows; i += step {
+		a, err := left.FiniteBlock(i, min(i+step, left.Rows), &leftBuf)
+		for j := 0; err == nil && j < right.Rows; j += step {
 			var b matrix.View
-			if b, err = right.FiniteBlock(j, min(j+cols, right.Rows), &rightBuf); err == nil {
+			if b, err = right.FiniteBlock(j, min(j+step, right.Rows), &rightBuf); err == nil {
+				kernel, a, b := scaler.apply(exact, a, b)
+				p.Exact = kernel
 				p.reset(b, j)
 				err = p.fillInParallel(context.Background(), matrix.Of(dst).Slice(i, i+a.Rows, j, j+b.Rows), a, i, false)
 			}

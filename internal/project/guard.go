@@ -167,35 +167,17 @@ func checkRow[T simd.Float](g *guard, i int, row []T) error {
 	return nil
 }
 
-// A sparseGuard is a guard for entries that come in any order. It keeps the loads of
-// only those rows that have a large entry.
-type sparseGuard struct {
-	*guard
-	loads map[int]load
-}
-
-func (g *sparseGuard) checkRows(x *matrix.Sparse) error {
-	rows, _ := x.Dims()
-	for i := range rows {
-		for _, e := range x.Row(i) {
-			if err := g.checkEntry(i, e.Col, e.Value); err != nil {
-				return err
-			}
+// checkEntries is checkRow for a sparse row, which has each column at most once.
+func (g *guard) checkEntries(i int, entries []matrix.Entry) error {
+	var total load
+	for _, e := range entries {
+		if size := math.Abs(e.Value); size <= g.safe || size <= g.scales().safe {
+			continue
 		}
-	}
-	return nil
-}
-
-func (g *sparseGuard) checkEntry(i, k int, v float64) error {
-	if math.Abs(v) <= g.safe || math.Abs(v) <= g.scales().safe {
-		return nil
-	}
-	if g.loads == nil {
-		g.loads = map[int]load{}
-	}
-	s := g.scales()
-	if g.loads[i] = g.loads[i].plus(math.Abs(v) * s.weights[k]); !s.bears(g.loads[i]) {
-		return g.refuse(i, k, v)
+		s := g.scales()
+		if total = total.plus(math.Abs(e.Value) * s.weights[e.Col]); !s.bears(total) {
+			return g.refuse(i, e.Col, e.Value)
+		}
 	}
 	return nil
 }

@@ -88,7 +88,7 @@ func newProduct[T simd.Float](job Job[T], coef matrix.View) *product[T] {
 		depth := roundUp(n, simd.DotDepth)
 		part := simd.Aligned[T](roundUp(p.outputs, simd.DotRows) * depth)
 		for k := range p.outputs {
-			convert(part[k*depth:], coef.Row(k)[j:j+n])
+			simd.Convert(part[k*depth:], coef.Row(k)[j:j+n])
 		}
 		p.coef = append(p.coef, part)
 	}
@@ -112,10 +112,14 @@ func (p *product[T]) foldSines(pairs []float64) matrix.View {
 
 func roundUp(n, multiple int) int { return parallel.Blocks(n, multiple) * multiple }
 
-func convert[To, From simd.Float](dst []To, src []From) {
-	dst = dst[:len(src)]
-	for i, v := range src {
-		dst[i] = To(v)
+// convert copies src to dst, which has its shape.
+func convert[To, From simd.Float](dst simd.Matrix[To], src simd.Matrix[From]) {
+	if n := src.Rows * src.Cols; dst.Stride == dst.Cols && src.Stride == src.Cols {
+		simd.Convert(dst.Data[:n], src.Data[:n])
+		return
+	}
+	for i := range src.Rows {
+		simd.Convert(dst.Row(i), src.Row(i))
 	}
 }
 
@@ -149,9 +153,7 @@ func (p *product[T]) block(dst, x matrix.View, s *scratch[T]) error {
 			return err
 		}
 	}
-	for i := range dst.Rows {
-		convert(dst.Row(i), out.Row(i))
-	}
+	convert(dst, out)
 	return nil
 }
 
@@ -160,9 +162,7 @@ func (p *product[T]) input(x matrix.View, s *scratch[T]) (simd.Matrix[T], error)
 	in, same := any(x).(simd.Matrix[T])
 	if !same {
 		in = matrix.Reuse(&s.narrowed, x.Rows, x.Cols)
-		for i := range x.Rows {
-			convert(in.Row(i), x.Row(i))
-		}
+		convert(in, x)
 	}
 	err := checkBlock(p.job.forms().guard(), in)
 	if err == nil {

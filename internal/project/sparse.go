@@ -30,19 +30,24 @@ func fillSparse(job *Job[float64], dst matrix.View, src *matrix.Source) error {
 		if err := src.SparseBlock(i0, i1, &s.sparse); err != nil {
 			return err
 		}
-		return FromSparse(job, out, &s.sparse)
+		return sparseBlock(job, out, &s.sparse, s)
 	})
 }
 
 // FromSparse transforms rows that are sorted and without repeats into dst, whose shape
 // the caller has checked. It runs on the calling goroutine, and allocates nothing.
 func FromSparse(job *Job[float64], dst matrix.View, x *matrix.Sparse) error {
-	guard := sparseGuard{guard: job.f64.guard()}
-	if err := guard.checkRows(x); err != nil {
-		return err
-	}
 	s := job.borrow()
 	defer job.release(s)
+	return sparseBlock(job, dst, x, s)
+}
+
+func sparseBlock(job *Job[float64], dst matrix.View, x *matrix.Sparse, s *scratch[float64]) error {
+	for i := range dst.Rows {
+		if err := job.f64.guard().checkEntries(i, x.Row(i)); err != nil {
+			return err
+		}
+	}
 	switch {
 	case job.Structured != nil:
 		row := matrix.Reuse(&s.block, 1, job.In)
@@ -62,13 +67,5 @@ func FromSparse(job *Job[float64], dst matrix.View, x *matrix.Sparse) error {
 			job.activate(dst.Row(i), sums, nil, 0)
 		}
 	}
-	return finishSparse(job, dst)
-}
-
-// finishSparse checks the output, which repeated entries can take past what the guard saw.
-func finishSparse(job *Job[float64], out matrix.View) error {
-	if err := matrix.Finite("the projection of x", 0, out); err != nil {
-		return err
-	}
-	return job.then(out, 0)
+	return job.then(dst, 0)
 }

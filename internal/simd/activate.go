@@ -40,13 +40,6 @@ var (
 	sine32 = []float64{6.283185160089722, -41.34165503147942, 81.60100407735655, -76.54978238761346, 39.53670676201484}
 )
 
-func sinePolynomial[T Float]() []float64 {
-	if sizeOf[T]() == 4 {
-		return sine32
-	}
-	return sine64
-}
-
 // An Activation is an Op with its scale.
 type Activation[T Float] struct {
 	Op Op
@@ -63,7 +56,11 @@ type Activation[T Float] struct {
 func NewActivation[T Float](op Op, scale float64) *Activation[T] {
 	a := &Activation[T]{Op: op}
 	a.consts.scale, a.consts.quarter, a.consts.signBit = T(scale), 0.25, T(math.Copysign(0, -1))
-	for i, c := range sinePolynomial[T]() {
+	poly := sine64
+	if sizeOf[T]() == 4 {
+		poly = sine32
+	}
+	for i, c := range poly {
 		a.consts.poly[i] = T(c * scale)
 	}
 	return a

@@ -40,6 +40,8 @@ func callAVX2(r routine, a unsafe.Pointer) {
 		maternEachF64AVX2((*args)(a))
 	case reciprocalEach:
 		reciprocalEachF64AVX2((*args)(a))
+	case narrowEach:
+		narrowEachF64AVX2((*args)(a))
 	case butterflyFirst:
 		butterflyFirstF64AVX2((*args)(a))
 	case butterflyFirst + 1:
@@ -160,6 +162,9 @@ func maternEachF64AVX2(a *args)
 
 //go:noescape
 func reciprocalEachF64AVX2(a *args)
+
+//go:noescape
+func narrowEachF64AVX2(a *args)
 
 //go:noescape
 func butterflyFirstF64AVX2(a *args)

@@ -40,6 +40,8 @@ func callAVX512(r routine, a unsafe.Pointer) {
 		maternEachF64AVX512((*args)(a))
 	case reciprocalEach:
 		reciprocalEachF64AVX512((*args)(a))
+	case narrowEach:
+		narrowEachF64AVX512((*args)(a))
 	case butterflyFirst:
 		butterflyFirstF64AVX512((*args)(a))
 	case butterflyFirst + 1:
@@ -160,6 +162,9 @@ func maternEachF64AVX512(a *args)
 
 //go:noescape
 func reciprocalEachF64AVX512(a *args)
+
+//go:noescape
+func narrowEachF64AVX512(a *args)
 
 //go:noescape
 func butterflyFirstF64AVX512(a *args)

@@ -40,6 +40,8 @@ func callNEON(r routine, a unsafe.Pointer) {
 		maternEachF64NEON((*args)(a))
 	case reciprocalEach:
 		reciprocalEachF64NEON((*args)(a))
+	case narrowEach:
+		narrowEachF64NEON((*args)(a))
 	case butterflyFirst:
 		butterflyFirstF64NEON((*args)(a))
 	case butterflyFirst + 1:
@@ -160,6 +162,9 @@ func maternEachF64NEON(a *args)
 
 //go:noescape
 func reciprocalEachF64NEON(a *args)
+
+//go:noescape
+func narrowEachF64NEON(a *args)
 
 //go:noescape
 func butterflyFirstF64NEON(a *args)

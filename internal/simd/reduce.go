@@ -7,16 +7,28 @@ import (
 // A CosineSum is the function Σ amplitude_j cos(2 pi (x·w_j + phase_j)) of a row x,
 // for the columns w_j of a Packed. It stores no cosine, and exists only where Available.
 type CosineSum[T Float] struct {
-	packed Packed[T] // whose bias is the phases, and then the amplitudes
-	monic  Activation[T]
+	packed  Packed[T] // whose bias is the phases, and then the amplitudes
+	factors Activation[T]
 }
+
+// The monic factors of the sine's polynomial P(s): a and b of each s² + a s + b, then a of s + a.
+var (
+	sineFactors64 = []float64{
+		-2.619265760553173, 3.1839719414663668, -0.29244421228863104, 8.326348824137952,
+		-2.362677344814321, 1.3720765423329873, -0.2499999632982221,
+	}
+	sineFactors32 = []float64{-1.028861941727446, 0.965905760722952, -0.9073079787566544, 0.1645298153638004}
+)
 
 // NewCosineSum shares the weights of p, and ignores its bias. Nil phases are 0.
 func NewCosineSum[T Float](p *Packed[T], phases []T, amplitudes []float64) *CosineSum[T] {
-	// Moving the polynomial's leading coefficient to the amplitudes saves a multiplication.
-	poly := sinePolynomial[T]()
-	leading, n := poly[len(poly)-1], Padded[T](p.n)
-	c := &CosineSum[T]{*p, *NewActivation[T](Cos, 1/leading)}
+	poly, factors := sine64, sineFactors64
+	if sizeOf[T]() == 4 {
+		poly, factors = sine32, sineFactors32
+	}
+	leading, n := poly[len(poly)-1], Padded[T](p.n) // the amplitudes take the leading coefficient
+	c := &CosineSum[T]{*p, *NewActivation[T](Cos, 1)}
+	Convert(c.factors.consts.poly[:], factors)
 	c.packed.bias = Aligned[T](2 * n)
 	copy(c.packed.bias[:p.n], phases)
 	for j, a := range amplitudes[:p.n] {
@@ -34,7 +46,7 @@ func (c *CosineSum[T]) Apply(dst []T, x Matrix[T], scratch []T) {
 	}
 	totals, n, block := scratch[:x.Rows*width], Padded[T](p.n), p.blockCols()
 	clear(totals)
-	a := args{consts: unsafe.Pointer(&c.monic.consts), xStride: x.Stride * sizeOf[T](), k: p.k}
+	a := args{consts: unsafe.Pointer(&c.factors.consts), xStride: x.Stride * sizeOf[T](), k: p.k}
 	for j := 0; j < n; j += block {
 		for i := 0; i < x.Rows; {
 			s := shape{cosineSum6, 6, p.panel}

@@ -52,6 +52,42 @@ func testCosineSum[T Float](t *testing.T) {
 	}
 }
 
+func TestCosineSumAccuracy(t *testing.T) {
+	everywhere(t, func(t *testing.T) { testOneCosine[float64](t, 1e-15) }, func(t *testing.T) { testOneCosine[float32](t, 4e-7) })
+}
+
+func testOneCosine[T Float](t *testing.T, tolerance float64) {
+	if !Available() {
+		t.Skip("the multiply has no portable version")
+	}
+	var p Packed[T]
+	p.Reset(1, 1)
+	p.Fill(Matrix[float64]{1, 1, 1, []float64{1}}, false, 1, 0, 1)
+	turns := arguments[T](1)[7:] // the finite ones
+	turns = turns[:len(turns)/10]
+	got, worst := make([]T, len(turns)), 0.0
+	NewCosineSum(&p, nil, []float64{1}).Apply(got, Matrix[T]{len(turns), 1, 1, turns}, make([]T, len(turns)*TotalsPerRow))
+	for i, v := range turns {
+		worst = max(worst, math.Abs(float64(got[i])-math.Cos(2*math.Pi*math.Remainder(float64(v), 1))))
+	}
+	if t.Logf("worst error %.2g", worst); !(worst <= tolerance) {
+		t.Errorf("want at most %g", tolerance)
+	}
+}
+
+func TestConvert(t *testing.T) {
+	everywhere(t, func(t *testing.T) {
+		x := append(arguments[float64](1e39)[5:2000], math.Inf(-1), 1e-40, 1e-60)
+		for _, n := range []int{1, 7, 8, 33, len(x)} {
+			dst, intact := guarded[float32](rand.New(rand.NewPCG(1, 1)), 1, n)
+			Convert(dst.Data, x[:n])
+			if !slices.EqualFunc(dst.Data, x[:n], func(got float32, v float64) bool { return got == float32(v) }) || !intact() {
+				t.Errorf("%d elements are wrong, or it wrote outside dst", n)
+			}
+		}
+	}, func(t *testing.T) { t.Skip("only narrowing has a routine") })
+}
+
 func TestDots(t *testing.T) { everywhere(t, testDots[float64], testDots[float32]) }
 
 func testDots[T Float](t *testing.T) {

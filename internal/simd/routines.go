@@ -17,6 +17,7 @@ const (
 	erfEach
 	maternEach
 	reciprocalEach
+	narrowEach
 	butterflyFirst
 	butterfly2
 	butterfly4

@@ -109,21 +109,20 @@ func (g generator) reduction(t tile) (quarter, signBit, a, b vec) {
 }
 
 func (g generator) cos(t tile) {
-	g.parkAngles(t)
+	quarter, signBit, whole, _ := g.reduction(t)
+	for v := range vec(t.size()) {
+		g.angle(v, quarter, signBit, whole)
+		g.store(v, regPark, int(v)*g.vectorBytes)
+	}
 	g.sines(t, "cosrows")
 }
 
-// parkAngles takes phases v in turns, and parks u = 1/4 - |v - round(v)|,
-// for which cos(2 pi v) = sin(2 pi u).
-func (g generator) parkAngles(t tile) {
-	quarter, signBit, whole, _ := g.reduction(t)
-	for v := range vec(t.size()) {
-		g.round(whole, v)
-		g.sub(v, v, whole)
-		g.abs(v, v, signBit)
-		g.sub(v, quarter, v)
-		g.store(v, regPark, int(v)*g.vectorBytes)
-	}
+// angle replaces a phase v, in turns, by u = 1/4 - |v - round(v)|, for which cos(2 pi v) = sin(2 pi u).
+func (g generator) angle(v, quarter, signBit, scratch vec) {
+	g.round(scratch, v)
+	g.sub(v, v, scratch)
+	g.abs(v, v, signBit)
+	g.sub(v, quarter, v)
 }
 
 // cosSin adds sin(2 pi v) = sin(2 pi s), for s = sign(v - round(v)) (1/4 - |u|), and

@@ -7,6 +7,7 @@ func init() {
 		routine{name: "erfEach", emit: func(g generator) { g.elementwise((*batch).erf) }},
 		routine{name: "maternEach", only: 64, emit: func(g generator) { g.elementwise((*batch).matern) }},
 		routine{name: "reciprocalEach", only: 64, emit: func(g generator) { g.elementwise((*batch).reciprocal) }},
+		routine{name: "narrowEach", only: 64, emit: generator.narrowEach},
 	)
 }
 
@@ -69,6 +70,21 @@ func (g generator) elementwise(f func(*batch)) {
 		g.jump(loop.label)
 	}
 	g.label("done")
+	g.leave()
+}
+
+// narrowEach emits the rounding of args.count vectors to float32.
+func (g generator) narrowEach() {
+	g.enter(0)
+	g.loadArg(regDst, "dst")
+	g.loadArg(regSource, "x")
+	g.loadArg(regCount, "count")
+	g.label("vector")
+	g.load(0, regSource, 0)
+	g.storeNarrowed(0, regDst)
+	g.advance(regSource, g.vectorBytes)
+	g.advance(regDst, g.vectorBytes/2)
+	g.countDown(regCount, "vector")
 	g.leave()
 }
 

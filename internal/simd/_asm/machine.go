@@ -59,6 +59,7 @@ type machine interface {
 	load(v vec, base reg, offset int)
 	store(v vec, base reg, offset int)
 	storeFirst(v vec, base reg, offset int) // the first element alone
+	storeNarrowed(v vec, base reg)          // float64 as float32; v is lost
 	stream(v vec, base reg, offset int)     // an aligned store past the cache, if geometry.streams
 	fence()                                 // orders those stores
 	preparePrefetch(rows int)

@@ -104,6 +104,11 @@ func (m neon) storeFirst(v vec, base reg, offset int) {
 	m.op("FMOV%s F%d, %d(R%d)", m.lanes()[:1], v, offset, base)
 }
 
+func (m neon) storeNarrowed(v vec, base reg) {
+	m.word("FCVTN", 0x0e216800, v, v)
+	m.op("FMOVD F%d, (R%d)", v, base)
+}
+
 // Arm cores detect streams of stores by themselves.
 func (m neon) stream(v vec, base reg, offset int) { m.store(v, base, offset) }
 func (m neon) fence()                             {}

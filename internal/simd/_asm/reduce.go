@@ -11,7 +11,7 @@ func init() {
 
 // cosineSum is multiply with Cos, but it stores no cosine. It adds each vector of them,
 // times its amplitudes, to the row's one vector at args.dst, in the order of the columns.
-// The amplitudes are args.dstStep bytes past the bias, and the polynomial is monic.
+// The amplitudes are args.dstStep bytes past the bias, and the polynomial is given by its monic factors.
 func (g generator) cosineSum(rows, panels int) {
 	t := tile{rows, panels * g.panelVectors}
 	x, w := tilePointers(rows, panels)
@@ -23,56 +23,65 @@ func (g generator) cosineSum(rows, panels int) {
 	g.loadArg(regConsts, "consts")
 	g.move(regAmplitudes, regBias)
 	g.addArg(regAmplitudes, "dstStep")
-	g.parkAngles(t)
-	most := (g.registers - 2) / 2
-	n := t.size() / ((t.size() + most - 1) / most)
-	for first := 0; first < t.size(); first += n {
-		p := g.monic(first, n)
-		total, amplitude := vec(2*n), vec(2*n+1)
-		for i, v := range p {
-			row, j := (first+i)/t.vectors, (first+i)%t.vectors
-			angle := vec(n + i)
-			if i == 0 || j == 0 {
-				g.load(total, regDst, row*g.vectorBytes)
-			}
-			g.load(angle, regPark, (first+i)*g.vectorBytes)
-			g.load(amplitude, regAmplitudes, j*g.vectorBytes)
-			g.mul(angle, angle, amplitude)
-			g.fma(total, v, angle)
-			if i == n-1 || j == t.vectors-1 {
-				g.store(total, regDst, row*g.vectorBytes)
-			}
-		}
-	}
+	g.addCosines(t, regAmplitudes)
 	g.advance(regBias, t.vectors*g.vectorBytes)
 	g.countDown(regCount, "tile")
 	g.leave()
 }
 
-// monic evaluates the monic polynomial at the squares of n parked angles, into the first n registers.
-func (g generator) monic(first, n int) []vec {
-	coefficient, spare := vec(2*n), vec(2*n+1)
-	p := make([]vec, n)
-	g.constant(coefficient, constPoly+g.polyTerms()-2)
-	for i := range p {
-		p[i] = vec(i)
-		g.load(vec(n+i), regPark, (first+i)*g.vectorBytes)
-		g.mul(vec(n+i), vec(n+i), vec(n+i))
-		g.add(p[i], vec(n+i), coefficient)
-	}
-	for term := g.polyTerms() - 3; term >= 0; term-- {
-		g.constant(coefficient, constPoly+term)
-		for i := range p {
-			p[i], spare = g.horner(p[i], vec(n+i), coefficient, spare)
+// addCosines takes half of the tile at a time, with the other half's registers for the squares.
+// The polynomial is a product of quadratics, which unlike Horner's steps do not wait for each other.
+func (g generator) addCosines(t tile, amplitudes reg) {
+	n := t.size() / 2
+	quarter, signBit, whole, spare := g.reduction(t)
+	for v := range vec(t.size()) {
+		g.angle(v, quarter, signBit, whole)
+		if int(v) >= n {
+			g.store(v, regPark, (int(v)-n)*g.vectorBytes)
 		}
 	}
-	for i := range p { // undo horner's renaming
-		if p[i] == vec(2*n+1) {
-			g.copy(spare, p[i])
-			p[i] = spare
+	a, b, factor := quarter, signBit, whole
+	square := func(v vec) vec { return vec(n) + v }
+	for first := 0; first < t.size(); first += n {
+		for v := range vec(n) {
+			if first > 0 {
+				g.load(v, regPark, int(v)*g.vectorBytes)
+			}
+			g.mul(square(v), v, v)
+			g.load(factor, amplitudes, (first+int(v))%t.vectors*g.vectorBytes)
+			g.mul(v, v, factor)
+		}
+		// factorOf returns s² + a s + b for the constants from term on, or s + a if there is only one.
+		degree := g.polyTerms() - 1
+		factorOf := func(v vec, term int) vec {
+			if v == 0 {
+				g.constant(a, constPoly+term)
+				g.constant(b, constPoly+term+1)
+			}
+			if g.add(factor, square(v), a); term+1 < degree {
+				factor, spare = g.horner(factor, square(v), b, spare)
+			}
+			return factor
+		}
+		last := (degree - 1) &^ 1
+		for term := 0; term < last; term += 2 {
+			for v := range vec(n) {
+				g.mul(v, v, factorOf(v, term))
+			}
+		}
+		for v := range vec(n) {
+			g.copy(square(v), factorOf(v, last))
+		}
+		for v := range vec(n) {
+			row, j := (first+int(v))/t.vectors, (first+int(v))%t.vectors
+			if v == 0 || j == 0 {
+				g.load(a, regDst, row*g.vectorBytes)
+			}
+			if g.fma(a, v, square(v)); int(v) == n-1 || j == t.vectors-1 {
+				g.store(a, regDst, row*g.vectorBytes)
+			}
 		}
 	}
-	return p
 }
 
 // dots adds to dst the dot products of some rows of x with those of w, which are contiguous

@@ -105,6 +105,15 @@ func (m x86) storeFirst(v vec, base reg, offset int) {
 	m.op("VMOVS%s X%d, %d(%s)", m.precision(), v, offset, m.r(base))
 }
 
+func (m x86) storeNarrowed(v vec, base reg) {
+	name, half := "VCVTPD2PSY", "X"
+	if m.avx512() {
+		name, half = "VCVTPD2PS", "Y"
+	}
+	m.op("%s %s, %s%d", name, m.v(v), half, v)
+	m.op("VMOVUPS %s%d, (%s)", half, v, m.r(base))
+}
+
 func (m x86) stream(v vec, base reg, offset int) {
 	m.op("VMOVNTPS %s, %d(%s)", m.v(v), offset, m.r(base))
 }
