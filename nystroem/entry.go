@@ -12,7 +12,7 @@ func init() {
 	maps.Register(maps.Entry[*Map]{
 		Format: envelope.NystroemMap,
 		Traits: func(m *Map) maps.Traits {
-			return maps.Traits{Concurrent: m.basis.Kernel.BuiltIn(), Bounded: m.basis.Kernel.Unit()}
+			return maps.Traits{Concurrent: m.basis.Kernel.BuiltIn(), Bounded: m.basis.Kernel.Unit(), Workers: m.workers}
 		},
 		Equal: func(a, b *Map) bool { return a.basis.Equal(b.basis) },
 		Product: func(m *Map, coef matrix.View, single bool) (maps.Product, error) {

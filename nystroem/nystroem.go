@@ -89,7 +89,7 @@ func fit(ctx context.Context, cfg Config, x *matrix.Source, name string) (*Map, 
 	if err != nil {
 		return nil, err
 	}
-	if err := x.EachRow(func(int, []float64) error { return ctx.Err() }); err != nil {
+	if err := x.CheckFinite(ctx); err != nil {
 		return nil, err
 	}
 	basis, err := landmark.Select(linalg.Engine{Ctx: ctx}, k, x, cfg.NumLandmarks, random.Seeded(cfg.Seed))

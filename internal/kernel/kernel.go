@@ -7,6 +7,9 @@ import (
 	"cmp"
 	"fmt"
 	"reflect"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
 
 	"github.com/rff/rff/internal/envelope"
 	"github.com/rff/rff/internal/errs"
@@ -187,4 +190,19 @@ func (c Columns) FillLower(e linalg.Engine, dst matrix.View) error {
 	return c.Kernel.EachBlock(e, dst.Rows, dst.Rows/2, 0, func(lo, hi int) error {
 		return errs.Shift(c.Fill(dst.Slice(lo, hi, 0, hi), c.Rows.Slice(lo, hi, 0, c.Rows.Cols)), lo)
 	})
+}
+
+// Shares returns the weights of a valid Sum's parts, which add up to 1.
+func Shares(sum spectral.Tree) []float64 {
+	shares := slices.Repeat([]float64{1}, len(sum.Parts))
+	for m, weight := range sum.Values {
+		shares[m] = weight
+	}
+	for _, norm := range []func([]float64) float64{floats.Max, floats.Sum} { // the first keeps the second finite
+		by := norm(shares)
+		for m := range shares {
+			shares[m] /= by
+		}
+	}
+	return shares
 }

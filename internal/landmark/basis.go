@@ -16,7 +16,7 @@ import (
 	"github.com/rff/rff/internal/limit"
 	"github.com/rff/rff/internal/linalg"
 	"github.com/rff/rff/internal/matrix"
-	"github.com/rff/rff/internal/simd"
+	"github.com/rff/rff/internal/parallel"
 )
 
 // The limits: on the number of landmarks, and on that times the number of columns.
@@ -25,10 +25,15 @@ const (
 	maxElements  = 1 << 28
 )
 
+// Most returns how many landmarks of a width the limits allow. On 32-bit CPUs it
+// leaves room for eight matrices of their size.
+func Most(dim int) int {
+	return int(min(limit.Most(maxElements, 8)/int64(dim), int64(math.Sqrt(float64(limit.Most(MaxLandmarks*MaxLandmarks, 8*8))))))
+}
+
 // CheckSize refuses more landmarks than the limits allow. name says where the count came from.
 func CheckSize(name string, count, dim int) error {
-	most := min(MaxLandmarks, limit.Most(maxElements, 8)/int64(dim), int64(math.Sqrt(float64(limit.Most(maxElements, 8*8)))))
-	if int64(count) > most {
+	if most := Most(dim); count > most {
 		return errs.TooLarge("%s asks for %d landmarks; the limit at %d columns is %d", name, count, dim, most)
 	}
 	return nil
@@ -201,7 +206,12 @@ func (b *Basis) OverValues(coef matrix.View) matrix.View {
 
 // OverFeatures restates the kernel's values against the landmarks, one set to a row,
 // as features: it sets dst to values U.
-func (b *Basis) OverFeatures(dst, values matrix.View) { b.factor.Mul(dst, values) }
+func (b *Basis) OverFeatures(e linalg.Engine, dst, values matrix.View) {
+	f := float64(b.Size())
+	parallel.Each(parallel.ForWork(e.Workers, float64(dst.Rows)*f*f/2), dst.Rows, 48, func(lo, hi int) {
+		b.factor.Mul(dst.Slice(lo, hi, 0, dst.Cols), values.Slice(lo, hi, 0, dst.Cols))
+	})
+}
 
 // Jacobian sets dst, which is F x d, to the derivatives of the features at the finite row x.
 func (b *Basis) Jacobian(dst matrix.View, x []float64) error {
@@ -210,10 +220,9 @@ func (b *Basis) Jacobian(dst matrix.View, x []float64) error {
 		b.Kernel.AddGradient(slopes.Row(j), x, b.Rows.Row(j), 1)
 	}
 	if b.Factored() {
-		in, out := matrix.New(dst.Cols, dst.Rows), matrix.New(dst.Cols, dst.Rows)
-		simd.Transpose(in, slopes, 1)
-		b.factor.Mul(out, in)
-		simd.Transpose(slopes, out, 1)
+		features := matrix.New(dst.Cols, dst.Rows)
+		b.factor.Mul(features, matrix.Transposed(slopes))
+		slopes = matrix.Transposed(features)
 	}
 	matrix.Copy(dst, slopes)
 	return matrix.Finite("the Jacobian", 0, dst)

@@ -102,28 +102,23 @@ func Grow(e linalg.Engine, k *kernel.Kernel, b *Basis, x *matrix.Source, most in
 
 // unspanned lists the rows of x that b does not span.
 func unspanned(e linalg.Engine, k *kernel.Kernel, b *Basis, x *matrix.Source) (outside []int, err error) {
-	var buf []float64
-	step := x.BlockRows(4096)
-	for first := 0; first < x.Rows; first += step {
-		rows, err := x.FiniteBlock(first, min(first+step, x.Rows), &buf)
-		if err != nil {
-			return nil, err
-		}
+	err = x.EachBlock(4096, func(first int, rows matrix.View) error {
 		whole, missed, err := explain(e, k, b, rows)
 		if err != nil {
-			return nil, errs.Shift(err, first)
+			return errs.Shift(err, first)
 		}
 		for i := range missed {
 			switch {
 			case missed[i] > Spanned*whole[i]:
 				outside = append(outside, first+i)
 			case missed[i] < -whole[i]/2 && !k.BuiltIn(): // far more than rounding or quadrature explains
-				return nil, errs.Parameter("Kernel is not positive semidefinite, so no features give it: "+
+				return errs.Parameter("Kernel is not positive semidefinite, so no features give it: "+
 					"that of row %d with itself is %.3g, but its other values imply %.3g or more", first+i, whole[i], whole[i]-missed[i])
 			}
 		}
-	}
-	return outside, nil
+		return nil
+	})
+	return outside, err
 }
 
 // explain returns k(x, x) for each row, and what b misses of that: k(x, x) - |z(x)|².

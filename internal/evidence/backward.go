@@ -1,0 +1,221 @@
+package evidence
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/rff/rff/internal/kernel"
+	"github.com/rff/rff/internal/linalg"
+	"github.com/rff/rff/internal/matrix"
+	"github.com/rff/rff/internal/simd"
+	"github.com/rff/rff/internal/spectral"
+)
+
+// A term is a part of the kernel at some parameters, on the rows of a block, with its ARDs
+// pushed down. It differentiates Σ w_ij k(x_i, x_j) in reverse mode, so that all
+// parameters together cost about what the kernel matrix does.
+type term struct {
+	*node
+	values kernel.Columns
+	learns bool // whether any parameter reaches it
+
+	// Of a Sum or a Product.
+	parts  []*term
+	shares []float64
+
+	// Of a basic kernel, or a user's.
+	owners  []*node        // those whose parameters scale it: learned ARDs, and itself
+	slope   kernel.Columns // times factor, the derivative in the squared scaled distance
+	factor  float64
+	moments matrix.View // a row [t t² 1] for each row, with t its scaled columns; empty if there is no slope
+}
+
+// newTerm takes the node's tree at the parameters, and the scales and the learned nodes of the ARDs around it.
+func newTerm(n *node, t spectral.Tree, x matrix.View, outer []float64, owners []*node) (*term, error) {
+	if n.scale != fixed {
+		owners = append(slices.Clip(owners), n)
+	}
+	if t.Kind == spectral.ARD && n.parts != nil {
+		return newTerm(n.parts[0], t.Parts[0], x, under(outer, t.Values), owners)
+	}
+	against := func(t spectral.Tree) (kernel.Columns, error) {
+		if outer != nil {
+			t = spectral.Tree{Kind: spectral.ARD, Values: outer, Parts: []spectral.Tree{t}}
+		}
+		k, err := kernel.FromTree(t, x.Cols)
+		if err != nil {
+			return kernel.Columns{}, err
+		}
+		return k.Against(x), nil
+	}
+	values, err := against(t)
+	if err != nil {
+		return nil, err
+	}
+	built := &term{node: n, values: values, owners: owners, shares: t.Values, learns: owners != nil || n.values != nil}
+	for m, part := range n.parts {
+		inner, err := newTerm(part, t.Parts[m], x, outer, owners)
+		if err != nil {
+			return nil, err
+		}
+		built.parts, built.learns = append(built.parts, inner), built.learns || inner.learns
+	}
+	if slope, factor, ok := kernel.Slope(t); ok && built.learns {
+		built.factor, built.moments = factor, scaledMoments(x, t.LengthScale, outer)
+		built.slope, err = against(slope)
+	}
+	return built, err
+}
+
+// scaledMoments returns an empty matrix if the rows are so many length scales apart that
+// a squared difference would lose over ten digits by being multiplied out.
+func scaledMoments(x matrix.View, lengthScale float64, outer []float64) matrix.View {
+	d := x.Cols
+	moments := matrix.New(x.Rows, 2*d+1)
+	for i := range x.Rows {
+		row := moments.Row(i)
+		t := floats.SubTo(row[:d], x.Row(i), x.Row(0))
+		if floats.Scale(1/lengthScale, t); outer != nil {
+			floats.Div(t, outer)
+		}
+		if !simd.Within(t, 1e5) {
+			return matrix.View{}
+		}
+		floats.MulTo(row[d:2*d], t, t)
+		row[2*d] = 1
+	}
+	return moments
+}
+
+// fill returns the values of c for as many rows from first on, and as many columns, as w has.
+func fill(c kernel.Columns, w matrix.View, first int) (matrix.View, error) {
+	values := matrix.New(w.Rows, w.Cols)
+	return values, c.Fill(values, c.Rows.Slice(first, first+w.Rows, 0, c.Rows.Cols))
+}
+
+// backward adds the gradient of Σ w_ij k(x_(first+i), x_j) to grad. w is compact.
+func (t *term) backward(grad []float64, w matrix.View, first int) error {
+	switch {
+	case !t.learns:
+		return nil
+	case t.start.Kind == spectral.Sum:
+		return t.backwardSum(grad, w, first)
+	case t.start.Kind == spectral.Product:
+		return t.backwardProduct(grad, w, first)
+	case t.start.Kind == spectral.Periodic:
+		return t.backwardPeriodic(grad, w, first)
+	}
+	columns := make([]float64, t.values.Rows.Cols) // the gradient in the logarithm of each column's scale
+	if t.moments.Rows == 0 {
+		t.backwardPairs(columns, w, first)
+	} else if err := t.backwardRadial(columns, w, first); err != nil {
+		return err
+	}
+	for _, owner := range t.owners {
+		grad[owner.scale] += floats.Sum(columns)
+		for c, index := range owner.values {
+			if index != fixed {
+				grad[index] += columns[c]
+			}
+		}
+	}
+	return nil
+}
+
+// backwardSum has ∂k/∂θ_m = a_m (k_m - k), since the shares a are a softmax.
+func (t *term) backwardSum(grad []float64, w matrix.View, first int) error {
+	sums := make([]float64, len(t.parts))
+	for m, part := range t.parts {
+		if t.shares[m] == 0 {
+			continue
+		}
+		values, err := fill(part.values, w, first)
+		if err != nil {
+			return err
+		}
+		sums[m] = floats.Dot(w.Data, values.Data)
+		floats.ScaleTo(values.Data, t.shares[m], w.Data)
+		if err := part.backward(grad, values, first); err != nil {
+			return err
+		}
+	}
+	whole := floats.Dot(t.shares, sums)
+	for m, index := range t.node.values {
+		if index != fixed {
+			grad[index] += t.shares[m] * (sums[m] - whole)
+		}
+	}
+	return nil
+}
+
+func (t *term) backwardProduct(grad []float64, w matrix.View, first int) (err error) {
+	values := make([]matrix.View, len(t.parts))
+	for m, part := range t.parts {
+		if values[m], err = fill(part.values, w, first); err != nil {
+			return err
+		}
+	}
+	others := matrix.New(w.Rows, w.Cols)
+	for m, part := range t.parts {
+		copy(others.Data, w.Data)
+		for o := range values {
+			if o != m {
+				floats.Mul(others.Data, values[o].Data)
+			}
+		}
+		if err := part.backward(grad, others, first); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// backwardPeriodic has k = exp(-c/l²), so ∂k/∂ln l = -2 k ln k.
+func (t *term) backwardPeriodic(grad []float64, w matrix.View, first int) error {
+	values, err := fill(t.values, w, first)
+	for i, k := range values.Data {
+		if k > 0 {
+			grad[t.scale] -= 2 * w.Data[i] * k * math.Log(k)
+		}
+	}
+	return err
+}
+
+// backwardRadial has ∂k/∂ln l_c = -2 slope (t_ic - t_jc)². With the square multiplied
+// out, the sums over j for all columns are one matrix product.
+func (t *term) backwardRadial(columns []float64, w matrix.View, first int) error {
+	slopes, err := fill(t.slope, w, first)
+	if err != nil {
+		return err
+	}
+	floats.Mul(slopes.Data, w.Data)
+	d, sums := len(columns), matrix.New(w.Rows, t.moments.Cols)
+	linalg.Serial.Mul(sums, linalg.N(slopes), linalg.N(t.moments.Slice(0, w.Cols, 0, t.moments.Cols)))
+	for i := range w.Rows {
+		own, sum := t.moments.Row(first+i), sums.Row(i)
+		for c := range columns {
+			columns[c] -= 2 * t.factor * (own[d+c]*sum[2*d] - 2*own[c]*sum[c] + sum[d+c])
+		}
+	}
+	return nil
+}
+
+// backwardPairs works for any shift-invariant kernel: ∂k/∂ln l_c = -(x_c - y_c) ∂k/∂x_c.
+func (t *term) backwardPairs(columns []float64, w matrix.View, first int) {
+	rows, slopes := t.values.Rows, make([]float64, len(columns))
+	for i := range w.Rows {
+		x := rows.Row(first + i)
+		for j, weight := range w.Row(i) {
+			if weight == 0 {
+				continue
+			}
+			clear(slopes)
+			t.values.Kernel.AddGradient(slopes, x, rows.Row(j), weight)
+			for c, y := range rows.Row(j) {
+				columns[c] -= (x[c] - y) * slopes[c]
+			}
+		}
+	}
+}
