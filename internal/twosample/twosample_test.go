@@ -1,0 +1,97 @@
+package twosample
+
+import (
+	"math"
+	"slices"
+	"testing"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/rff/rff/internal/design"
+	"github.com/rff/rff/internal/job"
+	"github.com/rff/rff/internal/matrix"
+	kit "github.com/rff/rff/internal/testkit"
+)
+
+func TestEverySplitIsEquallyLikely(t *testing.T) {
+	const n, m, count, subsets = 4, 2, 30000, 15
+	s, sets, member := newSplits(n, m, 0, count, 1), make([]int, count), make([]float64, count+1)
+	for i := range n + m {
+		s.next(member, i < n)
+		for b := range sets {
+			sets[b] |= int(member[b]) << i
+		}
+	}
+	kit.Near(t, "the observed split", float64(sets[0]), 0b110000, 0)
+	seen := map[int]float64{}
+	for _, set := range sets {
+		seen[set]++
+	}
+	kit.Near(t, "different splits", float64(len(seen)), subsets, 0)
+	for _, times := range seen {
+		kit.Near(t, "a split's count", times, count/subsets, 4.5*math.Sqrt(count/subsets))
+	}
+}
+
+// padded maps one column to itself and some zeros.
+type padded int
+
+func (padded) InputDim() int    { return 1 }
+func (p padded) OutputDim() int { return int(p) }
+
+func (padded) Transform(dst *mat.Dense, x mat.Matrix) (*mat.Dense, error) {
+	dst.Zero()
+	dst.Copy(x)
+	return dst, nil
+}
+
+func TestMapsOfAnyWidthGetTheSameSplitsOverSeveralPasses(t *testing.T) {
+	var pairs []Pair
+	for _, m := range []padded{1, 5} {
+		pairs = append(pairs, Pair{kit.Must(design.Open(m, kit.Normal(1, 20, 1), 0)), kit.Must(design.Open(m, kit.Normal(2, 30, 1), 0))})
+	}
+	all := kit.Must(permute(job.New(t.Context(), 1), pairs, 22, 1, 20))
+	if !floats.EqualApprox(all[0].Values, all[1].Values, 1e-14) {
+		t.Errorf("the statistics are %v and %v", all[0].Values, all[1].Values)
+	}
+	kit.Near(t, "different statistics", float64(len(slices.Compact(slices.Sorted(slices.Values(all[0].Values))))), 23, 0)
+}
+
+func TestPValue(t *testing.T) {
+	level := Statistics{Values: []float64{1e-17, 0, 0, 0, 0}, Rounding: 1e-15}
+	second := Statistics{Values: []float64{3, 1, 3 - 1e-16*5, 4, 0}, Rounding: 1e-14}
+	top := Statistics{Values: []float64{9, 0, 0, 0, 0}}
+	for name, c := range map[string]struct {
+		all    []Statistics
+		p      float64
+		winner int
+	}{
+		"rounding alone":             {[]Statistics{level}, 1, 0},
+		"a tie counts":               {[]Statistics{second}, 0.6, 0},
+		"a level map does not count": {[]Statistics{level, second}, 0.6, 1},
+		"the first wins a draw":      {[]Statistics{top, top}, 0.2, 0},
+		"the largest of each split":  {[]Statistics{second, top}, 0.4, 1},
+	} {
+		if p, winner := PValue(c.all); p != c.p || winner != c.winner {
+			t.Errorf("%s: got p = %g at map %d", name, p, winner)
+		}
+	}
+}
+
+func TestLengthScalesReachTheClustersAndNoFurther(t *testing.T) {
+	scales := func(x *mat.Dense) []float64 {
+		src := kit.Must(matrix.Open("x", x, 0))
+		return kit.Must(LengthScales(src, src, kit.Rand(1)))
+	}
+	x := kit.Normal(1, 100, 200) // whose distances are all near 20
+	if got := scales(x); len(got) > 2 || math.Abs(got[0]-20) > 0.5 || slices.Min(got) < 10 {
+		t.Errorf("without clusters: %v", got)
+	}
+	for i := range 100 {
+		x.Set(i, i%10, 1e4)
+	}
+	if got := scales(x); len(got) != 2 || math.Abs(got[0]-1e4*math.Sqrt2) > 10 || got[1] < 10 || got[1] > 20 {
+		t.Errorf("with ten clusters: %v", got)
+	}
+}

@@ -1,0 +1,110 @@
+package mmd_test
+
+import (
+	"context"
+	"fmt"
+	"log"
+	"math/rand/v2"
+
+	"gonum.org/v1/gonum/blas/blas32"
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/rff/rff"
+	"github.com/rff/rff/mmd"
+)
+
+// embeddings stands in for a model's output: float32 rows, the first novel of which are on a new topic.
+func embeddings(seed uint64, rows, novel int) mat.Matrix {
+	const width = 32
+	rnd, data := rand.New(rand.NewPCG(seed, 0)), make([]float32, rows*width)
+	for k := range data {
+		if data[k] = float32(rnd.NormFloat64()); k/width < novel {
+			data[k]++
+		}
+	}
+	return rff.Float32(blas32.General{Rows: rows, Cols: width, Stride: width, Data: data})
+}
+
+func check(err error) {
+	if err != nil {
+		log.Fatal(err)
+	}
+}
+
+// A drift monitor: test each day's rows against a reference, and on an alarm find the
+// rows that caused it.
+func Example_monitor() {
+	ctx, reference := context.Background(), embeddings(0, 500, 0)
+	scale, err := rff.MedianLengthScale(reference)
+	check(err)
+	m, err := rff.New(rff.Config{Kernel: rff.Gaussian{LengthScale: scale}, InputDim: 32, NumFrequencies: 128, Sampling: rff.Hadamard})
+	check(err)
+	usual, err := mmd.NewMean(m)
+	check(err)
+	check(usual.Add(ctx, reference))
+
+	for day, novel := range []int{0, 0, 30} {
+		today := embeddings(uint64(1+day), 200, novel)
+		result, err := mmd.Test(ctx, reference, today, mmd.Options{Seed: uint64(day)})
+		check(err)
+		if result.PValue > 0.01 { // a false alarm on one day in a hundred
+			fmt.Printf("day %d: no drift\n", day)
+			continue
+		}
+		recent, err := mmd.NewMean(m)
+		check(err)
+		check(recent.Add(ctx, today))
+		witness, err := mmd.Witness(nil, recent, usual, today)
+		check(err)
+		fmt.Printf("day %d: drift, p = %g; look at row %d first\n", day, result.PValue, floats.MaxIdx(witness))
+	}
+	// Output:
+	// day 0: no drift
+	// day 1: no drift
+	// day 2: drift, p = 0.005; look at row 14 first
+}
+
+func ExampleResult() {
+	result, err := mmd.Test(context.Background(), embeddings(1, 100, 0), embeddings(2, 60, 30), mmd.Options{})
+	check(err)
+	fmt.Printf("squared MMD %.2f, p = %g\n", result.Statistic, result.PValue)
+	// Output:
+	// squared MMD 0.06, p = 0.005
+}
+
+// A kernel of your own choosing, and enough permutations to show a p-value of 0.001.
+func ExampleOptions() {
+	m, err := rff.New(rff.Config{Kernel: rff.Matern{Nu: 1.5, LengthScale: 8}, InputDim: 32, NumFrequencies: 64})
+	check(err)
+	result, err := mmd.Test(context.Background(), embeddings(1, 100, 0), embeddings(2, 60, 30), mmd.Options{Map: m, Permutations: 999})
+	check(err)
+	fmt.Println(result.PValue)
+	// Output: 0.001
+}
+
+// A gauge for a dashboard: the distance of a moving window from a reference, with no rows kept.
+func ExampleMean() {
+	ctx := context.Background()
+	m, err := rff.New(rff.Config{Kernel: rff.Gaussian{LengthScale: 8}, InputDim: 32, NumFrequencies: 128})
+	check(err)
+	reference, err := mmd.NewMean(m)
+	check(err)
+	check(reference.Add(ctx, embeddings(0, 1000, 0)))
+
+	window, err := mmd.NewMean(m)
+	check(err)
+	for hour, novel := range []int{0, 200, 200, 0, 0} {
+		check(window.Decay(0.5))
+		check(window.Add(ctx, embeddings(uint64(1+hour), 200, novel)))
+		distance, err := mmd.SquaredDistance(window, reference)
+		check(err)
+		fmt.Printf("%.2f\n", max(0, distance))
+	}
+	// Output:
+	// 0.00
+	// 0.11
+	// 0.18
+	// 0.04
+	// 0.01
+}
