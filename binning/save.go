@@ -13,8 +13,10 @@ import (
 
 func init() {
 	maps.Register(maps.Entry[*Map]{
-		Format:    envelope.BinningMap,
-		Traits:    func(*Map) maps.Traits { return maps.Traits{Concurrent: true, Bounded: true, Sparse: true} },
+		Format: envelope.BinningMap,
+		Traits: func(m *Map) maps.Traits {
+			return maps.Traits{Concurrent: true, Bounded: true, Sparse: true, Workers: m.workers}
+		},
 		Equal:     (*Map).equal,
 		SparseRow: (*Map).sparseRow,
 	})

@@ -14,7 +14,7 @@ import (
 func init() {
 	maps.Register(maps.Entry[*Map]{
 		Format:  envelope.Pipeline,
-		Traits:  func(m *Map) maps.Traits { return m.root.Traits },
+		Traits:  (*Map).traits,
 		Equal:   (*Map).equal,
 		Product: (*Map).product,
 		SparseRow: func(m *Map, dst []matrix.Entry, x []float64) ([]matrix.Entry, error) {
@@ -24,6 +24,12 @@ func init() {
 			return m.root.sparseRow(dst, blockOfRow(x))
 		},
 	})
+}
+
+func (m *Map) traits() maps.Traits {
+	traits := m.root.Traits
+	traits.Workers = m.workers
+	return traits
 }
 
 func (m *Map) product(coef matrix.View, single bool) (maps.Product, error) {

@@ -104,7 +104,7 @@ func (s *suite) saving(t *testing.T) []byte {
 	if !mat.Equal(testkit.Must(loaded.Transform(nil, s.x)), s.z) {
 		t.Error("the loaded map gives other bits")
 	}
-	if h := maps.Of(loaded); h.String() != s.m.String() || h.Traits != maps.Of(s.m).Traits || !maps.Equal(loaded, s.m) {
+	if h := maps.Of(loaded); h.String() != s.m.String() || h.Traits != maps.Of(s.withWorkers(0)).Traits || !maps.Equal(loaded, s.m) {
 		t.Errorf("%v loads as %v, which is not equal", s.m, h)
 	}
 	return data
