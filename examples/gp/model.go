@@ -2,44 +2,34 @@ package main
 
 import (
 	"context"
+	"errors"
 	"math"
 
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/rff/rff"
 	"github.com/rff/rff/learn"
+	"github.com/rff/rff/pipeline"
 )
 
-// A model is the posterior of trend + seasons + drift + noise.
+// A model is the posterior of trend + seasons + drift + noise. It takes raw times, and
+// the posterior could be saved as it is.
 type model struct {
 	posterior *learn.Posterior
-	centre    float64 // subtracted from every time
 	drift     float64 // the length scale of the drift
 }
 
 // fit tries several length scales for the drift, and keeps the one with the most
 // evidence. The series must be sorted by time.
 func fit(ctx context.Context, series []point, period float64, frequencies int) (best model, err error) {
-	span := series[len(series)-1].time - series[0].time
-	centre := series[0].time + span/2
-	x, y := columns(series, centre)
+	x, y := columns(series)
 	for _, periods := range []float64{0.25, 0.5, 1, 2, 4} {
 		drift := periods * period
-		kernel := rff.Sum{Kernels: []rff.Kernel{
-			// Seasons, whose shape may change slowly.
-			rff.Product{Kernels: []rff.Kernel{
-				rff.Periodic{Period: period, LengthScale: 1},
-				rff.Gaussian{LengthScale: 100 * period},
-			}},
-			// Departures from the trend, brief and lasting.
-			rff.Gaussian{LengthScale: drift},
-			rff.Gaussian{LengthScale: 10 * drift},
-		}}
-		m, err := rff.New(rff.Config{Kernel: kernel, InputDim: 1, NumFrequencies: frequencies, Sampling: rff.Halton})
+		m, err := newMap(series[0].time, series[len(series)-1].time, period, drift, frequencies)
 		if err != nil {
 			return best, err
 		}
-		acc, err := learn.NewAccumulator(withTrend{m, span}, 1)
+		acc, err := learn.NewAccumulator(m, 1)
 		if err != nil {
 			return best, err
 		}
@@ -52,15 +42,47 @@ func fit(ctx context.Context, series []point, period float64, frequencies int) (
 			return best, err
 		}
 		if best.posterior == nil || p.LogEvidence() > best.posterior.LogEvidence() {
-			best = model{p, centre, drift}
+			best = model{p, drift}
 		}
 	}
 	return best, nil
 }
 
+// newMap centres the times, and sets a trend beside the features of the seasons and the drift.
+//
+// A stationary kernel alone falls back to a constant past the data. Subtracting a fitted
+// trend mends that too, but leaves the trend's uncertainty out of the bands.
+func newMap(first, last, period, drift float64, frequencies int) (*pipeline.Map, error) {
+	span := last - first
+	kernel := rff.Sum{Kernels: []rff.Kernel{
+		// Seasons, whose shape may change slowly.
+		rff.Product{Kernels: []rff.Kernel{
+			rff.Periodic{Period: period, LengthScale: 1},
+			rff.Gaussian{LengthScale: 100 * period},
+		}},
+		// Departures from the trend, brief and lasting.
+		rff.Gaussian{LengthScale: drift},
+		rff.Gaussian{LengthScale: 10 * drift},
+	}}
+	stationary, err1 := rff.New(rff.Config{Kernel: kernel, InputDim: 1, NumFrequencies: frequencies, Sampling: rff.Halton})
+	slope, err2 := pipeline.Linear(mat.NewDense(1, 1, []float64{1 / span}), nil)
+	// Over a tenth of its length scale, a Gaussian process is all but a parabola.
+	bend, err3 := rff.New(rff.Config{Kernel: rff.Gaussian{LengthScale: 10 * span}, InputDim: 1, NumFrequencies: 8, Sampling: rff.Halton})
+	centre, err4 := pipeline.Linear(mat.NewDense(1, 1, []float64{1}), []float64{-first - span/2})
+	if err := errors.Join(err1, err2, err3, err4); err != nil {
+		return nil, err
+	}
+	// Each weight scales its part's prior variance, so large ones leave the trend nearly free.
+	sum, err := pipeline.Concat([]rff.Transformer{stationary, slope, bend}, []float64{1, 1e4, 1e8})
+	if err != nil {
+		return nil, err
+	}
+	return pipeline.Chain(centre, sum)
+}
+
 // predict fills in the mean of each point, and the 95% band of a new observation.
 func (m model) predict(series []point) error {
-	x, _ := columns(series, m.centre)
+	x, _ := columns(series)
 	mean, err := m.posterior.Mean().Predict(nil, x)
 	if err != nil {
 		return err
@@ -77,42 +99,11 @@ func (m model) predict(series []point) error {
 	return nil
 }
 
-func columns(series []point, centre float64) (x, y *mat.Dense) {
+func columns(series []point) (x, y *mat.Dense) {
 	x, y = mat.NewDense(len(series), 1, nil), mat.NewDense(len(series), 1, nil)
 	for i, p := range series {
-		x.Set(i, 0, p.time-centre)
+		x.Set(i, 0, p.time)
 		y.Set(i, 0, p.observed)
 	}
 	return x, y
-}
-
-// withTrend is an rff.Transformer that adds t and t² to the random features. A
-// stationary kernel alone falls back to a constant past the data. Subtracting a
-// fitted trend mends that too, but leaves the trend's uncertainty out of the bands.
-type withTrend struct {
-	random *rff.FeatureMap
-	span   float64
-}
-
-func (w withTrend) InputDim() int  { return 1 }
-func (w withTrend) OutputDim() int { return w.random.OutputDim() + 2 }
-
-func (w withTrend) Transform(dst *mat.Dense, x mat.Matrix) (*mat.Dense, error) {
-	// All weights share one prior, so large features leave the trend nearly free.
-	const freedom = 100
-	z, err := w.random.Transform(nil, x)
-	if err != nil {
-		return nil, err
-	}
-	n, _ := x.Dims()
-	trend := mat.NewDense(n, 2, nil)
-	for i := range n {
-		t := x.At(i, 0) / w.span
-		trend.SetRow(i, []float64{freedom * t, freedom * t * t})
-	}
-	if dst == nil {
-		dst = new(mat.Dense)
-	}
-	dst.Augment(z, trend)
-	return dst, nil
 }
