@@ -41,14 +41,18 @@ var equalJob = job{
 const (
 	equalRows    = 2000
 	auditRows    = 200
-	maxLandmarks = 700
+	maxLandmarks = 500
 )
 
 func runEqual(s *session) error {
 	for _, c := range []struct {
-		name string
-		dim  int
-	}{{"d=4", 4}, {"d=64", 64}, {"d=784", 784}, {"digits", 64}} {
+		name       string
+		dim        int
+		candidates []string // the samplings that can be quickest at this width
+	}{
+		{"d=4", 4, []string{"Halton"}}, {"d=64", 64, []string{"Orthogonal", "Hadamard"}},
+		{"d=784", 784, []string{"Hadamard"}}, {"digits", 64, []string{"Orthogonal", "Hadamard"}},
+	} {
 		if !s.wants(c.name) {
 			continue
 		}
@@ -61,7 +65,7 @@ func runEqual(s *session) error {
 			set.Thin(s.size(equalRows))
 			x, test = set.X, mat.DenseCopyOf(set.Test.Slice(0, auditRows, 0, c.dim))
 		}
-		if err := s.equalError(c.name, x, test); err != nil {
+		if err := s.equalError(c.name, x, test, c.candidates); err != nil {
 			return err
 		}
 	}
@@ -70,7 +74,7 @@ func runEqual(s *session) error {
 
 // equalError records a row for a long and for a short length scale. The peers' Fourier
 // maps are timed once for both, at the long one, which costs them no more.
-func (s *session) equalError(name string, x, test *mat.Dense) error {
+func (s *session) equalError(name string, x, test *mat.Dense, candidates []string) error {
 	var variance float64
 	for j := range x.RawMatrix().Cols {
 		variance += stat.Variance(mat.Col(nil, j, x), nil)
@@ -84,7 +88,7 @@ func (s *session) equalError(name string, x, test *mat.Dense) error {
 	}{{label: "long", scale: long}, {label: "short", scale: long / 3}}
 	entries := slices.Clone(transformPeers)
 	for i, c := range scales {
-		matched, figures, err := s.matchError(p, c.scale)
+		matched, figures, err := s.matchError(p, c.scale, candidates)
 		if figures == nil {
 			return err
 		}
@@ -118,7 +122,7 @@ func (s *session) equalError(name string, x, test *mat.Dense) error {
 
 // matchError returns an entry for each map that can match the error of RBFSampler, and
 // as figures that error and their sizes. Without scikit-learn there are none.
-func (s *session) matchError(p *harness.Problem, scale float64) (entries []harness.Entry, figures map[string]float64, err error) {
+func (s *session) matchError(p *harness.Problem, scale float64, candidates []string) (entries []harness.Entry, figures map[string]float64, err error) {
 	columns := len(lastRow(p.Matrices["b"]))
 	sampler := entry("", harness.Sklearn, "kernel error", "IID")
 	sampler.Size, sampler.Scale, sampler.Draws = columns, scale, 4
@@ -139,10 +143,11 @@ func (s *session) matchError(p *harness.Problem, scale float64) (entries []harne
 			entries, figures[sizeName] = append(entries, e), float64(e.Size)
 		}
 	}
-	for _, sampling := range samplings {
+	for _, sampling := range candidates {
 		match(sampling, sampling+" columns", harness.RFF, sampling, sampler.Draws, columns/64, 3*columns/2)
 	}
 	match("scikit-learn's Nystroem", "scikit-learn's landmarks", harness.Sklearn, "Nystroem", 2, 4, s.size(maxLandmarks))
+	match("our Nystroem", "our landmarks", harness.RFF, "Nystroem", 2, 4, s.size(maxLandmarks))
 	return entries, figures, err
 }
 
@@ -161,6 +166,9 @@ func (s *session) smallestSize(p *harness.Problem, e harness.Entry, target float
 		e.Size = sizes[i]
 		r, err = s.Once(p, e)
 		return err != nil || !(r.Values[0] <= target)
+	}
+	if tooSmall(0) {
+		return 0, err
 	}
 	if enough := sort.Search(len(sizes), tooSmall); enough > 0 && err == nil {
 		return sizes[enough-1], nil

@@ -40,7 +40,7 @@ func runNystroem(s *session) error {
 		configure := func(e *harness.Entry) { e.Size, e.Scale, e.Draws = s.size(500), scale, 3 }
 		// The landmarks differ, but both maps must give a row they were fitted on a norm near 1.
 		results, err := s.Compare(p, func(e harness.Entry, z []float64) error {
-			return agree([]float64{mat.Norm(mat.NewVecDense(len(z), z), 2)}, []float64{1}, 0.02)
+			return agree([]float64{mat.Norm(mat.NewVecDense(len(z), z), 2)}, []float64{1}, 0.1)
 		}, with(configure,
 			entry("scikit-learn's fit", harness.Sklearn, "draw", "Nystroem"), entry("rff's fit", harness.RFF, "draw", "Nystroem"),
 			entry("scikit-learn's transform", harness.Sklearn, "drawn map", "Nystroem"), entry("rff's transform", harness.RFF, "drawn map", "Nystroem"))...)

@@ -7,13 +7,18 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/rff/rff"
+	"github.com/rff/rff/nystroem"
 )
 
 var samplings = map[string]rff.Sampling{"IID": rff.IID, "Orthogonal": rff.Orthogonal, "Halton": rff.Halton, "Hadamard": rff.Hadamard}
 
-// draw returns a map of Size columns for the Gaussian kernel of a Scale. The Variant is a sampling.
+// draw returns a map of Size columns for the Gaussian kernel of a Scale. The Variant is a
+// sampling, or "Nystroem".
 func (p problem) draw(x *mat.Dense, seed uint64) rff.Transformer {
 	k := rff.Gaussian{LengthScale: p.Scale}
+	if p.Variant == "Nystroem" {
+		return must(nystroem.Fit(context.Background(), nystroem.Config{Kernel: k, NumLandmarks: p.Size, Seed: seed}, x))
+	}
 	return must(rff.New(rff.Config{
 		Kernel: k, InputDim: x.RawMatrix().Cols, NumFrequencies: p.Size / 2, Sampling: lookUp(samplings, p.Variant), Seed: seed,
 	}))

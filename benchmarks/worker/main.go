@@ -23,7 +23,7 @@ import (
 var methods = map[string]func(problem) trial{
 	"transform": transform, "plain gonum": plainGonum, "roofline": roofline,
 	"draw": fitMap, "drawn map": drawnMap, "kernel error": kernelError, "gram": gram, "neural": neuralMap,
-	"predict": predict, "ridge": ridge, "logistic": logistic,
+	"predict": predict, "ridge": ridge, "logistic": logistic, "ridge classifier": ridgeClassifier, "auto": auto,
 }
 
 // A problem is a method's settings, and the folder of its matrices.
