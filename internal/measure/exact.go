@@ -20,8 +20,12 @@ type Exact struct {
 	tree *term // nil if eval has to take each pair
 }
 
-// maxVectorDim keeps the padding of a few fixed rows to whole tiles under 8 MiB.
-const maxVectorDim = 1 << 14
+// Past these sizes Eval takes each pair. The first keeps the padding of a few fixed
+// rows to whole tiles under 8 MiB, and the second a composite's terms under 32 MiB.
+const (
+	maxVectorDim  = 1 << 14
+	maxTermValues = 1 << 22
+)
 
 // NewExact validates k for rows of dim columns.
 func NewExact(k spectral.Evaluator, dim int) (*Exact, error) {
@@ -34,8 +38,8 @@ func NewExact(k spectral.Evaluator, dim int) (*Exact, error) {
 			return nil, err
 		}
 		e := &Exact{Concurrent: spectral.BuiltIn(l), eval: l.Eval}
-		if e.Concurrent && dim <= maxVectorDim {
-			e.tree = newTerm(l)
+		if room := maxTermValues; e.Concurrent && dim <= maxVectorDim {
+			e.tree = newTerm(l, &room)
 		}
 		return e, nil
 	}
@@ -143,7 +147,9 @@ func (p *Prepared) evalEach(ctx context.Context, dst, x matrix.View, first int, 
 func (p *Prepared) fillInParallel(ctx context.Context, dst, x matrix.View, first int, lower bool) error {
 	workers, rows, cost := 1, 1, 8*float64(x.Cols+16) // of a pair, in multiply-adds
 	if p.tree != nil {
-		rows, cost = 4*tileRows, p.tree.cost
+		if cost = p.tree.cost; cost*float64(dst.Cols) < 1<<25 { // or a task would delay cancellation
+			rows = 4 * tileRows
+		}
 	}
 	if p.Concurrent {
 		workers = parallel.ForWork(0, cost*float64(dst.Rows)*float64(dst.Cols))

@@ -119,6 +119,17 @@ func TestGramOfExtremeRows(t *testing.T) {
 	}
 }
 
+func TestGramOfAWideSumNeedsLittleMemory(t *testing.T) {
+	testkit.SkipUnderRace(t)
+	if testing.Short() {
+		t.Skip("it takes 16 million differences")
+	}
+	k, x := rff.Sum{Kernels: slices.Repeat([]rff.Kernel{rff.Laplacian{LengthScale: 1}}, 2000)}, mat.NewDense(1, 8000, nil)
+	if bytes := testkit.Allocated(func() { testkit.Near(t, "k(x, x)", testkit.Must(rff.Gram(nil, k, x, x)).At(0, 0), 1, 0) }); bytes > 48<<20 {
+		t.Errorf("%d bytes, where a scale for each part and column would be 128 MB", bytes)
+	}
+}
+
 func TestPreparedBitsDependOnThePairAlone(t *testing.T) {
 	const n = 21
 	x := testkit.Normal(3, n, 4)

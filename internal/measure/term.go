@@ -26,11 +26,19 @@ type term struct {
 // scalarCost is roughly that of a function that has no vector routine, in multiply-adds.
 const scalarCost = 200
 
-func newTerm(l spectral.Law) *term {
+// newTerm returns nil if the terms would hold more than room values. Each has a scale
+// for every column, which the law need not have.
+func newTerm(l spectral.Law, room *int) *term {
 	t := &term{Structure: spectral.StructureOf(l), law: l, gain: 1}
+	if *room -= len(t.Scales) + 32; *room < 0 {
+		return nil
+	}
 	t.tame, t.cost = simd.Within(t.Scales, tameBound) && t.Shape <= tameBound, float64(2*len(t.Scales)+16)
 	for _, part := range t.Parts {
-		p := newTerm(part)
+		p := newTerm(part, room)
+		if p == nil {
+			return nil
+		}
 		t.parts, t.cost, t.tame = append(t.parts, p), t.cost+p.cost, t.tame && p.tame
 	}
 	switch {

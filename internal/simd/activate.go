@@ -74,9 +74,10 @@ func (op Op) inTile() Op { return min(op, Identity) }
 
 // finish does the rest of the Op to a row of a tile's output.
 func (a *Activation[T]) finish(row []T) {
-	if a.Op == ScaledErf {
+	switch a.Op {
+	case ScaledErf:
 		Erf(row, row, a.consts.scale)
-	} else if a.Op == ScaledTanh {
+	case ScaledTanh:
 		Tanh(row, row, a.consts.scale)
 	}
 }

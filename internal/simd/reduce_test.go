@@ -77,7 +77,7 @@ func testOneCosine[T Float](t *testing.T, tolerance float64) {
 
 func TestConvert(t *testing.T) {
 	everywhere(t, func(t *testing.T) {
-		x := append(arguments[float64](1e39)[5:2000], math.Inf(-1), 1e-40, 1e-60)
+		x := append([]float64{math.Inf(-1), 1e-40, 1e-60}, arguments[float64](1e39)[5:2000]...)
 		for _, n := range []int{1, 7, 8, 33, len(x)} {
 			dst, intact := guarded[float32](rand.New(rand.NewPCG(1, 1)), 1, n)
 			Convert(dst.Data, x[:n])
