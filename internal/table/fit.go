@@ -17,6 +17,8 @@ const DefaultCategories = 256
 type Config struct {
 	Categorical   []int
 	MaxCategories int
+	// MaxVarying, if set, ends a fit as soon as that many columns have a cell that is not 0.
+	MaxVarying int
 	// Straight curves only pull in the tails, and leave the bulk of a column as it is.
 	Straight bool
 	Workers  int
@@ -43,9 +45,9 @@ func Fit(ctx context.Context, cfg Config, rows Rows) (*Encoding, error) {
 	if err != nil {
 		return nil, err
 	}
-	n, sampled := rows.Len(), 0
+	n, sampled, used := rows.Len(), 0, 0
 	parts := parallel.Blocks(n, min(sampleRows, max(1024, sampleCells/min(rows.Source.Cols, 4096))))
-	err = eachRow(ctx, rows, func(i int, values []float64, listed []int) {
+	err = eachRow(ctx, rows, func(i int, values []float64, listed []int) error {
 		inSample := i == Pick(i/parts, 0, parts)
 		if inSample {
 			sampled++
@@ -53,11 +55,15 @@ func Fit(ctx context.Context, cfg Config, rows Rows) (*Encoding, error) {
 		for _, j := range listed {
 			if v := values[j]; v != 0 {
 				if summaries[j] == nil {
-					summaries[j] = newSummary()
+					summaries[j], used = newSummary(), used+1
 				}
 				summaries[j].add(v, inSample)
 			}
 		}
+		if cfg.MaxVarying > 0 && used > cfg.MaxVarying {
+			return errs.TooLarge("x has over %d columns that are not all 0, which is the limit for training", cfg.MaxVarying)
+		}
+		return nil
 	})
 	if err != nil {
 		return nil, err
@@ -102,17 +108,19 @@ func (cfg Config) newSummaries(cols int) ([]*summary, error) {
 	return summaries, nil
 }
 
-func eachRow(ctx context.Context, rows Rows, visit func(i int, values []float64, listed []int)) error {
+func eachRow(ctx context.Context, rows Rows, visit func(i int, values []float64, listed []int) error) error {
 	var r Reader
 	for i := range rows.Len() {
 		if i%256 == 0 && ctx.Err() != nil {
 			return ctx.Err()
 		}
 		values, listed, err := r.Row(rows.Source, rows.Index(i))
+		if err == nil {
+			err = visit(i, values, listed)
+		}
 		if err != nil {
 			return err
 		}
-		visit(i, values, listed)
 	}
 	return nil
 }
@@ -177,12 +185,13 @@ func (e *Encoding) centre(ctx context.Context, rows Rows) error {
 	for k := range e.Columns {
 		totals[e.Columns[k].Index] = &total{column: &e.Columns[k]}
 	}
-	err := eachRow(ctx, rows, func(_ int, values []float64, listed []int) {
+	err := eachRow(ctx, rows, func(_ int, values []float64, listed []int) error {
 		for _, j := range listed {
 			if values[j] != 0 && totals[j] != nil {
 				add(totals[j], values[j], 1)
 			}
 		}
+		return nil
 	})
 	n := rows.Len()
 	for _, c := range e.Columns {

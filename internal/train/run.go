@@ -1,0 +1,166 @@
+package train
+
+import (
+	"math"
+	"math/rand/v2"
+
+	"github.com/rff/rff/internal/job"
+	"github.com/rff/rff/internal/parallel"
+	"github.com/rff/rff/internal/simd"
+)
+
+// A recipe is the settings of one run.
+type recipe struct {
+	frequencies, members int
+	steps, batch         int
+	strength             float64 // of all the regularisation
+}
+
+// The peak learning rates. That of the frequencies is in units of their spread at the start.
+const (
+	biasRate      = 0.02
+	scaleRate     = 0.02
+	frequencyRate = 0.04
+	coefRate      = 0.06
+	curveRate     = 0.06
+)
+
+// The regularisation in a step at the peak rate, for a strength of 1.
+const (
+	weightDecay    = 0.004
+	curveDecay     = 0.0006
+	sparsity       = 0.07 // of the frequencies, as a share of their rate
+	dropout        = 0.06
+	maxDropout     = 0.1
+	labelSmoothing = 0.02
+)
+
+const (
+	// Curves cost as much as the rest of a small network, and learn as well from every other batch.
+	curveInterval = 2
+	curvesPerTask = 8
+	// minScale keeps an input that has been shrunk away able to come back.
+	minScale = 1e-3
+)
+
+// schedule is the share of the peak rate at a step: a linear warm-up, and then a cosine.
+func schedule(step, steps int) float64 {
+	const warmUp = 0.05
+	at := (float64(step) + 0.5) / float64(steps)
+	return min(at/warmUp, 1) * (1 + math.Cos(math.Pi*at)) / 2
+}
+
+// A descent takes gradient steps.
+type descent struct {
+	*pass
+	recipe
+
+	rate, decay            float64 // shares of their peaks, the second times the strength
+	update, curveUpdate    update
+	stepBlocks, stepCurves *phase
+}
+
+// run trains a new network on the given rows of the first window, and on all of the other windows.
+func run(r job.Run, d *dataset, rec recipe, training []int32, rnd *rand.Rand) (*network, error) {
+	n := newNetwork(d, rec, rnd)
+	workers := newTeam(min(r.Workers, len(n.blocks)))
+	defer workers.stop()
+	s := &descent{pass: newPass(n, rec.batch, workers), recipe: rec}
+	s.stepBlocks = newPhase(len(n.blocks), s.stepBlock)
+	s.stepCurves = newPhase(parallel.Blocks(len(n.curves), curvesPerTask), s.stepSomeCurves)
+	s.masks = newMasks(min(dropout*rec.strength, maxDropout), rnd)
+	batches := feed{data: d, training: training, rnd: rnd}
+	for step := range rec.steps {
+		err := r.Ctx.Err()
+		if step%(1+rec.steps/100) == 0 {
+			err = r.Report("train", step, rec.steps)
+		}
+		if err == nil {
+			s.window, err = batches.next(r.Ctx, s.rows)
+		}
+		if err != nil {
+			return nil, err
+		}
+		for b := range s.work {
+			s.work[b].maskStart = maskLine * rnd.IntN(maskPeriod/maskLine)
+		}
+		s.step(step)
+	}
+	return n, r.Report("train", rec.steps, rec.steps)
+}
+
+func (s *descent) step(step int) {
+	s.rate, s.update = schedule(step, s.steps), newUpdate(step+1)
+	s.decay, s.bend = s.rate*s.strength, len(s.curves) > 0 && (step+1)%curveInterval == 0
+	s.runForward()
+	s.team.run(s.differentiate)
+	s.team.run(s.stepBlocks)
+	if s.bend {
+		s.curveUpdate = newUpdate((step + 1) / curveInterval)
+		s.team.run(s.gather)
+		s.team.run(s.stepCurves)
+	}
+	s.backwardShared()
+	s.update.apply(&s.biases, s.rate*biasRate, 0, 0)
+	s.update.apply(&s.scales, s.rate*scaleRate, s.decay*weightDecay, 0)
+	for i, scale := range s.scales.values {
+		if scale < minScale {
+			s.scales.values[i] = minScale
+		}
+	}
+}
+
+func (s *descent) stepBlock(b int) {
+	s.backwardBlock(b)
+	peak := frequencyRate * s.spread
+	s.update.apply(&s.blocks[b].frequencies, s.rate*peak, s.decay*weightDecay, s.decay*sparsity*peak)
+	s.update.apply(&s.blocks[b].coef, s.rate*coefRate, s.decay*weightDecay, 0)
+}
+
+func (s *descent) stepSomeCurves(task int) {
+	for j := task * curvesPerTask; j < min(len(s.curves), (task+1)*curvesPerTask); j++ {
+		s.backwardCurve(j)
+		s.curveUpdate.apply(&s.curves[j].logRises, s.rate*curveRate, s.decay*curveDecay, 0)
+		s.curves[j].refresh()
+	}
+}
+
+// maskPeriod is the length of the table that the dropout's masks are cut from.
+const maskPeriod = 1 << 14
+
+// maskLine is the alignment of a mask, in elements.
+const maskLine = 16
+
+// newMasks returns a periodic table with a share of zeros, whose mean
+// is exactly 1 for each frequency, wherever the mask starts.
+func newMasks(dropout float64, rnd *rand.Rand) []float32 {
+	const lines = maskPeriod / maskLine
+	masks, dropped := simd.Aligned[float32](maskPeriod+chunkRows*simd.Block), int(dropout*lines)
+	fill(masks, lines/float32(lines-dropped))
+	for lane := 0; dropped > 0 && lane < maskLine; lane++ {
+		for _, line := range rnd.Perm(lines)[:dropped] {
+			masks[line*maskLine+lane] = 0
+		}
+	}
+	copy(masks[maskPeriod:], masks)
+	return masks
+}
+
+// predict returns the ensemble's outputs for some rows of the first window.
+func (n *network) predict(rows []int32) (dst []float32) {
+	p := newPass(n, chunkRows, newTeam(1))
+	p.window, p.masks = &n.first, newMasks(0, nil)
+	for ; len(rows) > 0; rows = rows[min(len(rows), chunkRows):] {
+		used := copy(p.rows, rows)
+		p.runForward()
+		p.collect(0)
+		for at := range used * n.targets.outputs {
+			var sum float32
+			for _, out := range p.chunks[0].outputs {
+				sum += out.Data[at]
+			}
+			dst = append(dst, sum/float32(n.members))
+		}
+	}
+	return dst
+}
