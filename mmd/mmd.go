@@ -38,7 +38,8 @@ type Options struct {
 	// makes the test reject too often.
 	Map rff.Transformer
 	// Permutations is the number of random splits, at most 2^20; 0 means 199. The least
-	// possible p-value is 1/(Permutations+1), and the time grows in proportion.
+	// possible p-value is 1/(Permutations+1). Once both samples have 512 rows, splits move
+	// small random groups of rows, so that their cost stops growing. The test stays exact.
 	Permutations int
 	// Workers limits the goroutines; below 1 means GOMAXPROCS. It changes no bits.
 	Workers int
@@ -65,7 +66,8 @@ const (
 // Test asks whether the rows of x and y come from one distribution. It compares their
 // MMD with those of random splits of the pooled rows, so if the rows are independent and
 // nothing differs, PValue <= α has probability at most α, for any sizes and with ties.
-// Its time is linear in the rows, and its memory does not grow with them.
+// Its time is linear in the rows, and it keeps no features: all that grows with the rows is
+// a list of their numbers.
 //
 // Different widths, and a sample of fewer than two rows, are rff.ErrShape. Negative
 // Permutations are rff.ErrParameter, and too many rff.ErrTooLarge. It also returns the

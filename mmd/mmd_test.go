@@ -87,6 +87,21 @@ func TestTheStatisticAgreesWithItsDefinition(t *testing.T) {
 	}
 }
 
+func TestGroupedRowsAgreeWithTheRunningMean(t *testing.T) {
+	x, y := kit.Normal(1, 775, 2), moved(kit.Normal(2, 1001, 2), 0.3) // groups of 3, and rows left over
+	bad := mat.DenseCopyOf(y)
+	bad.Set(555, 1, math.NaN())
+	for name, m := range everyMap(t) {
+		opts := mmd.Options{Map: m, Permutations: 19}
+		want := kit.Must(mmd.SquaredDistance(meanOf(t, m, x), meanOf(t, m, y)))
+		for _, got := range []mmd.Result{kit.Must(mmd.Test(t.Context(), x, y, opts)), kit.Must(mmd.Test(t.Context(), kit.Scattered{M: y}, x, opts))} {
+			kit.Near(t, name+": Statistic", got.Statistic, want, 1e-13)
+			kit.Near(t, name+": PValue", got.PValue, 0.05, 0)
+		}
+		kit.Is(t, kit.Err(mmd.Test(t.Context(), x, bad, opts)), rff.ErrNonFinite, "y is NaN at row 555, column 1")
+	}
+}
+
 func TestTheDefaultStatisticIsThatOfTheMedianScaleForAShift(t *testing.T) {
 	x, y := kit.Normal(1, 60, 3), moved(kit.Normal(2, 50, 3), 1)
 	var pooled mat.Dense
@@ -188,14 +203,14 @@ func TestWorkersAndFloat32ViewsChangeNoBits(t *testing.T) {
 	}
 }
 
-func TestMemoryDoesNotGrowWithTheRows(t *testing.T) {
+func TestNeitherRowsNorFeaturesAreCopied(t *testing.T) {
 	kit.SkipUnderRace(t)
-	x, m := single(kit.Normal(1, 20000, 16)), fourier(16, 16, rff.CosSin) // a copy of x is 2.5 MB, and its features 5 MB
+	x, m := single(kit.Normal(1, 10000, 64)), fourier(64, 32, rff.CosSin) // a copy of x, or of its features, is 5 MB
 	mean := kit.Must(mmd.NewMean(m))
 	if bytes := kit.Allocated(func() {
 		kit.Must(mmd.Test(t.Context(), x, x, mmd.Options{Map: m, Permutations: 19}))
 		kit.Must(0, mean.Add(t.Context(), x))
-	}); bytes > 1<<20 {
+	}); bytes > 2<<20 {
 		t.Errorf("%d bytes", bytes)
 	}
 }

@@ -142,6 +142,7 @@ func TestPowerStudy(t *testing.T) {
 	}{
 		{scenario{"shift of a tenth of the rows", 500, 500, 384, shift(10, 4.5)}, -5},
 		{scenario{"shift of all rows", 100, 100, 2, shift(1, 0.38)}, -5},
+		{scenario{"shift of all rows, in groups", 800, 800, 10, shift(1, 0.155)}, -5},
 		{scenario{"spread", 250, 250, 384, spread(1.055)}, -5},
 		{scenario{"spread", 100, 100, 10, spread(1.18)}, -5},
 		{scenario{"spread", 100, 100, 2, spread(1.3)}, -5},
@@ -194,5 +195,6 @@ func TestSizeStudy(t *testing.T) {
 	kit.SkipUnlessLong(t)
 	checkSize(t, scenario{"null", 30, 90, 3, unchanged}, mmd.Options{}, 3.5)
 	checkSize(t, scenario{"null", 100, 10, 64, unchanged}, mmd.Options{}, 3.5)
+	checkSize(t, scenario{"null, in groups", 1030, 1500, 2, unchanged}, mmd.Options{Map: fourier(2, 32, rff.CosSin)}, 3.5)
 	checkSize(t, scenario{"tied", 20, 50, 1, tied}, mmd.Options{}, 1)
 }

@@ -7,6 +7,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
+	"gonum.org/v1/gonum/stat"
 
 	"github.com/rff/rff/internal/design"
 	"github.com/rff/rff/internal/job"
@@ -16,9 +17,9 @@ import (
 
 func TestEverySplitIsEquallyLikely(t *testing.T) {
 	const n, m, count, subsets = 4, 2, 30000, 15
-	s, sets, member := newSplits(n, m, 0, count, 1), make([]int, count), make([]float64, count+1)
+	s, sets, member := newGrouping(n, m, 1).splits(0, count, 1), make([]int, count), make([]float64, count+1)
 	for i := range n + m {
-		s.next(member, i < n)
+		s.next(member, i < n, true)
 		for b := range sets {
 			sets[b] |= int(member[b]) << i
 		}
@@ -56,6 +57,22 @@ func TestMapsOfAnyWidthGetTheSameSplitsOverSeveralPasses(t *testing.T) {
 		t.Errorf("the statistics are %v and %v", all[0].Values, all[1].Values)
 	}
 	kit.Near(t, "different statistics", float64(len(slices.Compact(slices.Sorted(slices.Values(all[0].Values))))), 23, 0)
+}
+
+// For the map x -> x the statistic is about the squared difference of the means, less its
+// expectation, so over all splits of the rows its deviation is sqrt(2) σ² (1/n + 1/m).
+func TestGroupsOfSortedRowsVaryAsSingleRowsDo(t *testing.T) {
+	const n, m = 2603, 4007
+	sorted := func(rows int) *design.Features {
+		return kit.Must(design.Open(padded(1), mat.NewDense(rows, 1, floats.Span(make([]float64, rows), 0, math.Sqrt(12))), 0))
+	}
+	values := kit.Must(Permute(job.New(t.Context(), 1), []Pair{{sorted(n), sorted(m)}}, 3000, 1))[0].Values
+	const scale = 1.0/n + 1.0/m
+	mean, deviation := stat.MeanStdDev(values, nil)
+	// 660 groups estimate σ² to 5.5%, and 3000 splits add 3.5%.
+	kit.Near(t, "the observed value", values[0]/scale, -1, 0.01)
+	kit.Near(t, "the mean", mean/scale, 0, 0.2)
+	kit.Near(t, "the deviation", deviation/scale/math.Sqrt2, 1, 0.2)
 }
 
 func TestPValue(t *testing.T) {
