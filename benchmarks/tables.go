@@ -66,6 +66,9 @@ func totalTimes(names ...string) []report.Column {
 
 // eachTable runs a case for each of the named tables that is wanted and is at hand.
 func (s *session) eachTable(names []string, run func(name string, set *dataset.Set) error) error {
+	if s.quick && len(s.cases) == 0 && len(names) > 2 {
+		names = []string{"cpu", "hypothyroid"} // a regression, and classes with categories and missing values
+	}
 	for _, name := range names {
 		if !s.wants(name) {
 			continue
@@ -132,7 +135,9 @@ func runTables(s *session) error {
 func runAuto(s *session) error {
 	return s.eachTable(tableNames, func(name string, set *dataset.Set) error {
 		e := entry("fit", harness.RFF, "auto", "")
-		e.Threads, e.Classes = s.mostThreads(), set.Classes
+		if e.Threads, e.Classes = s.mostThreads(), set.Classes; s.quick {
+			e.Size = 16
+		}
 		results, err := s.Compare(&harness.Problem{Matrices: set.Numeric().Matrices()}, predicts(set), e)
 		if err == nil {
 			s.record(results, name, e.Threads).Set("test error", set.Error(results["fit"].Values))

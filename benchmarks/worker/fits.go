@@ -43,17 +43,17 @@ func ridgeClassifier(p problem) trial {
 	})
 }
 
-// auto fits with the default AutoOptions.
+// auto fits with Size frequencies, or for 0 the default number.
 func auto(p problem) trial {
-	x, y, labels := p.matrix("x"), p.matrix("y"), p.labels()
+	x, y, labels, opts := p.matrix("x"), p.matrix("y"), p.labels(), learn.AutoOptions{NumFrequencies: p.Size}
 	if p.Classes == 0 {
 		return p.regression(func() (*learn.Regressor, error) {
-			model, _, err := learn.AutoRegressor(context.Background(), x, y, learn.AutoOptions{})
+			model, _, err := learn.AutoRegressor(context.Background(), x, y, opts)
 			return model, err
 		})
 	}
 	return p.classification(func() (*learn.Classifier, error) {
-		model, _, err := learn.AutoClassifier(context.Background(), x, labels, learn.AutoOptions{})
+		model, _, err := learn.AutoClassifier(context.Background(), x, labels, opts)
 		return model, err
 	})
 }
