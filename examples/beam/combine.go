@@ -10,7 +10,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/rff/rff"
-	"github.com/rff/rff/learn"
+	"github.com/rff/rff/pipeline"
 )
 
 func init() {
@@ -18,33 +18,21 @@ func init() {
 	beam.RegisterCoder(reflect.TypeFor[sums](), encodeSums, decodeSums)
 }
 
-// sums is an accumulator in the form that Beam moves between workers.
-type sums struct{ acc *learn.Accumulator }
-
-func encodeSums(s sums) ([]byte, error) { return s.acc.MarshalBinary() }
-
-func decodeSums(data []byte) (sums, error) {
-	s := sums{new(learn.Accumulator)}
-	return s, s.acc.UnmarshalBinary(data)
-}
-
 // ridgeFn is the CombineFn that reduces batches to the sufficient statistics
 // of ridge regression.
 type ridgeFn struct {
-	Map []byte // from rff.FeatureMap.MarshalBinary, so every worker has the same bits
+	Map    []byte // from MarshalBinary, so every worker has the same bits
+	Labels []int  // of the classes; empty for a regression
 
-	m *rff.FeatureMap
+	m rff.Transformer
 }
 
-func (f *ridgeFn) Setup() error {
-	f.m = new(rff.FeatureMap)
-	return f.m.UnmarshalBinary(f.Map)
+func (f *ridgeFn) Setup() (err error) {
+	f.m, err = pipeline.Load(f.Map)
+	return err
 }
 
-func (f *ridgeFn) CreateAccumulator() (sums, error) {
-	acc, err := learn.NewAccumulator(f.m, 1)
-	return sums{acc}, err
-}
+func (f *ridgeFn) CreateAccumulator() (sums, error) { return newSums(f.m, f.Labels) }
 
 func (f *ridgeFn) AddInput(ctx context.Context, s sums, b batch) (sums, error) {
 	err := f.add(ctx, s, b, 0, len(b.Y))
@@ -55,13 +43,13 @@ func (f *ridgeFn) AddInput(ctx context.Context, s sums, b batch) (sums, error) {
 }
 
 func (f *ridgeFn) MergeAccumulators(a, b sums) (sums, error) {
-	return a, a.acc.Merge(b.acc)
+	return a, a.merge(b)
 }
 
 // add adds the rows of b in [from, to) to s.
 func (f *ridgeFn) add(ctx context.Context, s sums, b batch, from, to int) error {
 	n, d := to-from, f.m.InputDim()
-	return s.acc.Add(ctx, mat.NewDense(n, d, b.X[from*d:to*d]), mat.NewDense(n, 1, b.Y[from:to]))
+	return s.add(ctx, mat.NewDense(n, d, b.X[from*d:to*d]), b.Y[from:to])
 }
 
 // locate gives a refusal of b the file and line of the first row that is

@@ -49,10 +49,10 @@ func TestCombineMatchesFitRidge(t *testing.T) {
 		total, err = merger.MergeAccumulators(total, s)
 		check(t, err)
 	}
-	if rows := total.acc.Rows(); rows != 1500 {
+	if rows := total.targets.Rows(); rows != 1500 {
 		t.Errorf("%d rows, want 1500", rows)
 	}
-	model, err := total.acc.Solve(t.Context(), learn.Options{Alphas: []float64{0.1}})
+	model, err := total.targets.Solve(t.Context(), learn.Options{Alphas: []float64{0.1}})
 	check(t, err)
 	wantRidge(t, model, m, x, y, x)
 }
@@ -66,8 +66,8 @@ func TestCombineNamesRefusedRow(t *testing.T) {
 			f, s := newWorker(t, saved)
 			s, err := f.AddInput(t.Context(), s, batchOf(x, y, 50, 100))
 			wantError(t, err, "part.csv:77:")
-			if !errors.Is(err, rff.ErrNonFinite) || s.acc.Rows() != 0 {
-				t.Errorf("error %v and %d rows, want ErrNonFinite and none", err, s.acc.Rows())
+			if !errors.Is(err, rff.ErrNonFinite) || s.targets.Rows() != 0 {
+				t.Errorf("error %v and %d rows, want ErrNonFinite and none", err, s.targets.Rows())
 			}
 		})
 	}

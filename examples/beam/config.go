@@ -11,6 +11,7 @@ import (
 // config describes one training job.
 type config struct {
 	input, output string
+	format        format
 	mapFile       string // if empty, the next three fields describe the map
 	lengthScale   float64
 	frequencies   int
@@ -20,12 +21,17 @@ type config struct {
 
 // define adds the flags that set c. Their names follow Beam's, with underscores.
 func (c *config) define(flags *flag.FlagSet) {
-	flags.StringVar(&c.input, "input", "", "`glob` of the CSV shards, plain or gzip, with the target last")
+	flags.StringVar(&c.input, "input", "", "`glob` of the CSV shards, gzipped if named .gz")
 	flags.StringVar(&c.output, "output", "", "model `file` to write")
-	flags.StringVar(&c.mapFile, "map", "", "`file` of a saved rff.FeatureMap, instead of -length_scale, -frequencies and -seed")
+	flags.StringVar(&c.mapFile, "map", "", "`file` of any saved map, instead of -length_scale, -frequencies and -seed")
 	flags.Float64Var(&c.lengthScale, "length_scale", 0, "length scale of the Gaussian kernel")
 	flags.IntVar(&c.frequencies, "frequencies", 256, "number of frequencies; each gives two features")
 	flags.Uint64Var(&c.seed, "seed", 0, "seed of the frequencies")
+	flags.StringVar(&c.format.Target, "target", "", "`column` to predict, by name or number (default: the last)")
+	flags.Var(&c.format.Classes, "classes", "all `labels` of the target, to train a classifier (default: a regression)")
+	flags.Var(&c.format.Ignore, "ignore", "`columns` to leave out")
+	flags.Var(&c.format.Categorical, "categorical", "`columns` of categories, for a -map that starts with a pipeline.Encoder")
+	c.format.Table.Define(flags)
 	flags.Func("alpha", "ridge `penalty` (default: chosen by the evidence)", func(s string) error {
 		alpha, err := strconv.ParseFloat(s, 64)
 		if err != nil || !(alpha >= 0) || math.IsInf(alpha, 0) {
@@ -49,6 +55,8 @@ func (c *config) check(flags *flag.FlagSet) error {
 		return errors.New("give -length_scale, or a saved map with -map")
 	case c.mapFile != "" && (set["length_scale"] || set["frequencies"] || set["seed"]):
 		return errors.New("a saved map fixes the length scale, frequencies and seed; give -map or those flags, not both")
+	case c.mapFile == "" && set["categorical"]:
+		return errors.New("-categorical needs a -map that starts with a pipeline.Encoder")
 	case set["async"] || set["execute_async"]:
 		return errors.New("the model is put in place after the job ends, so the job cannot be asynchronous")
 	}

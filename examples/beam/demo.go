@@ -36,10 +36,11 @@ func demo(ctx context.Context, w io.Writer) error {
 		input: filepath.Join(dir, "part-*.csv"), output: filepath.Join(dir, "model.rff"),
 		lengthScale: 1.5, frequencies: 128, seed: 1, alphas: []float64{0.01},
 	}
-	sharded, err := train(ctx, c)
+	trained, err := train(ctx, c)
 	if err != nil {
 		return err
 	}
+	sharded := trained.(*learn.Regressor)
 	single, err := learn.FitRidge(ctx, sharded.Transformer(), x, y, learn.Options{Alphas: c.alphas})
 	if err != nil {
 		return err

@@ -2,61 +2,57 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
+	"strings"
+
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/runners"
 
 	"github.com/rff/rff"
-	"github.com/rff/rff/examples/internal/table"
 )
 
-// featureMap loads the saved map, or else draws one as wide as the given shard.
+// featureMap returns the saved map, or else draws one as wide as the given shard.
 // origin is the file that its width comes from.
-func featureMap(ctx context.Context, c config, shard string) (m *rff.FeatureMap, origin string, err error) {
+func featureMap(ctx context.Context, c config, file string) (saved []byte, origin string, err error) {
 	if c.mapFile != "" {
-		m, err = loadMap(ctx, c.mapFile)
-		return m, c.mapFile, err
+		if saved, err = readFile(ctx, c.mapFile); err != nil {
+			return nil, "", fmt.Errorf("reading the map: %w", err)
+		}
+		return saved, c.mapFile, nil
 	}
-	columns, err := countColumns(ctx, shard)
+	var first shard
+	err = withReader(ctx, file, func(r io.Reader) error {
+		first, err = c.format.open(r, file)
+		return err
+	})
 	if err != nil {
 		return nil, "", err
 	}
-	m, err = rff.New(rff.Config{
+	m, err := rff.New(rff.Config{
 		Kernel:         rff.Gaussian{LengthScale: c.lengthScale},
-		InputDim:       columns - 1,
+		InputDim:       len(first.inputs),
 		NumFrequencies: c.frequencies,
 		Seed:           c.seed,
 	})
-	return m, shard, err
-}
-
-func loadMap(ctx context.Context, path string) (*rff.FeatureMap, error) {
-	data, err := readFile(ctx, path)
 	if err != nil {
-		return nil, fmt.Errorf("reading the map: %w", err)
+		return nil, "", err
 	}
-	m := new(rff.FeatureMap)
-	if err := m.UnmarshalBinary(data); err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	return m, nil
+	saved, err = m.MarshalBinary()
+	return saved, file, err
 }
 
-// countColumns returns the width of the first row of a shard. The pipeline
-// reads that row again, and checks the rest.
-func countColumns(ctx context.Context, shard string) (columns int, err error) {
-	enough := errors.New("stop after one row")
-	err = withReader(ctx, shard, func(r io.Reader) error {
-		_, err := table.Scan(r, shard, func(_ int, values []float64) error {
-			if columns = len(values); columns < 2 {
-				return errors.New("only one column; need at least two, the features and then the target")
-			}
-			return enough
-		})
-		return err
-	})
-	if errors.Is(err, enough) {
-		return columns, nil
+// prismFeatures is the most features whose accumulator, a triangle of 4 F² bytes,
+// fits with some room to spare in one of Prism's messages, of 2 GiB.
+const prismFeatures = 23000
+
+// checkMap reports before the job starts what would stop every worker, and returns the map's width.
+func checkMap(f *ridgeFn) (inputs int, err error) {
+	if err := f.Setup(); err != nil {
+		return 0, err
 	}
-	return 0, err
+	if runner := strings.ToLower(*runners.Runner); (runner == "" || strings.HasPrefix(runner, "prism")) && f.m.OutputDim() > prismFeatures {
+		return 0, fmt.Errorf("%d features are more than the %d that fit in Prism's messages", f.m.OutputDim(), prismFeatures)
+	}
+	_, err = f.CreateAccumulator()
+	return f.m.InputDim(), err
 }

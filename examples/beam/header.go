@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// A header is the column names of a shard that has them.
+// A header is the names of the inputs and the target, of a shard that has them.
 type header struct {
 	File  string
 	Names []string
@@ -20,8 +20,8 @@ func checkHeaders(headers []header) error {
 		first := headers[0]
 		for i, name := range h.Names {
 			if name != first.Names[i] {
-				return fmt.Errorf("headers disagree: column %d is %q in %s but %q in %s; give every shard the same columns in the same order",
-					i+1, first.Names[i], first.File, name, h.File)
+				return fmt.Errorf("headers disagree: %q in %s stands where %[4]s has %[3]q; give every shard the same columns in the same order",
+					first.Names[i], first.File, name, h.File)
 			}
 		}
 	}

@@ -1,7 +1,8 @@
-// Beam trains an exact ridge model on random Fourier features over sharded CSV
-// files, as an Apache Beam pipeline.
+// Beam trains an exact ridge regression or classifier on any saved map over
+// sharded CSV files, as an Apache Beam pipeline.
 //
 //	beam -input 'shards/*.csv.gz' -length_scale 8 -alpha 0.1 -output model.rff
+//	beam -input 'shards/*.csv.gz' -map map.rff -classes ash,elm,oak -output model.rff
 //
 // With no arguments it trains on generated shards, and compares the model with
 // that of learn.FitRidge.

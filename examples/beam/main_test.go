@@ -49,14 +49,15 @@ func TestFlagsReachModel(t *testing.T) {
 
 func TestBadFlags(t *testing.T) {
 	for args, want := range map[string]string{
-		"-input a":                          "both -input and -output",
-		"-input a b -output m":              "in quotes",
-		"-input a -output m":                "give -length_scale",
-		"-input a -output m -map f -seed 0": "not both",
-		"-input a -output m -map f -async":  "asynchronous",
-		"-alpha -1":                         "0 or more",
-		"-alpha NaN":                        "finite",
-		"-alpha Inf":                        "finite",
+		"-input a":                                          "both -input and -output",
+		"-input a b -output m":                              "in quotes",
+		"-input a -output m":                                "give -length_scale",
+		"-input a -output m -map f -seed 0":                 "not both",
+		"-input a -output m -map f -async":                  "asynchronous",
+		"-input a -output m -length_scale 1 -categorical c": "needs a -map",
+		"-alpha -1":                                         "0 or more",
+		"-alpha NaN":                                        "finite",
+		"-alpha Inf":                                        "finite",
 	} {
 		t.Run(args, func(t *testing.T) {
 			c, flags, err := parse(strings.Fields(args)...)

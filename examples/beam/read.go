@@ -1,9 +1,13 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
+	"math"
+	"slices"
+	"strconv"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 
@@ -23,44 +27,140 @@ const batchRows = 512
 type batch struct {
 	File  string
 	Lines []int64   // the line number of each row
-	X     []float64 // the inputs, row after row
-	Y     []float64 // the target of each row
+	X     []float64 // the inputs, row after row, with NaN where one is missing
+	Y     []float64 // the target or label of each row
+}
+
+// A format says how to read the shards.
+type format struct {
+	Table               table.Options
+	Target              string // empty for the last column
+	Ignore, Categorical table.List
+	Classes             table.List // empty for a regression
+}
+
+// labels returns the label of each class: itself if all are whole numbers, and otherwise its position.
+func (f *format) labels() (labels []int) {
+	whole := true
+	for _, class := range f.Classes {
+		label, err := strconv.ParseInt(class, 10, 32)
+		labels, whole = append(labels, int(label)), whole && err == nil
+	}
+	for i := 0; !whole && i < len(labels); i++ {
+		labels[i] = i
+	}
+	return labels
+}
+
+// A shard is an open file, and the roles of its columns.
+type shard struct {
+	*table.Scanner
+	inputs      []int
+	categorical []int // positions among the inputs
+	target      int
+}
+
+func (f *format) open(r io.Reader, file string) (s shard, err error) {
+	if s.Scanner, err = table.NewScanner(r, file, f.Table); err != nil {
+		return s, err
+	}
+	ignore, err := s.Find(f.Ignore...)
+	if err != nil {
+		return s, err
+	}
+	wanted := s.Except(ignore...)
+	if len(wanted) < 2 {
+		return s, s.Errorf(1, "only one column or none; need at least two, an input and the target")
+	}
+	found, err := s.Find(append([]string{cmp.Or(f.Target, s.Names[wanted[len(wanted)-1]])}, f.Categorical...)...)
+	if err != nil {
+		return s, err
+	}
+	s.target = found[0]
+	s.inputs = s.Except(append(ignore, s.target)...)
+	for k, j := range s.inputs {
+		if slices.Contains(found[1:], j) {
+			s.categorical = append(s.categorical, k)
+		}
+	}
+	return s, nil
 }
 
 // readFn turns the name of a shard into its batches and its header.
 type readFn struct {
-	Columns int    // the inputs and the target
-	Origin  string // the file that Columns comes from
+	Format format
+	Inputs int
+	Origin string // the file that Inputs comes from
 }
 
 // ProcessElement emits batches before the scan has vouched for them. That is
 // safe because a failed scan fails the bundle, whose output Beam discards.
 func (f *readFn) ProcessElement(ctx context.Context, file string, emit func(batch), emitHeader func(header)) error {
 	return withReader(ctx, file, func(r io.Reader) error {
-		b := batch{File: file}
-		names, err := table.Scan(r, file, func(line int, values []float64) error {
-			inputs := f.Columns - 1
-			if len(values) != f.Columns {
-				return fmt.Errorf("%d columns, but %s calls for %d, the last being the target", len(values), f.Origin, f.Columns)
-			}
-			b.Lines = append(b.Lines, int64(line))
-			b.X = append(b.X, values[:inputs]...)
-			b.Y = append(b.Y, values[inputs])
-			if len(b.Y) == batchRows {
-				emit(b)
-				b = batch{File: file} // Beam may keep the slices
-			}
-			return ctx.Err()
-		})
+		s, err := f.Format.open(r, file)
 		if err != nil {
 			return err
 		}
-		if len(b.Y) > 0 {
+		if len(s.inputs) != f.Inputs {
+			return s.Errorf(1, "%d columns beside the target, but %s calls for %d", len(s.inputs), f.Origin, f.Inputs)
+		}
+		if s.Named {
+			emitHeader(header{File: file, Names: s.NamesOf(append(slices.Clone(s.inputs), s.target))})
+		}
+		for {
+			b, err := f.readBatch(s)
+			if err := cmp.Or(err, ctx.Err()); err != nil {
+				return err
+			}
+			if len(b.Y) == 0 {
+				return s.Finish()
+			}
 			emit(b)
 		}
-		if names != nil {
-			emitHeader(header{File: file, Names: names})
-		}
-		return nil
 	})
+}
+
+// readBatch returns the next rows of s, or none at its end.
+func (f *readFn) readBatch(s shard) (batch, error) {
+	b, x, labels := batch{File: s.File}, make([]float64, f.Inputs), f.Format.labels()
+	for len(b.Y) < batchRows {
+		row, err := s.Next()
+		if err == io.EOF {
+			break
+		} else if err != nil {
+			return b, err
+		}
+		if err := s.Values(x, row, s.inputs, s.categorical); err != nil {
+			return b, err
+		}
+		y, err := f.target(s, row, labels)
+		if err != nil {
+			return b, err
+		}
+		b.Lines, b.X, b.Y = append(b.Lines, int64(row.Line)), append(b.X, x...), append(b.Y, y)
+	}
+	return b, nil
+}
+
+// target returns a row's target, or the label of its class.
+func (f *readFn) target(s shard, row table.Row, labels []int) (float64, error) {
+	cell := row.Cells[s.target]
+	if i := slices.Index(f.Format.Classes, cell); i >= 0 {
+		return float64(labels[i]), nil
+	}
+	y, err := s.Number(row, s.target)
+	if labels != nil {
+		// 1.0 is the class 1.
+		if i := slices.Index(f.Format.Classes, strconv.FormatFloat(y, 'f', -1, 64)); err == nil && i >= 0 {
+			return float64(labels[i]), nil
+		}
+		return 0, s.Errorf(row.Line, "the label %.40q is not among -classes, %s", cell, table.Excerpt(f.Format.Classes))
+	}
+	if err != nil {
+		return 0, fmt.Errorf("%w; for a classifier, list the -classes", err)
+	}
+	if math.IsNaN(y) {
+		return 0, s.Errorf(row.Line, "the target, %q, has no value; fill it in or remove the row", s.Names[s.target])
+	}
+	return y, nil
 }

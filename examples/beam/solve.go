@@ -28,7 +28,7 @@ func (f *solveFn) ProcessElement(ctx context.Context, s sums, next func(*header)
 	if err := checkHeaders(headers); err != nil {
 		return err
 	}
-	model, err := s.acc.Solve(ctx, learn.Options{Alphas: f.Alphas})
+	model, err := s.solve(ctx, learn.Options{Alphas: f.Alphas})
 	if err != nil {
 		return err
 	}

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -9,9 +10,13 @@ import (
 	"testing"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/io/filesystem/memfs"
+	"gonum.org/v1/gonum/mat"
 
 	"github.com/rff/rff"
 	"github.com/rff/rff/examples/internal/table"
+	"github.com/rff/rff/learn"
+	"github.com/rff/rff/neural"
+	"github.com/rff/rff/pipeline"
 )
 
 const names = "a,b,c,y\n"
@@ -24,19 +29,17 @@ func TestAdult(t *testing.T) {
 		t.Skip("RFF_DATA does not name a folder with adult-train.csv.gz and adult-test.csv.gz")
 	}
 	needPrism(t)
-	trainSet, err := table.ReadFile(filepath.Join(data, "adult-train.csv.gz"))
+	columns, all, err := table.ReadNumbers(filepath.Join(data, "adult-train.csv.gz"))
 	check(t, err)
-	testSet, err := table.ReadFile(filepath.Join(data, "adult-test.csv.gz"))
+	_, testSet, err := table.ReadNumbers(filepath.Join(data, "adult-test.csv.gz"))
 	check(t, err)
-	x, y, err := trainSet.Split()
-	check(t, err)
-	testX, _, err := testSet.Split()
-	check(t, err)
+	n, d := all.RawMatrix().Rows, len(columns)-1
+	x, y := all.Slice(0, n, 0, d).(*mat.Dense), all.Slice(0, n, d, d+1).(*mat.Dense)
+	testX := testSet.Slice(0, testSet.RawMatrix().Rows, 0, d).(*mat.Dense)
 
-	n, d := x.Dims()
 	dir := t.TempDir()
 	for i := range 4 {
-		text := withHeader(strings.Join(trainSet.Header, ",")+"\n", formatCSV(x, y, i*n/4, (i+1)*n/4))
+		text := withHeader(strings.Join(columns, ",")+"\n", formatCSV(x, y, i*n/4, (i+1)*n/4))
 		write(t, dir, fmt.Sprintf("part-%d.csv.gz", i), gzipped(t, text))
 	}
 	m, err := rff.New(rff.Config{Kernel: rff.GaussianFromGamma(0x1p-7), InputDim: d, NumFrequencies: 500, Embedding: rff.Cos, Seed: 1})
@@ -63,6 +66,7 @@ func TestGeneratedShards(t *testing.T) {
 	write(t, dir, "part-3.csv.gz", gzipped(t, formatCSV(x, y, 2000, 3000)))
 	c := smallJob(t, dir)
 	check(t, os.WriteFile(c.output, []byte("earlier model"), 0o600))
+	check(t, os.Chmod(c.output, 0o660))
 	model, err := train(t.Context(), c)
 	check(t, err)
 
@@ -71,6 +75,68 @@ func TestGeneratedShards(t *testing.T) {
 	saved, err := model.MarshalBinary()
 	check(t, err)
 	wantOnly(t, c.output, saved)
+	if info, err := os.Stat(c.output); err != nil || info.Mode() != 0o660 {
+		t.Errorf("the model is %v (%v), want the earlier one's mode", info.Mode(), err)
+	}
+}
+
+// A classifier on a pipeline takes text, gaps and a target in any column.
+func TestClassifierOnRawColumns(t *testing.T) {
+	needPrism(t)
+	const n = 900
+	x, y := generate(n, 1)
+	classes, sites, labels := []string{"oak", "ash", "elm"}, []string{"east", "west", ""}, make([]int, n)
+	shards := slices.Repeat([]string{"species;Id;size;depth;site\n"}, 2)
+	for i := range n {
+		row := x.RawRowView(i)
+		labels[i], row[2] = min(2, int(math.Abs(2*y.At(i, 0)))), pipeline.Category(sites[i%3])
+		if i%10 == 0 {
+			row[1] = math.NaN()
+		}
+		shards[i%2] += fmt.Sprintf("%s;row %d;%v;%v;%s\n", classes[labels[i]], i, row[0], row[1], sites[i%3])
+	}
+	encoder, err := pipeline.FitEncoder(pipeline.EncoderConfig{Categorical: []int{2}}, x)
+	check(t, err)
+	network, err := neural.New(neural.Config{Activation: neural.ReLU, InputDim: encoder.OutputDim(), Width: 40, WeightStd: 1, BiasStd: 1})
+	check(t, err)
+	m, err := pipeline.Chain(encoder, network)
+	check(t, err)
+	saved, err := m.MarshalBinary()
+	check(t, err)
+
+	dir := t.TempDir()
+	write(t, dir, "part-0", []byte(shards[0]))
+	write(t, dir, "part-1", []byte(shards[1]))
+	args := []string{"-input", filepath.Join(dir, "part-*"), "-output", filepath.Join(dir, "model.rff"), "-map", write(t, dir, "map.rff", saved),
+		"-alpha", "0.1", "-target", "species", "-ignore", "Id", "-categorical", "site", "-classes"}
+	command(t, append(args, "oak,ash,elm")...)
+	data, err := os.ReadFile(args[3])
+	check(t, err)
+	sharded := new(learn.Classifier)
+	check(t, sharded.UnmarshalBinary(data))
+	single, err := learn.FitRidgeClassifier(t.Context(), m, x, labels, learn.Options{Alphas: []float64{0.1}})
+	check(t, err)
+	got, err := sharded.Scores(nil, x)
+	check(t, err)
+	want, err := single.Scores(nil, x)
+	check(t, err)
+	if !mat.EqualApprox(got, want, 1e-8) {
+		t.Error("the scores differ from FitRidgeClassifier's")
+	}
+
+	c, _, err := parse(append(args, "oak,ash")...)
+	check(t, err)
+	_, err = train(t.Context(), c)
+	wantError(t, err, `the label "elm" is not among -classes`)
+}
+
+func TestWholeNumbersAreTheirOwnLabels(t *testing.T) {
+	f := readFn{Format: format{Classes: table.List{"7", "-1"}}, Inputs: 1}
+	s, err := f.Format.open(strings.NewReader("0.5,-1\n0.5,7.0\n"), "part")
+	check(t, err)
+	if b, err := f.readBatch(s); err != nil || !slices.Equal(b.Y, []float64{-1, 7}) {
+		t.Errorf("labels = %v (%v)", b.Y, err)
+	}
 }
 
 func TestOtherFileSystem(t *testing.T) {
@@ -115,19 +181,24 @@ func TestBadShardFailsJob(t *testing.T) {
 	}{
 		{"text", around("1,two,3,4"), []string{"part-1:703:", "two"}},
 		{"NaN", around("1,NaN,3,4"), []string{"part-1:703:", "NaN"}},
+		{"no target", around("1,2,3,"), []string{"part-1:703:", "has no value"}},
 		{"short row", around("1,2,3"), []string{"part-1:703:", "3 fields"}},
 		{"long row", around("1,2,3,4,5"), []string{"part-1:703:", "5 fields"}},
 		{"huge input", around("1,1e308,3,4"), []string{"part-1:703:", "is refused"}},
 		{"huge target", around("1,2,3,1e308"), []string{"part-1:703:", "is refused"}},
-		{"narrow shard", []byte("a,b,y\n1,2,3\n"), []string{"part-1:2:", "3 columns", "part-0 calls for 4"}},
-		{"empty shard", nil, []string{"part-1:1:", "empty"}},
-		{"bad checksum", badChecksum, []string{"part-1:", "damaged"}},
-		{"other header", withHeader("a,c,b,y\n", rows), []string{"headers disagree: column 2", "part-0", "part-1"}},
+		{"narrow shard", []byte("a,b,y\n1,2,3\n"), []string{"part-1:1:", "2 columns", "part-0 calls for 3"}},
+		{"empty shard", nil, []string{"part-1 is empty"}},
+		{"bad checksum", badChecksum, []string{"part-1.gz", "checksum"}},
+		{"other header", withHeader("a,c,b,y\n", rows), []string{`headers disagree: "b" in`, "part-0", "part-1"}},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			dir := t.TempDir()
 			write(t, dir, "part-0", withHeader(names, rows))
-			write(t, dir, "part-1", test.shard)
+			name := "part-1"
+			if test.name == "bad checksum" {
+				name += ".gz"
+			}
+			write(t, dir, name, test.shard)
 			c := smallJob(t, dir)
 			_, err := train(t.Context(), c)
 			wantError(t, err, test.want...)
@@ -154,6 +225,8 @@ func TestErrorsBeforeJob(t *testing.T) {
 		"narrow:1: only one": func(c *config) { c.input = narrow },
 		"reading the map":    func(c *config) { c.mapFile = filepath.Join(dir, "none") },
 		"narrow: ":           func(c *config) { c.mapFile = narrow },
+		"Prism's messages":   func(c *config) { c.frequencies = prismFeatures },
+		"class":              func(c *config) { c.format.Classes = table.List{"one"} },
 		"LengthScale":        func(c *config) { c.lengthScale = -1 },
 		"also an input":      func(c *config) { c.output = dir + "/./part-0" },
 		"not a regular file": func(c *config) { c.output = dir },
@@ -173,7 +246,7 @@ func TestPublishNeedsModel(t *testing.T) {
 	earlier := []byte("earlier model")
 	for want, staged := range map[string]string{"without a model": "", "loading the job's model": "damaged"} {
 		output := write(t, t.TempDir(), "model.rff", earlier)
-		_, err := publish(t.Context(), write(t, t.TempDir(), "staged", []byte(staged)), output)
+		_, err := publish(t.Context(), write(t, t.TempDir(), "staged", []byte(staged)), output, false)
 		wantError(t, err, want)
 		wantOnly(t, output, earlier)
 	}

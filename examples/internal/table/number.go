@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/rff/rff/pipeline"
 )
 
 var (
@@ -49,6 +51,31 @@ func (l *Layout) Number(row Row, j int) (float64, error) {
 		return 0, l.Errorf(row.Line, "in %q, %.40q %w", l.Names[j], row.Cells[j], err)
 	}
 	return v, nil
+}
+
+// Values sets dst to the Number in each of some columns of a row. Those at the ascending
+// positions categorical in dst may also hold text, whose code is pipeline.Category's.
+func (l *Layout) Values(dst []float64, row Row, columns, categorical []int) (err error) {
+	for k, j := range columns {
+		if len(categorical) > 0 && categorical[0] == k {
+			dst[k], categorical = code(row.Cells[j]), categorical[1:]
+		} else if dst[k], err = l.Number(row, j); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// code returns a category's code. A number is its own, so that 4 and 4.0 agree,
+// unless it is too long for a float64 to tell from its neighbours.
+func code(cell string) float64 {
+	if Missing(cell) {
+		return math.NaN()
+	}
+	if v, err := strconv.ParseFloat(cell, 64); err == nil && math.Abs(v) < 1<<53 {
+		return v
+	}
+	return pipeline.Category(cell)
 }
 
 func (l *Layout) parse(cell string, line int) (float64, error) {

@@ -96,7 +96,12 @@ func ReadFile(path string, opts Options) (*Table, error) {
 		return nil, err
 	}
 	defer func() { _ = f.Close() }()
-	s, err := NewScanner(f, path, opts)
+	return Read(f, path, opts)
+}
+
+// Read reads a table from r, which holds the file of that name.
+func Read(r io.Reader, name string, opts Options) (*Table, error) {
+	s, err := NewScanner(r, name, opts)
 	if err != nil {
 		return nil, err
 	}
@@ -184,16 +189,12 @@ func (t *Table) Numeric(columns []int) ([]int, error) {
 	return numeric, nil
 }
 
-// Numbers parses one or more columns, as Number does.
-func (t *Table) Numbers(columns []int) (*mat.Dense, error) {
+// Numbers parses one or more columns, as Values does.
+func (t *Table) Numbers(columns []int, categorical ...int) (*mat.Dense, error) {
 	x := mat.NewDense(len(t.Rows), len(columns), nil)
 	for i, row := range t.Rows {
-		for k, j := range columns {
-			v, err := t.Number(row, j)
-			if err != nil {
-				return nil, err
-			}
-			x.Set(i, k, v)
+		if err := t.Values(x.RawRowView(i), row, columns, categorical); err != nil {
+			return nil, err
 		}
 	}
 	return x, t.Finish()
