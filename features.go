@@ -16,7 +16,7 @@ import (
 )
 
 // A Transformer maps rows to features. It is what [Audit] and package learn need.
-// [*FeatureMap] and *neural.Map are Transformers, and so can be a type of your own,
+// Every map of the library is a Transformer, and so can be a type of your own,
 // whose features of a row must depend on that row alone.
 type Transformer interface {
 	InputDim() int

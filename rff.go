@@ -7,8 +7,10 @@
 //
 // Choose a [Kernel] and its length scale ([MedianLengthScale] is a start), choose
 // D ([Calibrate] from data, or a [Bound] in advance), call [New], and transform.
-// Package learn fits models on the features, and package neural has the features
-// of a random network.
+//
+// Package learn fits models on the features, package gp has Gaussian processes, and
+// package mmd tests for drift. Packages neural, nystroem and binning have other kinds
+// of map, and package pipeline joins maps.
 //
 // Throughout, d is the width of the input, D the number of frequencies and F the
 // number of output columns.

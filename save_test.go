@@ -14,6 +14,7 @@ import (
 	"gonum.org/v1/gonum/blas/blas32"
 
 	"github.com/rff/rff"
+	"github.com/rff/rff/internal/maps"
 	kit "github.com/rff/rff/internal/testkit"
 )
 
@@ -110,4 +111,25 @@ func FuzzFeatureMap(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestMapsAreEqualByTheirParameters(t *testing.T) {
+	draw := func(d int, seed uint64) *rff.FeatureMap {
+		return kit.Must(rff.New(rff.Config{Kernel: unit, InputDim: d, NumFrequencies: 500, Sampling: rff.Hadamard, Seed: seed}))
+	}
+	a, same, other := draw(1<<14, 1), draw(1<<14, 1), draw(1<<14, 2)
+	if bytes := kit.Allocated(func() {
+		if !maps.Equal(a, same) || maps.Equal(a, other) {
+			t.Error("Hadamard maps do not compare as their seeds do")
+		}
+	}); bytes > 1<<16 { // their frequencies would take 65 MB
+		t.Errorf("comparing allocated %d bytes", bytes)
+	}
+	if small := draw(3, 1); !maps.Equal(kit.Must(rff.FromParams(small.Params())), small) {
+		t.Error("a map differs from its copy by FromParams")
+	}
+	old := kit.Must(kit.Load[rff.FeatureMap](kit.Must(os.ReadFile("testdata/golden/v1-hadamard.rff"))))
+	if maps.Equal(old, newMap(ard(unit, 1, 2, inf), 3, 66, rff.Cos, rff.Hadamard)) {
+		t.Error("a map of format 1 equals the new draw of its seed")
+	}
 }
