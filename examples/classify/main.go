@@ -1,160 +1,207 @@
-// Classify fits a kernel classifier with no settings to tune, reports its test
-// error, saves it, and shows that the saved model predicts the same.
+// Classify fits a classifier or a regression to a table, with no settings to tune. It says what
+// it read, which columns matter and the test error, and shows that the saved model predicts the same.
 //
-//	go run ./examples/classify                   # generated data
-//	go run ./examples/classify -train all.csv    # tests on a random fifth
-//	go run ./examples/classify -train train.csv -test test.csv -model model.rff
+//	go run ./examples/classify                                    # generated data
+//	go run ./examples/classify -train all.csv                     # tests on a random fifth
+//	go run ./examples/classify -train train.csv -test test.csv -target species -ignore Id -model model.rff
+//	go run ./examples/classify -model model.rff -test new.csv -predictions out.csv
 //
-// Files are numeric CSV, plain or gzip, with a whole-number label last. Without
-// -model the model goes to a temporary file, which is removed. With it, an earlier
-// classifier at that path is replaced, but no other file. Ctrl-C cancels the fit.
+// Text is a category or a label, and a blank is a missing value. docs/examples.md describes
+// the files and the flags. Ctrl-C cancels the fit.
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"flag"
 	"fmt"
 	"io"
 	"log"
 	"os"
 	"os/signal"
-	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/rff/rff/examples/internal/cli"
 	"github.com/rff/rff/examples/internal/dataset"
+	"github.com/rff/rff/examples/internal/output"
 	"github.com/rff/rff/examples/internal/table"
-	"github.com/rff/rff/learn"
-	"gonum.org/v1/gonum/mat"
 )
 
 func main() { cli.Main(run) }
 
 func run(args []string, stdout, stderr io.Writer) error {
-	flags := flag.NewFlagSet("classify [-train train.csv [-test test.csv]] [-model file] [-frequencies D]", flag.ContinueOnError)
-	trainPath := flags.String("train", "", "CSV `file` to fit, label last (default: generated data)")
-	testPath := flags.String("test", "", "CSV `file` to test on (default: a fifth of the training rows)")
-	modelPath := flags.String("model", "", "`file` to keep the model in (default: a temporary one)")
-	frequencies := flags.Int("frequencies", 0, "D, up to 16384; more is slower and seldom worse (default: by the number of rows)")
-	if err := cli.Parse(flags, args, 0, stderr); err != nil {
-		return err
-	}
-	if *frequencies < 0 || *frequencies > 16384 {
-		return errors.New("-frequencies must be from 0 to 16384")
-	}
-	if *modelPath != "" {
-		if err := checkDestination(*modelPath); err != nil {
-			return fmt.Errorf("-model: %w", err)
-		}
-	}
-	train, test, err := loadData(*trainPath, *testPath)
+	c, err := parse(args, stderr)
 	if err != nil {
 		return err
 	}
+	out := log.New(stdout, "", 0)
+	if c.loads() {
+		return useSaved(c, out)
+	}
+	return fitAndTest(c, out, newProgressBar(stderr))
+}
+
+func useSaved(c config, out *log.Logger) error {
+	m, err := load(c.model)
+	if err != nil {
+		return err
+	}
+	t, err := table.ReadFile(c.test, c.table)
+	if err != nil {
+		return err
+	}
+	test, err := encodeTest(&m.schema, t, c)
+	if err != nil {
+		return err
+	}
+	printNotes(out, t)
+	predicted, err := m.predict(test)
+	if err != nil {
+		return err
+	}
+	printError(out, m, test, predicted)
+	return write(out, predictionsFile(c.predictions, m, t, predicted))
+}
+
+func fitAndTest(c config, out *log.Logger, bar progressBar) error {
+	trainTable, testTable, err := readTables(c)
+	if err != nil {
+		return err
+	}
+	s, err := newSchema(trainTable, c)
+	if err != nil {
+		return err
+	}
+	read := len(trainTable.Rows)
+	if testTable == nil {
+		if testTable, err = holdOut(trainTable); err != nil {
+			return err
+		}
+	}
+	train, err := s.encode(trainTable)
+	if err != nil {
+		return err
+	}
+	test, err := encodeTest(s, testTable, c)
+	if err != nil {
+		return err
+	}
+	printSchema(out, trainTable.File, read, s)
+	printNotes(out, trainTable, testTable)
+	printUnseenCategories(out, s, train, test)
 
 	// Until here Ctrl-C simply ends the program, as there is nothing to clean up.
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	defer stop()
-	path, fate := *modelPath, "to "+*modelPath
-	if path == "" {
-		dir, err := os.MkdirTemp("", "classify")
-		if err != nil {
-			return err
-		}
-		defer func() { _ = os.RemoveAll(dir) }()
-		path, fate = filepath.Join(dir, "model.rff"), "to a temporary file (-model keeps it)"
-	}
-
-	out := log.New(stdout, "", 0)
-	n, d := train.X.Dims()
-	out.Printf("Fitting %d rows of %d columns, and testing on %d others", n, d, len(test.Labels))
-	start, bar := time.Now(), newProgressBar(stderr)
-	model, tuning, err := learn.AutoClassifier(ctx, train.X, train.Labels,
-		learn.AutoOptions{NumFrequencies: *frequencies, Progress: bar.show})
+	out.Printf("Fitting %d rows of %d columns, and testing on %d others", len(trainTable.Rows), len(s.inputs()), len(testTable.Rows))
+	start := time.Now()
+	c.fit.Progress = bar.show
+	m, training, err := fit(ctx, s, train, c.fit)
 	bar.clear()
 	if errors.Is(err, context.Canceled) {
 		return errors.New("interrupted; no model was saved")
 	} else if err != nil {
 		return err
 	}
-	out.Printf("Fitted %d classes in %.1f s, with D = %d and alpha = %.3g",
-		len(model.Classes()), time.Since(start).Seconds(), tuning.Config.NumFrequencies, tuning.Alpha)
+	out.Printf("Fitted in %.1f s", time.Since(start).Seconds())
+	printImportance(out, s.inputs(), training.Importance)
 
-	if err := save(path, model); err != nil {
+	predicted, err := m.predict(test)
+	if err != nil {
 		return err
 	}
-	out.Printf("Saved the model %s", fate)
-	predicted, err := model.Predict(nil, test.X)
+	printError(out, m, test, predicted)
+	saved, err := m.files(c.model)
 	if err != nil {
-		return fmt.Errorf("test rows: %w", err)
+		return err
 	}
-	out.Printf("Test error: %.2f%%", 100*test.ErrorRate(predicted))
+	if err := predictsTheSame(saved, testTable, predicted); err != nil {
+		return err
+	}
+	out.Printf("Saved and loaded the model: all %d predictions are the same", len(predicted))
+	if c.model == "" {
+		saved = nil
+	}
+	return write(out, append(saved, predictionsFile(c.predictions, m, testTable, predicted)...))
+}
 
-	loaded, err := load(path)
-	if err != nil {
+// encodeTest encodes the test table, which may lack the target if predictions are wanted.
+func encodeTest(s *schema, t *table.Table, c config) (rows, error) {
+	test, err := s.encode(t)
+	if err == nil && test.targets == nil && c.predictions == "" {
+		err = fmt.Errorf("%s has no column %q to test against; -predictions writes what the model predicts", t.File, s.target())
+	}
+	return test, err
+}
+
+// write comes last, so that a run that fails replaces no file.
+func write(out *log.Logger, files []output.File) error {
+	if err := output.Write(files...); err != nil {
 		return err
 	}
-	again, err := loaded.Predict(nil, test.X)
-	if err != nil {
-		return err
+	for _, f := range files {
+		out.Print("Wrote ", f.Path)
 	}
-	if !slices.Equal(again, predicted) {
-		return errors.New("the loaded model predicts differently")
-	}
-	out.Printf("Loaded it again: all %d predictions are the same", len(again))
 	return nil
 }
 
-// loadData returns the rows to fit, and others with the same columns to test on.
-func loadData(trainPath, testPath string) (train, test dataset.Labelled, err error) {
-	if trainPath == "" {
-		if testPath != "" {
-			return train, test, errors.New("-test needs -train")
-		}
-		return dataset.Rings(500, 5, 1), dataset.Rings(1000, 5, 2), nil
-	}
-	train, header, err := read(trainPath)
+// predictsTheSame takes the test rows from their text through a model loaded from its files' bytes.
+func predictsTheSame(saved []output.File, t *table.Table, want []string) error {
+	m, err := decode(saved[0].Data, saved[1].Data)
 	if err != nil {
-		return train, test, err
+		return err
 	}
-	n, d := train.X.Dims()
-	if slices.Min(train.Labels) == slices.Max(train.Labels) {
-		return train, test, fmt.Errorf("%s: every label is %d; the last column needs at least two classes", trainPath, train.Labels[0])
-	}
-	if testPath == "" {
-		if n < 5 {
-			return train, test, fmt.Errorf("%s: %d rows are too few to hold out a fifth; add rows or give -test", trainPath, n)
-		}
-		order := dataset.Shuffled(n)
-		return train.Pick(order[n/5:]), train.Pick(order[:n/5]), nil
-	}
-
-	test, testHeader, err := read(testPath)
+	test, err := m.encode(t)
 	if err != nil {
-		return train, test, err
+		return err
 	}
-	if _, width := test.X.Dims(); width != d {
-		return train, test, fmt.Errorf("%s has %d columns, but %s has %d", testPath, width+1, trainPath, d+1)
+	got, err := m.predict(test)
+	if err == nil && !slices.Equal(got, want) {
+		err = errors.New("the loaded model predicts differently")
 	}
-	for i := range min(len(header), len(testHeader)) {
-		if header[i] != testHeader[i] {
-			return train, test, fmt.Errorf("column %d is %q in %s, but %q in %s", i+1, testHeader[i], testPath, header[i], trainPath)
-		}
-	}
-	return train, test, nil
+	return err
 }
 
-func read(path string) (rows dataset.Labelled, header []string, err error) {
-	header, all, err := table.ReadNumbers(path)
-	if err != nil {
-		return rows, nil, err
+// readTables returns the table to fit, and the one to test on if there is one.
+func readTables(c config) (train, test *table.Table, err error) {
+	if c.train == "" {
+		train, errTrain := rings(500, 1)
+		test, errTest := rings(1000, 2)
+		return train, test, cmp.Or(errTrain, errTest)
 	}
-	n, d := all.Dims()
-	rows.X = mat.DenseCopyOf(all.Slice(0, n, 0, d-1))
-	for i := range n {
-		rows.Labels = append(rows.Labels, int(all.At(i, d-1)))
+	if train, err = table.ReadFile(c.train, c.table); err == nil && c.test != "" {
+		test, err = table.ReadFile(c.test, c.table)
 	}
-	return rows, header, nil
+	return train, test, err
+}
+
+// rings returns n generated rows of three classes, which only x and y tell apart.
+func rings(n int, seed uint64) (*table.Table, error) {
+	s := dataset.Rings(n, 5, seed)
+	var text strings.Builder
+	text.WriteString("x,y,noise1,noise2,noise3,ring\n")
+	for i, label := range s.Labels {
+		for _, v := range s.X.RawRowView(i) {
+			fmt.Fprint(&text, v, ",")
+		}
+		fmt.Fprintln(&text, []string{"inner", "middle", "outer"}[label])
+	}
+	return table.Read(strings.NewReader(text.String()), "generated data", table.Options{})
+}
+
+// holdOut moves a random fifth of the rows of t to a new table.
+func holdOut(t *table.Table) (*table.Table, error) {
+	n := len(t.Rows)
+	if n < 5 {
+		return nil, fmt.Errorf("%s: %d rows are too few to hold out a fifth; add rows or give -test", t.File, n)
+	}
+	rows := make([]table.Row, n)
+	for i, row := range dataset.Shuffled(n) {
+		rows[i] = t.Rows[row]
+	}
+	test := &table.Table{Layout: t.Layout, Rows: rows[:n/5]}
+	t.Rows, test.Notes = rows[n/5:], nil
+	return test, nil
 }
