@@ -3,6 +3,7 @@ package evidence
 import (
 	"math"
 	"slices"
+	"sync"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -89,35 +90,55 @@ func scaledMoments(x matrix.View, lengthScale float64, outer []float64) matrix.V
 	return moments
 }
 
-// fill returns the values of c for as many rows from first on, and as many columns, as w has.
-func fill(c kernel.Columns, w matrix.View, first int) (matrix.View, error) {
-	values := matrix.New(w.Rows, w.Cols)
-	return values, c.Fill(values, c.Rows.Slice(first, first+w.Rows, 0, c.Rows.Cols))
+// A strip is the pairs of some rows with all rows up to their last, and the gradient that they add up to.
+type strip struct {
+	grad        []float64
+	first, rows int
+
+	buffers [][]float64 // a stack
+	used    int
 }
 
-// backward adds the gradient of Σ w_ij k(x_(first+i), x_j) to grad. w is compact.
-func (t *term) backward(grad []float64, w matrix.View, first int) error {
+var stripPool = sync.Pool{New: func() any { return new(strip) }}
+
+// take returns a compact matrix with an undefined value for each pair. It lasts until backward returns.
+func (s *strip) take() matrix.View {
+	if s.used++; s.used > len(s.buffers) {
+		s.buffers = append(s.buffers, nil)
+	}
+	return matrix.Reuse(&s.buffers[s.used-1], s.rows, s.first+s.rows)
+}
+
+// fill returns the values of c on the pairs.
+func (s *strip) fill(c kernel.Columns) (matrix.View, error) {
+	values := s.take()
+	return values, c.Fill(values, c.Rows.Slice(s.first, s.first+s.rows, 0, c.Rows.Cols))
+}
+
+// backward adds the gradient of Σ w_ij k(x_i, x_j) over the strip's pairs to the strip's.
+func (t *term) backward(s *strip, w matrix.View) error {
+	defer func(used int) { s.used = used }(s.used)
 	switch {
 	case !t.learns:
 		return nil
 	case t.start.Kind == spectral.Sum:
-		return t.backwardSum(grad, w, first)
+		return t.backwardSum(s, w)
 	case t.start.Kind == spectral.Product:
-		return t.backwardProduct(grad, w, first)
+		return t.backwardProduct(s, w)
 	case t.start.Kind == spectral.Periodic:
-		return t.backwardPeriodic(grad, w, first)
+		return t.backwardPeriodic(s, w)
 	}
 	columns := make([]float64, t.values.Rows.Cols) // the gradient in the logarithm of each column's scale
 	if t.moments.Rows == 0 {
-		t.backwardPairs(columns, w, first)
-	} else if err := t.backwardRadial(columns, w, first); err != nil {
+		t.backwardPairs(columns, w, s.first)
+	} else if err := t.backwardRadial(columns, s, w); err != nil {
 		return err
 	}
 	for _, owner := range t.owners {
-		grad[owner.scale] += floats.Sum(columns)
+		s.grad[owner.scale] += floats.Sum(columns)
 		for c, index := range owner.values {
 			if index != fixed {
-				grad[index] += columns[c]
+				s.grad[index] += columns[c]
 			}
 		}
 	}
@@ -125,39 +146,40 @@ func (t *term) backward(grad []float64, w matrix.View, first int) error {
 }
 
 // backwardSum has ∂k/∂θ_m = a_m (k_m - k), since the shares a are a softmax.
-func (t *term) backwardSum(grad []float64, w matrix.View, first int) error {
+func (t *term) backwardSum(s *strip, w matrix.View) error {
 	sums := make([]float64, len(t.parts))
 	for m, part := range t.parts {
 		if t.shares[m] == 0 {
 			continue
 		}
-		values, err := fill(part.values, w, first)
+		values, err := s.fill(part.values)
 		if err != nil {
 			return err
 		}
 		sums[m] = floats.Dot(w.Data, values.Data)
 		floats.ScaleTo(values.Data, t.shares[m], w.Data)
-		if err := part.backward(grad, values, first); err != nil {
+		if err := part.backward(s, values); err != nil {
 			return err
 		}
+		s.used--
 	}
 	whole := floats.Dot(t.shares, sums)
 	for m, index := range t.node.values {
 		if index != fixed {
-			grad[index] += t.shares[m] * (sums[m] - whole)
+			s.grad[index] += t.shares[m] * (sums[m] - whole)
 		}
 	}
 	return nil
 }
 
-func (t *term) backwardProduct(grad []float64, w matrix.View, first int) (err error) {
+func (t *term) backwardProduct(s *strip, w matrix.View) (err error) {
 	values := make([]matrix.View, len(t.parts))
 	for m, part := range t.parts {
-		if values[m], err = fill(part.values, w, first); err != nil {
+		if values[m], err = s.fill(part.values); err != nil {
 			return err
 		}
 	}
-	others := matrix.New(w.Rows, w.Cols)
+	others := s.take()
 	for m, part := range t.parts {
 		copy(others.Data, w.Data)
 		for o := range values {
@@ -165,7 +187,7 @@ func (t *term) backwardProduct(grad []float64, w matrix.View, first int) (err er
 				floats.Mul(others.Data, values[o].Data)
 			}
 		}
-		if err := part.backward(grad, others, first); err != nil {
+		if err := part.backward(s, others); err != nil {
 			return err
 		}
 	}
@@ -173,11 +195,11 @@ func (t *term) backwardProduct(grad []float64, w matrix.View, first int) (err er
 }
 
 // backwardPeriodic has k = exp(-c/l²), so ∂k/∂ln l = -2 k ln k.
-func (t *term) backwardPeriodic(grad []float64, w matrix.View, first int) error {
-	values, err := fill(t.values, w, first)
+func (t *term) backwardPeriodic(s *strip, w matrix.View) error {
+	values, err := s.fill(t.values)
 	for i, k := range values.Data {
 		if k > 0 {
-			grad[t.scale] -= 2 * w.Data[i] * k * math.Log(k)
+			s.grad[t.scale] -= 2 * w.Data[i] * k * math.Log(k)
 		}
 	}
 	return err
@@ -185,8 +207,8 @@ func (t *term) backwardPeriodic(grad []float64, w matrix.View, first int) error 
 
 // backwardRadial has ∂k/∂ln l_c = -2 slope (t_ic - t_jc)². With the square multiplied
 // out, the sums over j for all columns are one matrix product.
-func (t *term) backwardRadial(columns []float64, w matrix.View, first int) error {
-	slopes, err := fill(t.slope, w, first)
+func (t *term) backwardRadial(columns []float64, s *strip, w matrix.View) error {
+	slopes, err := s.fill(t.slope)
 	if err != nil {
 		return err
 	}
@@ -194,7 +216,7 @@ func (t *term) backwardRadial(columns []float64, w matrix.View, first int) error
 	d, sums := len(columns), matrix.New(w.Rows, t.moments.Cols)
 	linalg.Serial.Mul(sums, linalg.N(slopes), linalg.N(t.moments.Slice(0, w.Cols, 0, t.moments.Cols)))
 	for i := range w.Rows {
-		own, sum := t.moments.Row(first+i), sums.Row(i)
+		own, sum := t.moments.Row(s.first+i), sums.Row(i)
 		for c := range columns {
 			columns[c] -= 2 * t.factor * (own[d+c]*sum[2*d] - 2*own[c]*sum[c] + sum[d+c])
 		}

@@ -89,13 +89,13 @@ func targetScale(y []float64) (centre, deviation float64, err error) {
 // sampleBlocks returns all the rows as one block, if there are no more than landmarks. Otherwise it
 // returns a sample in blocks of that size, so that the kernel suits the detail that they can hold.
 func sampleBlocks(s process.Settings, x *matrix.Source, y []float64, centre, deviation float64) ([]block, error) {
-	const sampleRows, sampleValues = 4096, 1 << 24
+	const sampleRows, sampleValues, leastBlock = 4096, 1 << 24, 512
 	total := min(x.Rows, max(s.MaxLandmarks, min(sampleRows, sampleValues/x.Cols)))
 	picked := random.Prefix(random.Seeded(s.Seed), x.Rows, total)
-	if x.Rows <= pilotRows { // the seed then changes no bits
+	if x.Rows <= fewRows { // the seed then changes no bits
 		slices.Sort(picked)
 	}
-	blocks := make([]block, parallel.Blocks(total, max(s.MaxLandmarks, pilotRows)))
+	blocks := make([]block, parallel.Blocks(total, max(s.MaxLandmarks, leastBlock)))
 	for i := range blocks {
 		rows := picked[i*total/len(blocks) : (i+1)*total/len(blocks)]
 		var err error

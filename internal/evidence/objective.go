@@ -3,6 +3,7 @@ package evidence
 import (
 	"cmp"
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -30,7 +31,8 @@ type objective struct {
 	blocks        []block
 	signal, noise float64 // of the standardised targets; 0 is free
 
-	buffers [2][]float64 // each holds a matrix of a block's size
+	buffers [2][]float64  // each holds a matrix of a block's size
+	factors []matrix.View // of each block, at the last evaluation
 }
 
 const (
@@ -66,7 +68,6 @@ type evaluation struct {
 	value           float64 // +Inf if the kernel is out of range, or its matrix is not positive definite
 	misfit, freedom float64
 	logDet          float64
-	factors         []matrix.View
 	fits            []process.Fit
 }
 
@@ -77,17 +78,18 @@ func (o *objective) evaluate(theta []float64) (*evaluation, error) {
 	if invalid != nil {
 		return v, o.Ctx.Err()
 	}
-	for _, b := range o.blocks {
+	o.factors = slices.Grow(o.factors[:0], len(o.blocks))[:len(o.blocks)]
+	for i, b := range o.blocks {
 		gram := matrix.Reuse(&o.buffers[0], b.x.Rows, b.x.Rows)
 		if err := k.Against(b.x).FillLower(o.Engine, gram); err != nil {
 			return nil, err
 		}
-		factor, ok := o.Cholesky(gram, v.ratio)
-		if !ok || o.Ctx.Err() != nil {
+		var ok bool
+		if o.factors[i], ok = o.CholeskyInto(o.factors[i], gram, v.ratio); !ok || o.Ctx.Err() != nil {
 			return v, o.Ctx.Err()
 		}
-		fit := process.Solve(factor, b.y)
-		v.factors, v.fits = append(v.factors, factor), append(v.fits, fit)
+		fit := process.Solve(o.factors[i], b.y)
+		v.fits = append(v.fits, fit)
 		v.misfit, v.logDet, v.freedom = v.misfit+fit.Misfit, v.logDet+fit.LogDet, v.freedom+float64(b.x.Rows-1)
 	}
 	if o.signal == 0 { // its prior is one more row, as far from the mean as the targets are
@@ -128,7 +130,7 @@ func (o *objective) withGradient(grad, theta []float64) (float64, error) {
 		grad[last] -= (v.freedom - v.misfit/v.signal) / 2
 	}
 	for i, b := range o.blocks {
-		w := o.sensitivity(v.factors[i], v.fits[i], v.signal)
+		w := o.sensitivity(o.factors[i], v.fits[i], v.signal)
 		for j := range w.Rows {
 			grad[last] += v.ratioSlope * w.Row(j)[j] / 2
 		}
@@ -165,12 +167,16 @@ func (o *objective) addKernelGradient(grad, theta []float64, x, w matrix.View) e
 	}
 	partial := make([][]float64, x.Rows) // by first row, and added in that order whatever the workers
 	err = root.values.Kernel.EachBlock(o.Engine, x.Rows, x.Rows, 0, func(lo, hi int) error {
-		strip := matrix.New(hi-lo, hi)
+		s := stripPool.Get().(*strip)
+		defer stripPool.Put(s)
+		*s = strip{grad: make([]float64, len(grad)), first: lo, rows: hi - lo, buffers: s.buffers}
+		partial[lo] = s.grad
+		below := s.take()
 		for i := lo; i < hi; i++ {
-			copy(strip.Row(i-lo), w.Row(i)[:i])
+			copy(below.Row(i-lo), w.Row(i)[:i])
+			clear(below.Row(i - lo)[i:])
 		}
-		partial[lo] = make([]float64, len(grad))
-		return root.backward(partial[lo], strip, lo)
+		return root.backward(s, below)
 	})
 	for _, part := range partial {
 		if part != nil {

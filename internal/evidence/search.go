@@ -11,8 +11,9 @@ import (
 
 // A candidate is a point with the objective's value there.
 type candidate struct {
-	theta []float64
-	value float64
+	theta     []float64
+	value     float64
+	curvature lbfgs.Curvature // that a descent to it has learned
 }
 
 func lowest(candidates ...candidate) candidate {
@@ -87,7 +88,7 @@ func (s *search) scan(o *objective) (starts []candidate, err error) {
 	return starts, nil
 }
 
-// descend stops within about a hundredth of a nat, which is far less than the data can tell.
+// descend stops when its steps gain a fiftieth of a nat, which is far less than the data can tell.
 func (s *search) descend(o *objective, from candidate) (candidate, error) {
 	theta := slices.Clone(from.theta)
 	result, err := lbfgs.Minimize(func(grad, theta []float64) (float64, error) {
@@ -95,41 +96,30 @@ func (s *search) descend(o *objective, from candidate) (candidate, error) {
 			return 0, err
 		}
 		return o.withGradient(grad, theta)
-	}, theta, lbfgs.Settings{GradientTolerance: 0.01, ValueTolerance: 0.005, MaxEvaluations: 200, MaxStep: 3, Memory: 30})
-	return candidate{theta, result.Value}, err
+	}, theta, lbfgs.Settings{GradientTolerance: 0.02, ValueTolerance: 0.02, MaxEvaluations: 200, MaxStep: 3, Memory: 30, Curvature: &from.curvature})
+	return candidate{theta, result.Value, from.curvature}, err
 }
 
 const (
-	// fewRows is as many as make a second descent too cheap to leave out.
-	fewRows = 256
-	// pilotRows is the size of the sample that is searched first, where there are many more.
-	pilotRows = 512
+	fewRows  = 200  // as many as make a descent from each start cheap
+	manyRows = 1024 // past which a user's start counts only through the pilot
 )
 
-// minimize takes the blocks' rows to be in random order, if there are more than pilotRows.
+// minimize takes the blocks' rows to be in random order, if there are more than fewRows.
 func (s *search) minimize(o *objective) (candidate, error) {
 	starts, err := s.scan(o)
 	if err != nil {
 		return candidate{}, err
 	}
-	first := o.blocks[0]
-	switch {
-	case len(o.blocks) > 1 || first.x.Rows > 3*pilotRows/2:
-		pilot, rows := *o, min(pilotRows, first.x.Rows)
-		pilot.blocks = []block{{first.x.Slice(0, rows, 0, first.x.Cols), first.y[:rows]}}
-		found, err := s.minimize(&pilot)
+	if o.rows() > fewRows {
+		found, err := s.pilot(o)
 		if err != nil {
 			return found, err
 		}
-		v, err := o.evaluate(found.theta)
-		if err != nil {
-			return found, err
-		}
-		return s.descend(o, lowest(append(starts, candidate{found.theta, v.value})...))
-	case first.x.Rows > fewRows:
-		starts = []candidate{lowest(starts...)}
+		// The scan wins where there is detail that the pilot's rows were too few to show.
+		starts = []candidate{lowest(append(starts, found)...)}
 	}
-	if s.given && len(o.stretches) > 0 {
+	if s.given && len(o.stretches) > 0 && o.rows() <= manyRows {
 		var own []candidate
 		for _, last := range o.ratios() {
 			c, _, err := s.try(o, 1, last)
@@ -146,4 +136,30 @@ func (s *search) minimize(o *objective) (candidate, error) {
 		}
 	}
 	return lowest(starts...), nil
+}
+
+// pilot returns the minimum for a part of the rows, which costs about a tenth as much, as a start for them all.
+func (s *search) pilot(o *objective) (candidate, error) {
+	first := o.blocks[0]
+	rows := min(first.x.Rows, o.rows()/3)
+	part := &objective{Engine: o.Engine, parameters: o.parameters, signal: o.signal, noise: o.noise}
+	part.blocks = []block{{first.x.Slice(0, rows, 0, first.x.Cols), first.y[:rows]}}
+	found, err := s.minimize(part)
+	if err != nil {
+		return found, err
+	}
+	v, err := o.evaluate(found.theta)
+	if err != nil {
+		return found, err
+	}
+	found.value = v.value
+	found.curvature.Scale(math.Sqrt(float64(o.rows()) / float64(rows)))
+	return found, nil
+}
+
+func (o *objective) rows() (n int) {
+	for _, b := range o.blocks {
+		n += b.x.Rows
+	}
+	return n
 }

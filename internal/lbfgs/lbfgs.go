@@ -26,6 +26,21 @@ type Settings struct {
 	MaxEvaluations    int     // 0 means 1000
 	MaxStep           float64 // the most that a step changes any element; 0 is no limit
 	Memory            int     // steps that shape the curvature; 0 means 10
+
+	// Curvature, if set, is what the search starts with, and receives what it ends with.
+	Curvature *Curvature
+}
+
+// Curvature is what a search has learned of the Hessian, which shortens one on a
+// similar function. The zero value knows nothing.
+type Curvature struct{ history []correction }
+
+// Scale makes c that of the function times a positive factor.
+func (c *Curvature) Scale(factor float64) {
+	for i := range c.history {
+		floats.Scale(factor, c.history[i].change)
+		c.history[i].curvature *= factor
+	}
 }
 
 // A Result describes where a search ended.
@@ -67,7 +82,10 @@ func Minimize(f Func, x []float64, settings Settings) (Result, error) {
 	s := &search{Settings: settings, f: f, at: newPoint(n), trial: newPoint(n), best: newPoint(n), direction: make([]float64, n)}
 	s.MaxEvaluations, s.Memory, s.MaxStep = cmp.Or(s.MaxEvaluations, 1000), cmp.Or(s.Memory, 10), cmp.Or(s.MaxStep, math.Inf(1))
 	copy(s.at.x, x)
+	kept := cmp.Or(s.Curvature, new(Curvature))
+	s.history = kept.history
 	converged, err := s.run()
+	kept.history = s.history
 	copy(x, s.at.x)
 	return Result{s.at.value, s.evaluations, converged}, err
 }

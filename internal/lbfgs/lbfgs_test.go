@@ -67,6 +67,24 @@ func TestLimits(t *testing.T) {
 	}
 }
 
+func TestCurvatureCarriesOver(t *testing.T) {
+	bowl := func(factor float64) Func {
+		return func(grad, x []float64) (value float64, err error) {
+			for i, v := range x {
+				grad[i] = factor * math.Pow(10, float64(i)) * v
+				value += grad[i] * v / 2
+			}
+			return value, nil
+		}
+	}
+	settings := Settings{GradientTolerance: 1e-6, Memory: 30, Curvature: new(Curvature)}
+	cold := kit.Must(Minimize(bowl(1), []float64{1, 1, 1, 1}, settings))
+	settings.Curvature.Scale(50)
+	if warm := kit.Must(Minimize(bowl(50), []float64{1, -1, 2, 1}, settings)); !warm.Converged || 2*warm.Evaluations > cold.Evaluations {
+		t.Errorf("with the curvature %+v, and without %+v", warm, cold)
+	}
+}
+
 func TestErrorKeepsTheLastPoint(t *testing.T) {
 	stop, calls, x := errors.New("stop"), 0, []float64{-1.2, 1}
 	r, err := Minimize(func(grad, x []float64) (float64, error) {

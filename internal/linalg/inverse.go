@@ -7,29 +7,46 @@ import (
 	"github.com/rff/rff/internal/simd"
 )
 
-// eachBand runs a task for bands of the rows of an n x n triangle, each on one goroutine.
-func (e Engine) eachBand(n, rows int, task func(serial Engine, lo, hi int)) {
-	size := float64(n)
-	parallel.Each(parallel.ForWork(e.Workers, size*size*size/6), n, rows, func(lo, hi int) { task(Engine{e.Ctx, 1}, lo, hi) })
+// InvertTransposed sets u to L⁻ᵀ, which is upper triangular. As in LAPACK's dtrtri, the
+// blocks on the diagonal are inverted first, so that all the rest is products.
+func (e Engine) InvertTransposed(u, l matrix.View) {
+	const band = 4 * leaf
+	n := l.Rows
+	for i := range n {
+		clear(u.Row(i))
+	}
+	done := matrix.New(n, min(n, leaf))
+	for top := 0; top < n; top += band {
+		bottom := min(top+band, n)
+		for lo := top; lo < bottom; lo += leaf {
+			hi := min(lo+leaf, n)
+			corner := u.Slice(lo, hi, lo, hi)
+			for i := range corner.Rows {
+				corner.Row(i)[i] = 1
+			}
+			e.Forward(corner, l.Slice(lo, hi, lo, hi))
+			if lo > 0 {
+				above, product := u.Slice(0, lo, lo, hi), done.Slice(0, lo, 0, hi-lo)
+				e.Mul(product, N(above), N(corner))
+				matrix.Copy(above, product)
+			}
+			e.eliminate(u, l, lo, hi, bottom)
+		}
+		e.eliminate(u, l, top, bottom, n)
+	}
 }
 
-// InvertTransposed sets u to L⁻ᵀ, which is upper triangular. Its row i solves
-// L x = e_i, and so needs only the part of L from i on.
-func (e Engine) InvertTransposed(u, l matrix.View) {
-	n := l.Rows
-	e.eachBand(n, 2*blockRows, func(serial Engine, lo, hi int) {
-		for i := lo; i < hi; i++ {
-			clear(u.Row(i))
-			u.Row(i)[i] = 1
-		}
-		serial.Forward(u.Slice(lo, hi, lo, n), l.Slice(lo, n, lo, n))
-	})
+// eliminate takes the finished columns [lo, hi) of u out of those from hi to end.
+func (e Engine) eliminate(u, l matrix.View, lo, hi, end int) {
+	if hi < end {
+		e.MulAdd(u.Slice(0, hi, hi, end), -1, N(u.Slice(0, hi, lo, hi)), T(l.Slice(hi, end, lo, hi)))
+	}
 }
 
 // MulUpper sets c to UUᵀ for an upper triangular U. With U = L⁻ᵀ that is (LLᵀ)⁻¹.
 func (e Engine) MulUpper(c, u matrix.View) {
-	n := u.Rows
-	e.eachBand(n, 2*leaf, func(serial Engine, lo, hi int) {
+	n, size, serial := u.Rows, float64(u.Rows), Engine{e.Ctx, 1}
+	parallel.Each(parallel.ForWork(e.Workers, size*size*size/6), n, leaf, func(lo, hi int) {
 		serial.Mul(c.Slice(0, hi, lo, hi), N(u.Slice(0, hi, lo, n)), T(u.Slice(lo, hi, lo, n)))
 		if lo > 0 {
 			simd.Transpose(c.Slice(lo, hi, 0, lo), c.Slice(0, lo, lo, hi), 1)
