@@ -45,7 +45,7 @@ func (e Engine) eliminate(u, l matrix.View, lo, hi, end int) {
 
 // MulUpper sets c to UUᵀ for an upper triangular U. With U = L⁻ᵀ that is (LLᵀ)⁻¹.
 func (e Engine) MulUpper(c, u matrix.View) {
-	n, size, serial := u.Rows, float64(u.Rows), Engine{e.Ctx, 1}
+	n, size, serial := u.Rows, float64(u.Rows), Engine{Ctx: e.Ctx, Workers: 1}
 	parallel.Each(parallel.ForWork(e.Workers, size*size*size/6), n, leaf, func(lo, hi int) {
 		serial.Mul(c.Slice(0, hi, lo, hi), N(u.Slice(0, hi, lo, n)), T(u.Slice(lo, hi, lo, n)))
 		if lo > 0 {
@@ -83,7 +83,7 @@ func (p *Upper) Mul(dst, x matrix.View) {
 		hi := min(lo+p.width, p.Cols)
 		out, in := dst.Slice(0, x.Rows, lo, hi), x.Slice(0, x.Rows, 0, hi)
 		if p.strips != nil {
-			p.strips[lo/p.width].Mul(out, in, 0, hi-lo, overwrite)
+			p.strips[lo/p.width].Mul(out, in, 0, hi-lo, doubles.overwrite)
 		} else {
 			gemm.Mul(out, 1, in, p.Slice(0, hi, lo, hi), 0)
 		}

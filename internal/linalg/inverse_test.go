@@ -20,7 +20,7 @@ func wishart(n, rank int) *mat.Dense {
 }
 
 func TestInverseAndUpperProducts(t *testing.T) {
-	e := Engine{context.Background(), 3}
+	e := Engine{Ctx: context.Background(), Workers: 3}
 	for _, n := range []int{1, 2, 33, 65, 170} {
 		a := wishart(n, 2*n+3)
 		l, _ := e.Cholesky(matrix.Of(a), 0)

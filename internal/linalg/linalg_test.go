@@ -12,7 +12,7 @@ import (
 	"github.com/rff/rff/internal/matrix"
 )
 
-var engine = Engine{context.Background(), 3}
+var engine = Engine{Ctx: context.Background(), Workers: 3}
 
 func normal(rnd *rand.Rand, rows, cols int) matrix.View {
 	v := matrix.New(rows, cols+3)
@@ -132,5 +132,17 @@ func TestOrthonormaliseIsQRWithPositiveDiagonal(t *testing.T) {
 				t.Fatalf("%v: row %d of the triangle is %v", s, i, row)
 			}
 		}
+	}
+}
+
+func TestProductsInFloat32(t *testing.T) {
+	rnd, single := rand.New(rand.NewPCG(1, 1)), Engine{Ctx: t.Context(), Workers: 2, Single: true}
+	a, b := normal(rnd, 600, 150), normal(rnd, 131, 600)
+	c, want := normal(rnd, 150, 131), product(matrix.Dense(a).T(), matrix.Dense(b).T())
+	single.Mul(c, T(a), T(b))
+	single.MulAdd(c, 2, N(matrix.Of(mat.DenseCopyOf(matrix.Dense(a).T()))), T(b))
+	want.Scale(3, want)
+	if !mat.EqualApprox(matrix.Dense(c), want, 1e-3) { // 600 roundings of sums near 75, each within 4e-6
+		t.Error("the product differs from gonum's")
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"math"
 	"sync"
 
+	"gonum.org/v1/gonum/blas/blas32"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/rff/rff/internal/errs"
@@ -69,6 +70,17 @@ func (h Handle) Block(dst, x matrix.View) error {
 	defer s.release()
 	s.in.SetRawMatrix(matrix.General(x))
 	return h.transform(s, dst, &s.in)
+}
+
+// Block32 returns Block in float32, or nil if the map has no such form.
+func (h Handle) Block32() func(dst, x blas32.General) (blas32.General, error) {
+	m, ok := h.Map.(interface {
+		Transform32(dst, x blas32.General) (blas32.General, error)
+	})
+	if !ok || h.kind == nil {
+		return nil
+	}
+	return m.Transform32
 }
 
 // Row is Transform for one row. For the library's maps it allocates nothing, but
