@@ -49,14 +49,13 @@ type Options struct {
 	Weights []float64
 	// Solver is the method of [FitRidge] and [FitRidgeClassifier].
 	Solver Solver
-	// Tolerance, under 1, is the relative error at which an iterative fit stops.
+	// Tolerance, under 1, is the relative error at which an iterative fit stops: its
+	// objective is then within a share of about Tolerance² of the minimum.
 	//
-	// For ridge it is the root mean square error of the fitted values, beside those of
-	// the exact solution, over the target's deviation. 0 picks 1e-8 for small problems,
-	// 1e-4 from four million features in all, and 1e-2 from 67 million.
-	//
-	// For logistic regression the loss is within a share of about Tolerance²/2 of its
-	// minimum. 0 picks 1e-8, and 1e-2 is enough for most predictions.
+	// For ridge that is the error of the fitted values, beside the exact solution's, over
+	// the size of the residuals. 0 picks 1e-8 for small problems, 1e-3 from four million
+	// features over all rows, and 0.04 from 67 million. For logistic regression 0 picks
+	// 1e-8, and 0.01 is enough for most predictions.
 	Tolerance float64
 }
 

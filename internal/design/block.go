@@ -1,8 +1,6 @@
 package design
 
 import (
-	"slices"
-
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/rff/rff/internal/linalg"
@@ -16,6 +14,10 @@ type block interface {
 	mul(scores, coef matrix.View)
 	// mulTransposed adds uᵀZ to sum.
 	mulTransposed(sum, u matrix.View)
+}
+
+// moments is a float64 block.
+type moments interface {
 	// addMoments adds to sums and squares those of each column, with weight(i) for row i.
 	addMoments(sums, squares []float64, weight func(i int) float64)
 }
@@ -59,70 +61,6 @@ func (z denseBlock) addMoments(sums, squares []float64, weight func(int) float64
 	}
 }
 
-// A sparseBlock is in compressed rows, at 12 bytes an entry.
-type sparseBlock struct {
-	ends   []int // of each row
-	cols   []int32
-	values []float64
-}
-
-func (z *sparseBlock) reset() { z.ends, z.cols, z.values = z.ends[:0], z.cols[:0], z.values[:0] }
-
-func (z *sparseBlock) appendRow(entries []matrix.Entry) {
-	for _, e := range entries {
-		z.cols, z.values = append(z.cols, int32(e.Col)), append(z.values, e.Value)
-	}
-	z.ends = append(z.ends, len(z.cols))
-}
-
-func (z *sparseBlock) clone() *sparseBlock {
-	return &sparseBlock{slices.Clone(z.ends), slices.Clone(z.cols), slices.Clone(z.values)}
-}
-
-func (z *sparseBlock) bytes() int { return 8*len(z.ends) + 12*len(z.cols) }
-
-func (z *sparseBlock) row(i int) (cols []int32, values []float64) {
-	start := 0
-	if i > 0 {
-		start = z.ends[i-1]
-	}
-	return z.cols[start:z.ends[i]], z.values[start:z.ends[i]]
-}
-
-func (z *sparseBlock) mul(scores, coef matrix.View) {
-	for k := range coef.Rows {
-		w := coef.Row(k)
-		for i := range z.ends {
-			cols, values := z.row(i)
-			var sum float64
-			for e, j := range cols {
-				sum += w[j] * values[e]
-			}
-			scores.Row(i)[k] = sum
-		}
-	}
-}
-
-func (z *sparseBlock) mulTransposed(sum, u matrix.View) {
-	for k := range sum.Rows {
-		out := sum.Row(k)
-		for i := range z.ends {
-			cols, values := z.row(i)
-			factor := u.Row(i)[k]
-			for e, j := range cols {
-				out[j] += factor * values[e]
-			}
-		}
-	}
-}
-
-func (z *sparseBlock) addMoments(sums, squares []float64, weight func(int) float64) {
-	for i := range z.ends {
-		cols, values := z.row(i)
-		w := weight(i)
-		for e, j := range cols {
-			sums[j] += w * values[e]
-			squares[j] += w * values[e] * values[e]
-		}
-	}
+func (z denseBlock) addRow(dst []float64, i int, factor float64) {
+	floats.AddScaled(dst, factor, z.Row(i))
 }

@@ -1,8 +1,6 @@
 package design
 
 import (
-	"math"
-
 	"github.com/rff/rff/internal/job"
 	"github.com/rff/rff/internal/maps"
 	"github.com/rff/rff/internal/matrix"
@@ -15,8 +13,9 @@ const Budget = 512 << 20
 
 // A cache holds the first blocks of Z, in one of the two forms.
 type cache struct {
-	dense  matrix.View
-	sparse []*sparseBlock
+	dense      matrix.View
+	sparse     []*sparseBlock
+	sparseRows int // in a block
 
 	// A subset of features that are kept whole copies its rows from them.
 	parent   matrix.View
@@ -28,7 +27,7 @@ type cache struct {
 // multiplied from the other side.
 func (f *Features) passRows() int {
 	if f.Map.Sparse {
-		return 256
+		return f.sparseRows
 	}
 	return min(max(96, (1<<15)/f.Cols), 1024, max(1, (1<<22)/f.Cols))
 }
@@ -47,7 +46,7 @@ func (f *Features) workers(r job.Run) int {
 	return parallel.ForWork(r.Workers, 16*float64(f.Rows)*float64(min(f.Cols, 1024)))
 }
 
-// Keep readies the features for many passes: it sets the Origin, unless there is one,
+// Keep readies the features for Pass, which sparse ones need: it sets the Origin, unless there is one,
 // and stores as many rows as fit in a budget of bytes. The budget changes no result.
 func (f *Features) Keep(r job.Run, budget int) error {
 	if f.Map.Sparse {
@@ -87,51 +86,6 @@ func (f *Features) Keep(r job.Run, budget int) error {
 	return nil
 }
 
-func (f *Features) keepSparse(r job.Run, budget int) error {
-	const together = 8 // blocks that are computed before the budget is looked at
-	for first := 0; first < f.blocks() && budget > 0; first += together {
-		blocks := make([]*sparseBlock, min(together, f.blocks()-first))
-		err := parallel.For(f.workers(r), len(blocks), func(b int) error {
-			s := scratchPool.Get().(*scratch)
-			defer scratchPool.Put(s)
-			err := f.computeSparse(s, first+b)
-			blocks[b] = s.compressed.clone()
-			return err
-		})
-		if err != nil {
-			return err
-		}
-		for _, z := range blocks {
-			if budget -= z.bytes(); budget < 0 {
-				break
-			}
-			f.sparse = append(f.sparse, z)
-		}
-		if err := r.Report("features", first, f.blocks()); err != nil {
-			return err
-		}
-	}
-	return r.Report("features", f.blocks(), f.blocks())
-}
-
-// computeSparse leaves block b in s.compressed.
-func (f *Features) computeSparse(s *scratch, b int) error {
-	s.compressed.reset()
-	first := b * f.passRows()
-	return f.eachInput(s, first, min(first+f.passRows(), f.Rows), func(i int, x []float64) (err error) {
-		if s.entries, err = f.Map.SparseRow(s.entries[:0], x); err != nil {
-			return f.renumber(err, i)
-		}
-		for _, e := range s.entries {
-			if !(math.Abs(e.Value) <= MaxValue) {
-				return tooLarge("the map's output", f.InputRow(i), e.Col, e.Value)
-			}
-		}
-		s.compressed.appendRow(s.entries)
-		return nil
-	})
-}
-
 // block returns block b, from the cache or else from the map m, in s.
 func (f *Features) block(s *scratch, m maps.Handle, b int) (block, error) {
 	first := b * f.passRows()
@@ -140,9 +94,13 @@ func (f *Features) block(s *scratch, m maps.Handle, b int) (block, error) {
 	case b < len(f.sparse):
 		return f.sparse[b], nil
 	case f.Map.Sparse:
-		return &s.compressed, f.computeSparse(s, b)
+		return &s.compressed, f.computeSparse(s, &s.compressed, b)
 	case end <= f.dense.Rows:
 		return denseBlock{f.dense.Slice(first, end, 0, f.Cols)}, nil
+	case f.single:
+		if f.computeSingle(s, m, first, end) == nil { // rows that float32 refuses are done in float64
+			return &s.single, nil
+		}
 	}
 	z := matrix.Reuse(&s.features, end-first, f.Cols)
 	if err := f.compute(s, m, z, first); err != nil {

@@ -28,7 +28,8 @@ type Features struct {
 	Map   maps.Handle
 	Input *matrix.Source
 
-	index []int // the row of Input behind each row; nil is all of them
+	index  []int // the row of Input behind each row; nil is all of them
+	single bool  // Pass computes in float32
 	cache
 }
 
@@ -71,9 +72,11 @@ func (f *Features) renumber(err error, first int) error {
 // scratch is the memory of one goroutine's reading.
 type scratch struct {
 	input, row, features, scores []float64
-	sparse, sparseRow            matrix.Sparse
+	sparse, sparseRow, nonzeros  matrix.Sparse
 	entries                      []matrix.Entry
 	compressed                   sparseBlock
+	single                       singleBlock
+	narrowInput, narrowFeatures  []float32
 }
 
 var scratchPool = sync.Pool{New: func() any { return new(scratch) }}

@@ -43,7 +43,7 @@ func (f *Features) Split(parameters matrix.View) (coef matrix.View, intercepts [
 // parts is how many sums a Pass keeps. It follows from the sizes alone, so that the
 // number of workers changes no bits.
 func (f *Features) parts(outputs int) int {
-	affordable := max(2, min(MaxParts, (1<<21)/outputs/f.Cols, f.blocks()/2))
+	affordable := max(2, min(MaxParts, (1<<21)/outputs/f.Cols, f.blocks()))
 	return min(1<<(bits.Len(uint(affordable))-1), f.blocks())
 }
 
@@ -108,6 +108,8 @@ func (f *Features) Pass(r job.Run, sum, parameters matrix.View, visit func(part,
 func (f *Features) ColumnMoments(r job.Run) (mean, squares []float64, err error) {
 	s := scratchPool.Get().(*scratch)
 	defer scratchPool.Put(s)
+	f = f.Reweighted(f.Weights)
+	f.single = false
 	mean, squares = make([]float64, f.Cols), make([]float64, f.Cols)
 	for b := 0; b < f.blocks() && r.Ctx.Err() == nil; b++ {
 		z, err := f.block(s, f.Map, b)
@@ -115,7 +117,7 @@ func (f *Features) ColumnMoments(r job.Run) (mean, squares []float64, err error)
 			return nil, nil, err
 		}
 		first := b * f.passRows()
-		z.addMoments(mean, squares, func(i int) float64 { return f.Weight(first + i) })
+		z.(moments).addMoments(mean, squares, func(i int) float64 { return f.Weight(first + i) })
 	}
 	total := f.TotalWeight()
 	for j, sum := range mean {

@@ -34,7 +34,7 @@ func newHessian(r job.Run, o *objective, effort float64) (*hessian, error) {
 		if !(floats.Max(weights) > 1e-305) {
 			return nil, nil
 		}
-		p, err := precond.New(r, o.Reweighted(weights), effort)
+		p, err := precond.New(r, o.Reweighted(weights), effort, o.alpha)
 		if err != nil {
 			return nil, err
 		}

@@ -3,9 +3,9 @@
 //
 // The Hessian is [Z 1]ᵀW[Z 1], plus alpha on the coefficients. Eliminating the intercept
 // leaves ZᵀWZ + alpha I for centred Z, which is replaced by one of three things: its
-// diagonal, for sparse features; the same matrix for a sample of the rows, as in
-// Newton sketching (Pilanci and Wainwright, 2017); or that again, through the Woodbury
-// identity, where the sample has fewer rows than there are features.
+// diagonal, for sparse features; the same matrix for a sketch of the rows, as in
+// Blendenpik and Newton sketching; or, where no F x F matrix is affordable, that of a
+// small sample of rows, which is inverted through the Woodbury identity.
 package precond
 
 import (
@@ -16,12 +16,13 @@ import (
 
 	"github.com/rff/rff/internal/design"
 	"github.com/rff/rff/internal/job"
+	"github.com/rff/rff/internal/linalg"
 	"github.com/rff/rff/internal/matrix"
 )
 
 const (
-	maxOrder  = 6144 // of the matrix that is factorised, which then takes 288 MiB twice
-	minSample = 1024 // rows
+	maxOrder = 6144 // of the matrix that is factorised, which then takes 288 MiB twice
+	minRows  = 1024
 )
 
 // A Preconditioner is for one set of weights, and the alpha last set.
@@ -35,7 +36,8 @@ type Preconditioner struct {
 	unit   float64 // the weights are divided by this, as logistic curvatures can be near underflow
 	weight float64 // their total
 	mean   []float64
-	share  float64 // of the rows, in the sample
+
+	sampled, share float64 // the rows in the sample: their number, and their share of all
 
 	diagonal []float64
 	rowSpace *design.RowSpace
@@ -55,8 +57,9 @@ func passCost(f *design.Features) float64 {
 	return reading + activation + float64(min(f.Input.Cols, 1024))
 }
 
-// New makes the best preconditioner that takes about as long as effort passes. Some weight is positive.
-func New(r job.Run, f *design.Features, effort float64) (*Preconditioner, error) {
+// New makes the best preconditioner that takes about as long as effort passes. Some weight is
+// positive. leastAlpha is that of SetAlpha, if it is known, or else 0.
+func New(r job.Run, f *design.Features, effort, leastAlpha float64) (*Preconditioner, error) {
 	p := &Preconditioner{run: r.Quiet(), unit: 1, share: 1}
 	if f.Weights != nil {
 		p.unit = floats.Max(f.Weights)
@@ -74,38 +77,52 @@ func New(r job.Run, f *design.Features, effort float64) (*Preconditioner, error)
 		return p, err
 	}
 
-	// A sample of m rows costs m F²/2 by features, and m² F/2 by rows.
+	// m rows cost m F²/2 by features, and m² F/2 by rows.
 	rows, features := float64(f.Rows), float64(f.Cols)
 	budget := 2 * effort * rows * passCost(f)
-	size := min(rows, max(minSample, math.Sqrt(budget)))
+	size := min(rows, max(minRows, math.Sqrt(budget)))
 	byRows := size < features/2 || features > maxOrder
 	if byRows {
 		size = min(size, maxOrder)
-	} else {
-		size = min(rows, max(size, 2*features, budget/features))
+	} else if size = max(size, 2.5*features, budget/features); size > rows/2 {
+		size = rows
 	}
 	p.Best = size == rows || byRows && size == maxOrder
-	if size < rows {
-		sample, weights := f.Sample(int(size))
-		p.share, f = size/rows, f.Subset(sample).Reweighted(weights)
+	p.Cost = size * min(size, features) / 2 / rows / passCost(f)
+	if byRows && size < rows {
+		p.sampled, p.share = size, size/rows
 	}
-	p.Cost = float64(f.Rows) * min(size, features) / 2 / rows / passCost(f)
+	if size < rows { // the matrix is inexact anyway, so float32 will do where its rounding is far below the shift
+		var err error
+		if p.trace, err = f.RoughTrace(p.run); err != nil {
+			return nil, err
+		}
+		p.run.Single = p.shiftFor(leastAlpha/p.unit) >= 3e-8*p.trace && p.trace > 1e-10 && p.trace < 1e20
+	}
 	if byRows {
-		return p, p.fromRows(f)
+		return p, p.fromRows(f, int(size))
 	}
-	return p, p.fromFeatures(f)
+	return p, p.fromFeatures(f, int(size), leastAlpha/p.unit)
 }
 
-func (p *Preconditioner) fromFeatures(f *design.Features) error {
-	s, err := design.Data{Features: f}.Statistics(p.run)
+func (p *Preconditioner) fromFeatures(f *design.Features, size int, leastAlpha float64) (err error) {
+	var s *design.Statistics
+	if size < f.Rows {
+		p.Cost++
+		s, err = f.InFloat32(leastAlpha).Sketch(p.run, size)
+	} else {
+		s, err = design.Data{Features: f}.Statistics(p.run)
+	}
 	if err == nil {
-		p.mean, p.gram, p.trace = s.Mean(), s.Gram(), s.Trace()
+		p.weight, p.mean, p.gram, p.trace = s.Weight, s.Mean(), s.Gram(), s.Trace()
 	}
 	return err
 }
 
-func (p *Preconditioner) fromRows(f *design.Features) (err error) {
-	if p.share < 1 {
+func (p *Preconditioner) fromRows(f *design.Features, size int) (err error) {
+	if size < f.Rows {
+		sample, weights := f.Sample(size)
+		f = f.Subset(sample).Reweighted(weights)
 		if err := f.Keep(p.run, design.Budget/2); err != nil {
 			return err
 		}
@@ -116,14 +133,18 @@ func (p *Preconditioner) fromRows(f *design.Features) (err error) {
 	return err
 }
 
+// shiftFor is what stands for alpha. A sample misses directions that the other rows have,
+// so it is trusted only with a larger shift; but it misses at most about one sampled row's worth.
+func (p *Preconditioner) shiftFor(alpha float64) float64 {
+	if alpha = min(alpha, 1e300); p.share == 1 {
+		return alpha
+	}
+	return min(alpha*10/p.share, alpha+p.trace/p.sampled)
+}
+
 // SetAlpha factorises for a positive alpha.
 func (p *Preconditioner) SetAlpha(alpha float64) error {
-	p.shift = min(alpha/p.unit, 1e300)
-	if p.share < 1 {
-		// A sample misses directions that the other rows have, so it is trusted only with
-		// a larger shift; but what it misses is at most about one sampled row's worth.
-		p.shift = min(p.shift*10/p.share, p.shift+p.trace/(p.share*p.weight+1))
-	}
+	p.shift = p.shiftFor(alpha / p.unit)
 	if p.diagonal != nil {
 		p.shift = max(p.shift, 1e-14*floats.Max(p.diagonal), 1e-300)
 		return nil
@@ -131,7 +152,7 @@ func (p *Preconditioner) SetAlpha(alpha float64) error {
 	if p.rowSpace != nil { // Woodbury's subtraction would cancel
 		p.shift = max(p.shift, 1e-12*p.trace, 1e-300)
 	}
-	for ok := false; p.run.Ctx.Err() == nil; p.shift = max(100*p.shift, 1e-15*p.trace, 1e-300) {
+	for ok := false; p.run.Ctx.Err() == nil; p.shift = max(10*p.shift, 1e-15*p.trace, 1e-300) {
 		if p.factor, ok = p.run.CholeskyInto(p.factor, p.gram, p.shift); ok {
 			break
 		}
@@ -158,6 +179,11 @@ func (p *Preconditioner) Solve(g matrix.View) error {
 	return p.run.Ctx.Err()
 }
 
+// exact is the engine for solves, which must be one fixed linear map.
+func (p *Preconditioner) exact() linalg.Engine {
+	return linalg.Engine{Ctx: p.run.Ctx, Workers: p.run.Workers}
+}
+
 // solveCentred is Solve for the coefficients, and leaves the intercepts undefined.
 func (p *Preconditioner) solveCentred(g matrix.View) error {
 	switch {
@@ -169,13 +195,13 @@ func (p *Preconditioner) solveCentred(g matrix.View) error {
 			}
 		}
 	case p.rowSpace == nil:
-		p.run.Solve(g.Slice(0, g.Rows, 0, len(p.mean)), p.factor)
+		p.exact().Solve(g.Slice(0, g.Rows, 0, len(p.mean)), p.factor)
 	default: // (SᵀS + shift I)⁻¹ = (I - Sᵀ(SSᵀ + shift I)⁻¹S)/shift
 		u, inSpan := matrix.New(g.Rows, p.rowSpace.Rows), matrix.New(g.Rows, g.Cols)
 		if err := p.rowSpace.Project(p.run, u, g); err != nil {
 			return err
 		}
-		p.run.Solve(u, p.factor)
+		p.exact().Solve(u, p.factor)
 		if err := p.rowSpace.Expand(p.run, inSpan, u); err != nil {
 			return err
 		}

@@ -21,6 +21,8 @@ const (
 	firstEffort, stepsPerEffort = 4, 10
 	// Under this tolerance the recurrence's residual may have drifted from the true one, which is checked.
 	driftTolerance = 1e-6
+	// objectiveFloor, times a target's sum of squares, is the least objective that an error is measured against.
+	objectiveFloor = 1e-6
 )
 
 var errNotConverged = errors.New("iterative ridge did not converge")
@@ -34,24 +36,40 @@ type conjugateGradients struct {
 	effort         float64
 }
 
-// residual sets dst to the negative half gradient, [Z 1]ᵀW(y - fitted) - alpha coef.
-func (s *conjugateGradients) residual(r job.Run, dst, parameters matrix.View, alpha float64) error {
-	at := parameters
+// residual sets dst to the negative half gradient, [Z 1]ᵀW(y - fitted) - alpha coef, and
+// returns each target's objective.
+func (s *conjugateGradients) residual(r job.Run, dst, parameters matrix.View, alpha float64) ([]float64, error) {
+	at, squares := parameters, matrix.New(design.MaxParts, dst.Rows)
 	if floats.Norm(parameters.Data, math.Inf(1)) == 0 {
 		at = matrix.View{}
 	}
-	err := s.Pass(r, dst, at, func(_, first int, scores matrix.View) {
+	err := s.Pass(r, dst, at, func(part, first int, scores matrix.View) {
 		for i := range scores.Rows {
 			if at.Rows == 0 {
 				clear(scores.Row(i))
 			}
 			for t, y := range s.y.Row(first + i) {
-				scores.Row(i)[t] = s.Weight(first+i) * (y - scores.Row(i)[t])
+				miss := y - scores.Row(i)[t]
+				scores.Row(i)[t] = s.Weight(first+i) * miss
+				squares.Row(part)[t] += s.Weight(first+i) * miss * miss
 			}
 		}
 	})
 	s.penalise(dst, -alpha, parameters)
-	return err
+	objectives := sumRows(squares)
+	for t := range objectives {
+		coef := parameters.Row(t)[:s.Cols]
+		objectives[t] += alpha * floats.Dot(coef, coef)
+	}
+	return objectives, err
+}
+
+func sumRows(v matrix.View) []float64 {
+	sums := make([]float64, v.Cols)
+	for i := range v.Rows {
+		floats.Add(sums, v.Row(i))
+	}
+	return sums
 }
 
 // product sets dst to the normal equations' matrix times v.
@@ -71,19 +89,24 @@ func (s *conjugateGradients) penalise(dst matrix.View, alpha float64, v matrix.V
 	}
 }
 
-func (s *conjugateGradients) precondition(r job.Run, effort float64) (err error) {
+func (s *conjugateGradients) precondition(r job.Run, effort, leastAlpha float64) (err error) {
 	s.preconditioner = nil // so that its memory can be collected
 	s.effort = effort
-	s.preconditioner, err = precond.New(r, s.Features, effort)
+	s.preconditioner, err = precond.New(r, s.Features, effort, leastAlpha)
 	return err
 }
 
-// solve moves parameters to the solution at alpha, until the error in every target's
-// fitted values is within tolerance times that target's deviation.
+// solve moves parameters to the solution at alpha, until every target's objective is
+// within a share tolerance² of its minimum.
 func (s *conjugateGradients) solve(r job.Run, parameters matrix.View, alpha, tolerance float64) error {
 	progress := &job.Convergence{Run: r, Stage: "solve"}
 	if err := s.preconditioner.SetAlpha(alpha); err != nil {
 		return err
+	}
+	exact := s.Features
+	defer func() { s.Features = exact }()
+	if tolerance >= 1e-2 {
+		s.Features = exact.InFloat32(alpha)
 	}
 	left := maxSteps
 	for checks := 0; checks < 4 && left > 0; {
@@ -102,7 +125,7 @@ func (s *conjugateGradients) solve(r job.Run, parameters matrix.View, alpha, tol
 		case steps < limit: // rounding has broken the recurrence
 			left = 0
 		case left > 0:
-			if err := s.precondition(r, 4*s.effort); err != nil {
+			if err := s.precondition(r, 4*s.effort, alpha); err != nil {
 				return err
 			}
 			if err := s.preconditioner.SetAlpha(alpha); err != nil {
@@ -120,7 +143,8 @@ func (s *conjugateGradients) solve(r job.Run, parameters matrix.View, alpha, tol
 func (s *conjugateGradients) iterate(progress *job.Convergence, parameters matrix.View, alpha, tolerance float64, limit int, check bool) (steps int, converged bool, err error) {
 	r, targets := progress.Run, parameters.Rows
 	residual, direction, work := s.NewParameters(targets), s.NewParameters(targets), s.NewParameters(targets)
-	if err := s.residual(r, residual, parameters, alpha); err != nil {
+	objectives, err := s.residual(r, residual, parameters, alpha)
+	if err != nil {
 		return 0, false, err
 	}
 	norms, gains, total := make([]float64, targets), make([][]float64, targets), s.TotalWeight()
@@ -143,7 +167,7 @@ func (s *conjugateGradients) iterate(progress *job.Convergence, parameters matri
 			copy(direction.Row(t), work.Row(t))
 			norms[t] = norm
 			recent := floats.Sum(gains[t][max(0, len(gains[t])-1-steps/6):])
-			worst = max(worst, math.Sqrt(max(norm, recent)/total/s.variances[t]))
+			worst = max(worst, math.Sqrt(max(norm, recent)/max(objectives[t], objectiveFloor*total*s.variances[t])))
 		}
 		if converged = worst <= tolerance && (steps > 0 || check || slices.Max(norms) == 0); converged || steps == limit {
 			return steps, converged, nil
@@ -164,6 +188,7 @@ func (s *conjugateGradients) iterate(progress *job.Convergence, parameters matri
 			}
 			floats.AddScaled(parameters.Row(t), length, direction.Row(t))
 			floats.AddScaled(residual.Row(t), -length, work.Row(t))
+			objectives[t] -= length * norm
 			gains[t] = append(gains[t], length*norm)
 		}
 	}

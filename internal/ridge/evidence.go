@@ -18,7 +18,7 @@ func ByEvidence(r job.Run, s *design.Statistics, given []float64) (Solution, err
 	alphas, best := Candidates(given, s.Trace()), 0
 	if len(alphas) > 1 {
 		if !(s.Weight > 1) {
-			return Solution{}, errs.Parameter("the rows' weights add up to %g, and the evidence, which counts a weight of 1 as a row, "+
+			return Solution{}, errs.Parameter("the rows' weights add up to %.3g, and the evidence, which counts a weight of 1 as a row, "+
 				"can choose no alpha from 1 or less; scale the weights up, or give one alpha", s.Weight)
 		}
 		system, err := reduce(r, s)

@@ -1,0 +1,167 @@
+package design
+
+import (
+	"math"
+	"slices"
+
+	"github.com/rff/rff/internal/job"
+	"github.com/rff/rff/internal/matrix"
+	"github.com/rff/rff/internal/parallel"
+)
+
+// A million coefficients do not fit a core's cache, and read in the order of the rows
+// nearly every one is a miss. So a sparse block has many rows, and lists its entries by
+// bands of columns: the scores and one band's coefficients are then in cache together.
+const (
+	bandBits     = 14
+	bandSize     = 1 << bandBits // columns in a band, and the most rows in a block
+	blockEntries = 1 << 20
+)
+
+// A sparseBlock takes 12 bytes an entry.
+type sparseBlock struct {
+	ends   []int // of each band's entries
+	places []place
+	values []float64
+}
+
+// A place is a row of the block, and a column of the band.
+type place struct{ row, col uint16 }
+
+// set sorts rows into bands, by counting.
+func (z *sparseBlock) set(rows *matrix.Sparse) {
+	n, cols := rows.Dims()
+	z.ends = append(z.ends[:0], make([]int, parallel.Blocks(cols, bandSize))...)
+	z.places, z.values = slices.Grow(z.places[:0], rows.Len())[:rows.Len()], slices.Grow(z.values[:0], rows.Len())[:rows.Len()]
+	for i := range n {
+		for _, e := range rows.Row(i) {
+			z.ends[e.Col>>bandBits]++
+		}
+	}
+	start := 0
+	for band, count := range z.ends {
+		z.ends[band], start = start, start+count
+	}
+	for i := range n { // turns each band's start into its end
+		for _, e := range rows.Row(i) {
+			next := &z.ends[e.Col>>bandBits]
+			z.places[*next], z.values[*next] = place{uint16(i), uint16(e.Col % bandSize)}, e.Value
+			*next++
+		}
+	}
+}
+
+func (z *sparseBlock) bytes() int { return 8*len(z.ends) + 12*len(z.places) }
+
+// eachBand visits each band's entries, with its first column.
+func (z *sparseBlock) eachBand(visit func(first int, places []place, values []float64)) {
+	start := 0
+	for band, end := range z.ends {
+		visit(band*bandSize, z.places[start:end], z.values[start:end])
+		start = end
+	}
+}
+
+// warm reads a band in order, which the CPU can prefetch, if its entries will read most of it anyway.
+//
+//go:noinline
+func warm(band []float64, entries int) (sum float64) {
+	const line = 8
+	for j := 0; entries > bandSize/line && j < min(len(band), bandSize); j += line {
+		sum += band[j]
+	}
+	return sum
+}
+
+func (z *sparseBlock) mul(scores, coef matrix.View) {
+	clear(scores.Data)
+	z.eachBand(func(first int, places []place, values []float64) {
+		for k := range coef.Rows {
+			w, out, stride, values := coef.Row(k)[first:], scores.Data[k:], scores.Stride, values[:len(places)]
+			warm(w, len(places))
+			for e, p := range places {
+				out[int(p.row)*stride] += w[p.col] * values[e]
+			}
+		}
+	})
+}
+
+func (z *sparseBlock) mulTransposed(sum, u matrix.View) {
+	z.eachBand(func(first int, places []place, values []float64) {
+		for k := range sum.Rows {
+			out, factors, stride, values := sum.Row(k)[first:], u.Data[k:], u.Stride, values[:len(places)]
+			warm(out, len(places))
+			for e, p := range places {
+				out[p.col] += factors[int(p.row)*stride] * values[e]
+			}
+		}
+	})
+}
+
+func (z *sparseBlock) addMoments(sums, squares []float64, weight func(int) float64) {
+	z.eachBand(func(first int, places []place, values []float64) {
+		for e, p := range places {
+			v := weight(int(p.row)) * values[e]
+			sums[first+int(p.col)] += v
+			squares[first+int(p.col)] += v * values[e]
+		}
+	})
+}
+
+// keepSparse is Keep for sparse features.
+func (f *Features) keepSparse(r job.Run, budget int) error {
+	const together = 4 // blocks that are computed before the budget is looked at
+	var probe scratch
+	if err := f.sparseRowsOf(&probe, 0, min(f.Rows, 16)); err != nil {
+		return err
+	}
+	most := min(bandSize, max(1, blockEntries/(1+probe.nonzeros.Len()/min(f.Rows, 16))))
+	f.sparseRows = parallel.Blocks(f.Rows, together*parallel.Blocks(f.Rows, together*most)) // so that workers get even shares
+
+	for first := 0; first < f.blocks() && budget > 0; first += together {
+		blocks := make([]sparseBlock, min(together, f.blocks()-first))
+		err := parallel.For(f.workers(r), len(blocks), func(b int) error {
+			s := scratchPool.Get().(*scratch)
+			defer scratchPool.Put(s)
+			return f.computeSparse(s, &blocks[b], first+b)
+		})
+		if err != nil {
+			return err
+		}
+		for _, z := range blocks {
+			if budget -= z.bytes(); budget >= 0 {
+				f.sparse = append(f.sparse, &z)
+			}
+		}
+		if err := r.Report("features", first, f.blocks()); err != nil {
+			return err
+		}
+	}
+	return r.Report("features", f.blocks(), f.blocks())
+}
+
+// computeSparse sets z to block b.
+func (f *Features) computeSparse(s *scratch, z *sparseBlock, b int) error {
+	err := f.sparseRowsOf(s, b*f.sparseRows, min((b+1)*f.sparseRows, f.Rows))
+	if err == nil {
+		z.set(&s.nonzeros)
+	}
+	return err
+}
+
+// sparseRowsOf leaves the checked features of rows [i0, i1) in s.nonzeros.
+func (f *Features) sparseRowsOf(s *scratch, i0, i1 int) error {
+	s.nonzeros.Reset(f.Cols)
+	return f.eachInput(s, i0, i1, func(i int, x []float64) (err error) {
+		if s.entries, err = f.Map.SparseRow(s.entries[:0], x); err != nil {
+			return f.renumber(err, i)
+		}
+		for _, e := range s.entries {
+			if !(math.Abs(e.Value) <= MaxValue) {
+				return tooLarge("the map's output", f.InputRow(i), e.Col, e.Value)
+			}
+		}
+		s.nonzeros.AppendRow(s.entries)
+		return nil
+	})
+}
