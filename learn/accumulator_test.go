@@ -148,3 +148,33 @@ func TestMergeKnowsMapsThatHoldFunctions(t *testing.T) {
 	kit.Is(t, merge(own, withFunc{identity{2}, math.Cos}), rff.ErrParameter, "differ")
 	kit.Is(t, merge(sine, network(math.Cos)), rff.ErrParameter, "differ")
 }
+
+// The frequencies of these maps would take 128 MiB each.
+func TestMergeComparesWideHadamardMapsAsTheyAre(t *testing.T) {
+	wide := func(seed uint64) *learn.Accumulator {
+		cfg := rff.Config{Kernel: rff.Gaussian{LengthScale: 1}, InputDim: 1 << 16, NumFrequencies: 256, Sampling: rff.Hadamard, Seed: seed}
+		return kit.Must(learn.NewAccumulator(kit.Must(rff.New(cfg)), 1))
+	}
+	a, same, other := wide(1), wide(1), wide(2)
+	if bytes := kit.Allocated(func() {
+		kit.Must(0, a.Merge(same))
+		kit.Is(t, a.Merge(other), rff.ErrParameter, "differ")
+	}); bytes > 8<<20 {
+		t.Errorf("allocated %d bytes", bytes)
+	}
+}
+
+func TestAddReusesItsBuffers(t *testing.T) {
+	kit.SkipUnderRace(t)
+	x, y, _ := waves(1, 4500)
+	a := accumulate(newMap(3, 64, 1), x, y)
+	for _, n := range []int{300, 4500} {
+		least := uint64(math.MaxUint64)
+		for range 3 {
+			least = min(least, kit.Allocated(func() { kit.Must(0, a.Add(t.Context(), rows(x, 0, n), rows(y, 0, n))) }))
+		}
+		if least > 32<<10 { // the statistics take 130 KiB
+			t.Errorf("adding %d rows allocated %d bytes", n, least)
+		}
+	}
+}

@@ -2,6 +2,7 @@ package learn_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log"
 	"math"
@@ -82,6 +83,81 @@ func ExampleOptions() {
 	fmt.Println("alpha", model.Alpha())
 	// Output:
 	// alpha 0.1
+}
+
+// Past a few thousand features the iterative solver is the quicker.
+func ExampleSolver() {
+	x, y, _ := sine(1000)
+	model, err := learn.FitRidge(context.Background(), features(), x, y, learn.Options{Solver: learn.SolverIterative, Tolerance: 1e-3})
+	if err != nil {
+		log.Fatal(err)
+	}
+	slope, err := model.Jacobian(nil, []float64{math.Pi})
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Printf("the slope at π is %.1f\n", slope.At(0, 0))
+	// Output:
+	// the slope at π is -1.0
+}
+
+// The result goes in Options.Weights.
+func ExampleBalancedWeights() {
+	weights, err := learn.BalancedWeights([]int{0, 0, 0, 0, 1}, nil)
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(weights)
+	// Output:
+	// [0.625 0.625 0.625 0.625 2.5]
+}
+
+// Serve in float32 where that is accurate enough, and in float64 where not.
+func ExampleRegressor_WithFloat32() {
+	x, y, _ := sine(1000)
+	model, err := learn.FitRidge(context.Background(), features(), x, y, learn.Options{Alphas: []float64{0.1}})
+	if err != nil {
+		log.Fatal(err)
+	}
+	if quicker, err := model.WithFloat32(x, 0.001); err == nil {
+		model = quicker
+	}
+	prediction, err := model.PredictRow(nil, []float64{math.Pi / 2})
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Printf("%.1f\n", prediction)
+	// Output:
+	// [1.0]
+}
+
+// The target turns upside down, and the model follows it.
+func ExampleAccumulator_Decay() {
+	ctx := context.Background()
+	x, y, _ := sine(200)
+	recent, err := learn.NewAccumulator(features(), 1)
+	if err != nil {
+		log.Fatal(err)
+	}
+	for batch := range 20 {
+		if batch == 10 {
+			y.Scale(-1, y)
+		}
+		if err := errors.Join(recent.Decay(0.5), recent.Add(ctx, x, y)); err != nil {
+			log.Fatal(err)
+		}
+	}
+	model, err := recent.Solve(ctx, learn.Options{Alphas: []float64{0.1}})
+	if err != nil {
+		log.Fatal(err)
+	}
+	prediction, err := model.PredictRow(nil, []float64{math.Pi / 2})
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Printf("%.1f\n", prediction)
+	// Output:
+	// [-1.0]
 }
 
 // This fit cancels itself at its first report.

@@ -69,18 +69,14 @@ func TestLogisticIsStationary(t *testing.T) {
 }
 
 // At the minimum alpha w = Σ y x exp(-margin), however small both sides are.
-func TestLogisticOnSeparableRowsConvergesOrSaysSo(t *testing.T) {
+func TestLogisticConvergesOnSeparableRows(t *testing.T) {
 	x, labels := kit.Normal(1, 200, 3), make([]int, 200)
 	for i := range labels {
 		labels[i] = int(math.Copysign(1, x.At(i, 0)))
 	}
 	for _, alpha := range []float64{1e-10, 1e-30, 1e-60, 1e-100, 1e-200, 1e-300} {
-		c, err := learn.FitLogistic(t.Context(), identity{3}, x, labels, fixed(alpha))
-		if err != nil && alpha < 1e-30 {
-			kit.Is(t, err, rff.ErrParameter, "did not converge")
-			continue
-		}
-		scores, pull := kit.Must(kit.Must(c, err).Scores(nil, x)), 0.0
+		c := kit.Must(learn.FitLogistic(t.Context(), identity{3}, x, labels, fixed(alpha)))
+		scores, pull := kit.Must(c.Scores(nil, x)), 0.0
 		for i, label := range labels {
 			pull += float64(label) * x.At(i, 0) * math.Exp(-float64(label)*scores.At(i, 0)-math.Log(alpha))
 		}
@@ -117,6 +113,10 @@ func TestSearchesFindAGoodAlpha(t *testing.T) {
 				"leave-one-out": func(o learn.Options) float64 {
 					return relativeError(kit.Must(learn.FitRidge(ctx, m, x, y, o)), testX, testY)
 				},
+				"held out": func(o learn.Options) float64 {
+					o.Solver = learn.SolverIterative
+					return relativeError(kit.Must(learn.FitRidge(ctx, m, x, y, o)), testX, testY)
+				},
 				"evidence": func(o learn.Options) float64 { return relativeError(kit.Must(a.Solve(ctx, o)), testX, testY) },
 				"logistic": func(o learn.Options) float64 { return logLoss(kit.Must(learn.FitLogistic(ctx, m, x, labels, o))) },
 			} {
@@ -133,6 +133,35 @@ func TestSearchesFindAGoodAlpha(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestLogisticToleranceBoundsTheLoss(t *testing.T) {
+	x, _, labels := waves(1, 1500)
+	m := newMap(3, 30, 1)
+	objective := func(tolerance float64) float64 {
+		c := kit.Must(learn.FitLogistic(t.Context(), m, x, labels, learn.Options{Alphas: []float64{0.01}, Tolerance: tolerance}))
+		p, sum := kit.Must(c.Probabilities(nil, x)), 0.01*math.Pow(mat.Norm(c.Coefficients(), 2), 2)/2
+		for i, label := range labels {
+			sum -= math.Log(p.At(i, slices.Index(c.Classes(), label)))
+		}
+		return sum
+	}
+	least := objective(0)
+	for _, tolerance := range []float64{0.1, 0.01, 1e-4} {
+		if over := objective(tolerance)/least - 1; !(over > 0 && over < 2*tolerance*tolerance) {
+			t.Errorf("at a Tolerance of %g the loss is %g over its minimum", tolerance, over)
+		}
+	}
+}
+
+// Timestamps are far from 0 beside their spread, and must not cost the fit its digits.
+func TestIterativeFitsDoNotDependOnAnOffset(t *testing.T) {
+	x, y, labels := waves(1, 300)
+	var far mat.Dense
+	far.Apply(func(_, j int, v float64) float64 { return v + []float64{1.7e9, 0, -1e6}[j] }, x)
+	ctx, m, opts := t.Context(), identity{3}, learn.Options{Alphas: []float64{1}, Solver: learn.SolverIterative}
+	kit.Close(t, "logistic", kit.Must(learn.FitLogistic(ctx, m, &far, labels, opts)).Coefficients(), kit.Must(learn.FitLogistic(ctx, m, x, labels, opts)).Coefficients(), 1e-6)
+	kit.Close(t, "ridge", kit.Must(learn.FitRidge(ctx, m, &far, y, opts)).Coefficients(), kit.Must(learn.FitRidge(ctx, m, x, y, fixed(1))).Coefficients(), 1e-6)
 }
 
 // A rare class on features of low rank makes the Hessian very uneven.

@@ -158,11 +158,12 @@ func TestWorkersChangeNoBits(t *testing.T) {
 		got := []*mat.Dense{
 			kit.Must(learn.FitRidge(t.Context(), m, x, y, learn.Options{Workers: workers})).Coefficients(),
 			kit.Must(learn.FitLogistic(t.Context(), m, x, labels, learn.Options{Alphas: []float64{1}, Workers: workers})).Coefficients(),
+			kit.Must(learn.FitRidge(t.Context(), m, x, y, learn.Options{Alphas: []float64{1}, Workers: workers, Solver: learn.SolverIterative})).Coefficients(),
 		}
 		if first == nil {
 			first = got
 		}
-		if !mat.Equal(got[0], first[0]) || !mat.Equal(got[1], first[1]) {
+		if !slices.EqualFunc(got, first, func(a, b *mat.Dense) bool { return mat.Equal(a, b) }) {
 			t.Errorf("%d workers change the coefficients", workers)
 		}
 	}
@@ -215,6 +216,12 @@ func TestProgressAndCancellation(t *testing.T) {
 		"ridge": func(ctx context.Context, p func(learn.Progress)) error {
 			return kit.Err(learn.FitRidge(ctx, m, x, y, learn.Options{Progress: p}))
 		},
+		"iterative": func(ctx context.Context, p func(learn.Progress)) error {
+			return kit.Err(learn.FitRidge(ctx, m, x, y, learn.Options{Progress: p, Solver: learn.SolverIterative}))
+		},
+		"few rows": func(ctx context.Context, p func(learn.Progress)) error {
+			return kit.Err(learn.FitRidge(ctx, m, rows(x, 0, 12), rows(y, 0, 12), learn.Options{Progress: p}))
+		},
 		"logistic": func(ctx context.Context, p func(learn.Progress)) error {
 			return kit.Err(learn.FitLogistic(ctx, m, x, labels, learn.Options{Progress: p}))
 		},
@@ -245,6 +252,19 @@ func TestProgressAndCancellation(t *testing.T) {
 				}
 			}), context.Canceled)
 			cancel()
+
+			func() { // a panic in Progress reaches the caller
+				defer func() {
+					if got := recover(); got != stage {
+						t.Errorf("%s: recovered %v from a panic in %s", name, got, stage)
+					}
+				}()
+				_ = fit(t.Context(), func(p learn.Progress) {
+					if p.Stage == stage {
+						panic(stage)
+					}
+				})
+			}()
 		}
 	}
 }
