@@ -74,28 +74,27 @@ func fitAndTest(c config, out *log.Logger, bar progressBar) error {
 	if err != nil {
 		return err
 	}
-	read := len(trainTable.Rows)
-	if testTable == nil {
-		if testTable, err = holdOut(trainTable); err != nil {
-			return err
-		}
-	}
 	train, err := s.encode(trainTable)
 	if err != nil {
 		return err
+	}
+	if testTable == nil {
+		if train, testTable, err = holdOut(train, trainTable); err != nil {
+			return err
+		}
 	}
 	test, err := encodeTest(s, testTable, c)
 	if err != nil {
 		return err
 	}
-	printSchema(out, trainTable.File, read, s)
+	printSchema(out, trainTable, s)
 	printNotes(out, trainTable, testTable)
 	printUnseenCategories(out, s, train, test)
 
 	// Until here Ctrl-C simply ends the program, as there is nothing to clean up.
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	defer stop()
-	out.Printf("Fitting %d rows of %d columns, and testing on %d others", len(trainTable.Rows), len(s.inputs()), len(testTable.Rows))
+	out.Printf("Fitting %d rows of %d columns, and testing on %d others", len(train.targets), len(s.inputs()), len(testTable.Rows))
 	start := time.Now()
 	c.fit.Progress = bar.show
 	m, training, err := fit(ctx, s, train, c.fit)
@@ -191,17 +190,21 @@ func rings(n int, seed uint64) (*table.Table, error) {
 	return table.Read(strings.NewReader(text.String()), "generated data", table.Options{})
 }
 
-// holdOut moves a random fifth of the rows of t to a new table.
-func holdOut(t *table.Table) (*table.Table, error) {
+// holdOut splits all, the encoded rows of t. It returns a random fifth as a table, in the file's order.
+func holdOut(all rows, t *table.Table) (train rows, test *table.Table, err error) {
 	n := len(t.Rows)
 	if n < 5 {
-		return nil, fmt.Errorf("%s: %d rows are too few to hold out a fifth; add rows or give -test", t.File, n)
+		return train, nil, fmt.Errorf("%s: %d rows are too few to hold out a fifth; add rows or give -test", t.File, n)
 	}
-	rows := make([]table.Row, n)
-	for i, row := range dataset.Shuffled(n) {
-		rows[i] = t.Rows[row]
+	order := dataset.Shuffled(n)
+	train.x = dataset.Pick(all.x, order[n/5:])
+	for _, i := range order[n/5:] {
+		train.targets = append(train.targets, all.targets[i])
 	}
-	test := &table.Table{Layout: t.Layout, Rows: rows[:n/5]}
-	t.Rows, test.Notes = rows[n/5:], nil
-	return test, nil
+	test = &table.Table{Layout: t.Layout}
+	test.Notes = nil
+	for _, i := range slices.Sorted(slices.Values(order[:n/5])) {
+		test.Rows = append(test.Rows, t.Rows[i])
+	}
+	return train, test, nil
 }

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -118,6 +119,14 @@ func TestRegression(t *testing.T) {
 		if e := testError(t, out); e > 100 {
 			t.Errorf("RMS error is %v", e)
 		}
+	}
+}
+
+func TestOneCellSettlesTheDecimalMarkForBothParts(t *testing.T) {
+	for _, settling := range []int{0, dataset.Shuffled(10)[0], dataset.Shuffled(10)[9]} {
+		lines := slices.Repeat([]string{"1,250;0", "2,500;1"}, 5)
+		lines[settling] = "0,5;0"
+		clitest.Contains(t, clitest.Output(t, quickly, "-train", clitest.File(t, strings.Join(lines, "\n"))), "Fitting 8 rows")
 	}
 }
 

@@ -19,8 +19,12 @@ import (
 )
 
 // printSchema says what was read.
-func printSchema(out *log.Logger, file string, n int, s *schema) {
-	out.Printf("Read %d rows from %s, %s", n, file, map[bool]string{true: "under a header", false: "with no header"}[s.Named])
+func printSchema(out *log.Logger, t *table.Table, s *schema) {
+	header := "with no header"
+	if t.Named {
+		header = "under a header"
+	}
+	out.Printf("Read %d rows from %s, %s", len(t.Rows), t.File, header)
 	if s.Classes == nil {
 		out.Printf("  Target:     %q, a number to fit by regression", s.target())
 	} else {

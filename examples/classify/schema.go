@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"math"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -97,6 +96,9 @@ func newSchema(t *table.Table, c config) (*schema, error) {
 	if err := s.chooseTask(t, y, c.task, slices.Contains(categorical, y)); err != nil {
 		return nil, err
 	}
+	if s.TextTarget {
+		noteSpellings(t, y)
+	}
 	numeric, text, empty := t.ByType(t.Except(append(ignore, y)...))
 	if empty != nil {
 		t.Notes = append(t.Notes, "left out the empty "+table.Excerpt(t.NamesOf(empty)))
@@ -106,9 +108,7 @@ func newSchema(t *table.Table, c config) (*schema, error) {
 		if i >= len(numeric) || slices.Contains(categorical, j) {
 			s.Columns[j].Role = category
 		}
-		if namesRows(t, j, s.Columns[j].Role) {
-			t.Notes = append(t.Notes, fmt.Sprintf("%q looks as if it only names the rows, so that nothing sound is learned from it; -ignore %[1]q leaves it out", t.Names[j]))
-		}
+		noteDoubts(t, j, s.Columns[j].Role == category)
 	}
 	if s.inputs() == nil {
 		return nil, fmt.Errorf("%s: no column but the target has values", t.File)
@@ -194,30 +194,4 @@ func withRemedy(err error) error {
 		return fmt.Errorf("%w; when fitting, -categorical takes a column as text, and -ignore leaves it out", err)
 	}
 	return err
-}
-
-// idName matches such names as Id, row_id and PassengerId.
-var idName = regexp.MustCompile(`(?i:(^|[^\pL])(id|index|key|no))$|\p{Ll}I[dD]$`)
-
-// namesRows reports whether a column looks like an identifier or a date: text that seldom repeats,
-// or distinct whole numbers that are in order, have no gaps or stand under such a name.
-func namesRows(t *table.Table, j int, r role) bool {
-	n, distinct := len(t.Rows), map[string]bool{}
-	for _, row := range t.Rows {
-		distinct[row.Cells[j]] = true
-	}
-	if n < 10 || r == category {
-		return n >= 10 && 2*len(distinct) > n
-	}
-	if len(distinct) < n {
-		return false
-	}
-	values := make([]float64, n)
-	for i, row := range t.Rows {
-		var err error
-		if values[i], err = t.Number(row, j); err != nil || values[i] != math.Trunc(values[i]) {
-			return false
-		}
-	}
-	return slices.IsSorted(values) || slices.Max(values)-slices.Min(values) == float64(n-1) || idName.MatchString(t.Names[j])
 }

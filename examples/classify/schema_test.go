@@ -32,6 +32,9 @@ func TestTask(t *testing.T) {
 		{"whole numbers", cycle("-1", "7", "7.0"), config{}, "map[-1:-1 7:7] []"},
 		{"signed zero", cycle("0", "-0", "1"), config{}, "map[0:0 1:1] []"},
 		{"text", cycle("oak", "none", "ash"), config{}, "map[0:ash 1:none 2:oak] []"},
+		{"letter case", cycle("ash", "Ash"), config{}, `both "ash" and, on line 3, "Ash"`},
+		{"a final period", cycle(">50K", ">50K."), config{}, "count as different values"},
+		{"Unicode forms", cycle("\u00e9", "e\u0301"), config{}, `"\u00e9" and, on line 3, "e\u0301"`},
 		{"booleans", cycle("True", "False"), config{}, "map[0:False 1:True] []"},
 		{"fractions", cycle("0.5", "1"), config{}, "map[] []"},
 		{"fractions as classes", cycle("0.5", "1"), config{task: "classify"}, "map[0:0.5 1:1] []"},
@@ -59,7 +62,7 @@ func TestColumnsThatNameTheRows(t *testing.T) {
 	const n = 28
 	tab := tableOf("sorted,shuffled,day,OrderId,mass,time,site,y", n, func(i int) string {
 		mixed := i * 5 % n
-		return fmt.Sprintf("%d,%d,2024-03-%02d,%d,%[4]d,%d.5,s%d,%[6]d", 10*i, mixed, i+1, 900+mixed*mixed, i, i%3)
+		return fmt.Sprintf("%d,%d,2024-03-%02d,%d,%[4]d,%d.5,s%d,%[6]d", 10*i, mixed, i%4+1, 900+mixed*mixed, i, i%3)
 	})
 	kit.Must(newSchema(tab, config{}))
 	var got []string

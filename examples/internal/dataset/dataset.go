@@ -37,15 +37,6 @@ func Rings(n, d int, seed uint64) Labelled {
 	return s
 }
 
-// Pick returns a copy of the given rows.
-func (s Labelled) Pick(rows []int) Labelled {
-	labels := make([]int, len(rows))
-	for i, row := range rows {
-		labels[i] = s.Labels[row]
-	}
-	return Labelled{Pick(s.X, rows), labels}
-}
-
 // ErrorRate returns the share of the labels that predicted gets wrong.
 func (s Labelled) ErrorRate(predicted []int) float64 {
 	wrong := 0

@@ -55,7 +55,7 @@ func NewScanner(r io.Reader, name string, opts Options) (s *Scanner, err error) 
 		return nil, fmt.Errorf("%s is unreadable or cut short: %w", name, err)
 	}
 	if bytes.ContainsAny(head, "\x00\x03") {
-		return nil, fmt.Errorf("%s is not text; save it as CSV in UTF-8, and end the name of a gzip file in .gz", name)
+		return nil, fmt.Errorf("%s holds control bytes such as NUL, so it is not text; save it as CSV in UTF-8, and end the name of a gzip file in .gz", name)
 	}
 	text := strings.ReplaceAll(string(head), "\r", "\n")
 	if !bytes.Contains(head, []byte("\n")) { // Excel's "CSV (Macintosh)" ends lines with CR
@@ -105,12 +105,18 @@ func newCSV(r io.Reader, separator rune) *csv.Reader {
 // tabs come first, since beside them a comma is a decimal mark.
 func chooseSeparator(text string) rune {
 	bare := notSeparator.ReplaceAllStringFunc(text, func(s string) string {
-		return map[byte]string{'"': "x", ',': ",", '\t': ","}[s[0]]
+		switch s[0] {
+		case '"':
+			return "x"
+		case '#':
+			return ""
+		}
+		return ","
 	})
 	for _, candidate := range ";\t,| " {
 		majority := 0
 		for line := range strings.Lines(bare) {
-			if strings.ContainsRune(strings.Trim(line, " "), candidate) {
+			if strings.ContainsRune(strings.TrimSpace(line), candidate) {
 				majority++
 			} else if strings.TrimSpace(line) != "" {
 				majority--
@@ -160,8 +166,9 @@ func (s *Scanner) Next() (row Row, err error) {
 }
 
 func (s *Scanner) widthError(row Row) error {
-	return s.Errorf(row.Line, "%d fields separated by %q, but most rows have %d; give every row the same columns, "+
-		"pass over lines above the table with -skip, or name another -separator", used(row.Cells), s.separator, s.width)
+	return s.Errorf(row.Line, "%d fields separated by %q in %.30q, but most rows have %d; give every row the same columns, "+
+		"pass over lines above the table with -skip, or name another -separator",
+		used(row.Cells), s.separator, strings.Join(row.Cells, string(s.separator)), s.width)
 }
 
 // used counts the cells up to the last that is not empty.
