@@ -80,7 +80,7 @@ func readCells(r *envelope.Reader, count int) (keys []uint64, first []int32) {
 	if !r.Has(int(first[count]), 1) {
 		return nil, nil
 	}
-	keys = make([]uint64, first[count], first[count]+grids.Padding)
+	keys = grids.NewKeys(int(first[count]))
 	for k := range count {
 		var previous uint64
 		for cell := first[k]; cell < first[k+1]; cell++ {

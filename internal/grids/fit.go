@@ -9,7 +9,7 @@ import (
 	"github.com/rff/rff/internal/parallel"
 )
 
-// MaxCells is the most cells in a Table. Finding that many takes up to 1 GiB.
+// MaxCells is the most cells in a Table. Finding that many takes about 1 GiB.
 const MaxCells = 1 << 25
 
 // Fit returns the table of the cells that the rows of src fall in, or ErrTooLarge as soon
@@ -50,7 +50,7 @@ func Fit(ctx context.Context, g Grids, src *matrix.Source, maxCells int) (*Table
 	for k := range sets {
 		first[k+1] = first[k] + int32(sets[k].len)
 	}
-	keys := make([]uint64, first[len(sets)], first[len(sets)]+Padding)
+	keys := NewKeys(int(first[len(sets)]))
 	parallel.Each(workers, len(sets), group, func(lo, hi int) {
 		for k := lo; k < hi && ctx.Err() == nil; k++ {
 			sets[k].sortInto(keys[first[k]:first[k+1]])

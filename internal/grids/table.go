@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/rff/rff/internal/hugepage"
 	"github.com/rff/rff/internal/matrix"
 	"github.com/rff/rff/internal/parallel"
 )
@@ -26,13 +27,16 @@ type Table struct {
 // None stands for a cell that is not in the table.
 const None = -1
 
-// Padding is how far a search may read past the last key. Giving NewTable that much
-// spare capacity saves a copy.
-const Padding = 3
+// padding is how far a search may read past the last key.
+const padding = 3
+
+// NewKeys returns room for n keys that NewTable can keep without a copy. It is on huge
+// pages, since searches land all over it.
+func NewKeys(n int) []uint64 { return hugepage.Make[uint64](n + padding)[:n] }
 
 // NewTable indexes keys, which it keeps.
 func NewTable(g Grids, keys []uint64, first []int32) *Table {
-	t := &Table{Grids: g, Keys: slices.Grow(keys, Padding), First: first, starts: make([]int32, len(keys))}
+	t := &Table{Grids: g, Keys: slices.Grow(keys, padding), First: first, starts: hugepage.Make[int32](len(keys))}
 	t.pool.New = func() any { return &scratch{keys: make([]uint64, g.Count()), cells: make([]int32, g.Count())} }
 	for k := range g.Count() {
 		cell, end := first[k], first[k+1]
@@ -63,9 +67,9 @@ func (t *Table) find(s *scratch, coordinates []matrix.Entry) []int32 {
 	for k, key := range s.keys {
 		cells[k] = t.starts[int(first[k])+bucket(key, int(ends[k]-first[k]))]
 	}
-	padded := t.Keys[:len(t.Keys)+Padding]
+	padded := t.Keys[:len(t.Keys)+padding]
 	for k, key := range s.keys {
-		next := (*[Padding]uint64)(padded[cells[k]:])
+		next := (*[padding]uint64)(padded[cells[k]:])
 		a, b, c := less(next[0], key), less(next[1], key), less(next[2], key)
 		cells[k] += int32(a + a&b + a&b&c)
 	}
