@@ -76,7 +76,7 @@ func newTree(op operation, parts []rff.Transformer) (*tree, error) {
 	t := &tree{op: op, depth: 1}
 	for i, part := range parts {
 		if err := maps.Check(part); err != nil {
-			return nil, fmt.Errorf("part %d: %w", i, err)
+			return nil, fmt.Errorf("%w (part %d)", err, i)
 		}
 		t.parts = append(t.parts, maps.Of(part))
 		t.size++

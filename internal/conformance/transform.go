@@ -171,6 +171,9 @@ func (s *suite) workers(t *testing.T) {
 		if !mat.Equal(testkit.Must(m.Transform(nil, x)), want) || m.String() != s.m.String() || !maps.Equal(m, s.m) {
 			t.Errorf("with %d workers it is another map", n)
 		}
+		if got := maps.Of(m).Workers; max(got, 0) != max(n, 0) {
+			t.Errorf("with %d workers its Traits say %d, which its models would follow", n, got)
+		}
 	}
 	if !maps.Of(s.m).Concurrent {
 		return
