@@ -36,6 +36,16 @@ var goBenchmarks = []struct {
 		{"NewOrthogonal/d=784,D=2048", "drawing an `Orthogonal` map"},
 		{"Calibrate/scale=1", "1000 rows, d = 10, ε = 0.1"},
 	}},
+	{"/learn", []goBenchmark{
+		{"Online/AddRow/keeping", "`Online.AddRow` at F = 1024"},
+		{"Online/AddRow/forgetting", "the same with forgetting"},
+		{"Online/PredictRow/keeping", "the mean and variance of a row"},
+		{"Online/AddAndPosterior", "a row by `Accumulator.Add` and `Posterior`, at given variances"},
+	}},
+	{"/pipeline", []goBenchmark{
+		{"PredictRow/alone", "a model's `PredictRow`, d = 20, D = 250"},
+		{"PredictRow/Chain", "the same in a `Chain`, after a diagonal `Linear`"},
+	}},
 	{"/neural", []goBenchmark{{"ReLU/ReLU", "the ReLU map on S2"}}},
 }
 
