@@ -57,6 +57,22 @@ func TestDrawsHaveThePosteriorsMoments(t *testing.T) {
 	}
 }
 
+// Between close rows nearly all the variance comes from frequencies that are rare under the
+// kernel's own law. Without them the covariance is still right on average, but the median
+// draw here is a seventh of the width that it should be.
+func TestTypicalDrawsHaveThePosteriorsWidth(t *testing.T) {
+	if testing.Short() {
+		t.Skip("a study over many draws")
+	}
+	x, at := uniform(1, 50, 2), uniform(2, 20, 2)
+	p := kit.Must(gp.Fit(ctx, x, targets(x, 0, waves), fixed(rff.Matern{Nu: 2.5, LengthScale: 4}, 1, 1e-10, 0)))
+	mean, variance, values := kit.Must(p.Predict(nil, at)), kit.Must(p.Variance(nil, at)), drawAt(p, 100, 1024, at)
+	values.Apply(func(_, j int, v float64) float64 { return math.Abs(v-mean[j]) / math.Sqrt(variance[j]) }, values)
+	sizes := slices.Sorted(slices.Values(values.RawMatrix().Data))
+	// That of a normal is 0.674, with a standard error under 0.08 even if each draw counted once.
+	kit.Near(t, "the median size", sizes[len(sizes)/2], 0.674, 0.24)
+}
+
 func TestDrawsShiftWithTheTargets(t *testing.T) {
 	x := uniform(1, 30, 2)
 	y := targets(x, 0.1, waves)

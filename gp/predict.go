@@ -117,7 +117,8 @@ func (p *Process) checkGradient(name string, dst, x, other []float64) error {
 // Jacobian, and can be saved. Its map is a pipeline of an rff.FeatureMap and a nystroem.Map.
 //
 // Over many draws the mean and covariance are the posterior's at any numFrequencies. More make
-// a single draw more nearly Gaussian, and about a thousand suit most uses.
+// a single draw more nearly Gaussian, and about a thousand suit most uses. The frequencies
+// favour the tail of the spectrum, so the FeatureMap on its own does not estimate the kernel.
 //
 // numFrequencies under 1 and a nil src are rff.ErrParameter. The other errors are those
 // of rff.New, and of rff.FeatureMap's Transform on the process's rows.

@@ -101,7 +101,7 @@ type strip struct {
 
 var stripPool = sync.Pool{New: func() any { return new(strip) }}
 
-// take returns a compact matrix with an undefined value for each pair. It lasts until backward returns.
+// take returns a compact matrix with an undefined value for each pair. One taken in backward lasts until that returns.
 func (s *strip) take() matrix.View {
 	if s.used++; s.used > len(s.buffers) {
 		s.buffers = append(s.buffers, nil)
@@ -115,18 +115,66 @@ func (s *strip) fill(c kernel.Columns) (matrix.View, error) {
 	return values, c.Fill(values, c.Rows.Slice(s.first, s.first+s.rows, 0, c.Rows.Cols))
 }
 
-// backward adds the gradient of Σ w_ij k(x_i, x_j) over the strip's pairs to the strip's.
-func (t *term) backward(s *strip, w matrix.View) error {
+// A tape is the values of a term on a strip, and those of its parts.
+type tape struct {
+	values matrix.View
+	parts  []tape
+}
+
+// forward evaluates each basic kernel once, for all that backward needs.
+func (t *term) forward(s *strip) (tape, error) {
+	if t.parts == nil {
+		values, err := s.fill(t.values)
+		return tape{values: values}, err
+	}
+	whole := tape{values: s.take()}
+	for m, part := range t.parts {
+		inner, err := part.forward(s)
+		if err != nil {
+			return whole, err
+		}
+		whole.parts = append(whole.parts, inner)
+		switch out, in := whole.values.Data, inner.values.Data; {
+		case t.start.Kind == spectral.Product && m == 0:
+			copy(out, in)
+		case t.start.Kind == spectral.Product:
+			floats.Mul(out, in)
+		case m == 0:
+			floats.ScaleTo(out, t.shares[m], in)
+		default:
+			floats.AddScaled(out, t.shares[m], in)
+		}
+	}
+	return whole, nil
+}
+
+// differentiate adds the gradient of Σ w_ij k(x_i, x_j) over the strip's pairs to the strip's.
+func (t *term) differentiate(s *strip, w matrix.View) (err error) {
+	var values tape
+	if t.parts != nil || t.start.Kind == spectral.Periodic { // the others' gradients do without
+		if values, err = t.forward(s); err != nil {
+			return err
+		}
+	}
+	return t.backward(s, w, values)
+}
+
+func (t *term) backward(s *strip, w matrix.View, values tape) error {
 	defer func(used int) { s.used = used }(s.used)
 	switch {
 	case !t.learns:
 		return nil
 	case t.start.Kind == spectral.Sum:
-		return t.backwardSum(s, w)
+		return t.backwardSum(s, w, values)
 	case t.start.Kind == spectral.Product:
-		return t.backwardProduct(s, w)
-	case t.start.Kind == spectral.Periodic:
-		return t.backwardPeriodic(s, w)
+		return t.backwardProduct(s, w, values)
+	case t.start.Kind == spectral.Periodic: // k = exp(-c/l²), so ∂k/∂ln l = -2 k ln k
+		for i, k := range values.values.Data {
+			if k > 0 {
+				s.grad[t.scale] -= 2 * w.Data[i] * k * math.Log(k)
+			}
+		}
+		return nil
 	}
 	columns := make([]float64, t.values.Rows.Cols) // the gradient in the logarithm of each column's scale
 	if t.moments.Rows == 0 {
@@ -146,63 +194,35 @@ func (t *term) backward(s *strip, w matrix.View) error {
 }
 
 // backwardSum has ∂k/∂θ_m = a_m (k_m - k), since the shares a are a softmax.
-func (t *term) backwardSum(s *strip, w matrix.View) error {
-	sums := make([]float64, len(t.parts))
-	for m, part := range t.parts {
-		if t.shares[m] == 0 {
+func (t *term) backwardSum(s *strip, w matrix.View, sum tape) error {
+	whole, shared := floats.Dot(w.Data, sum.values.Data), s.take()
+	for m, index := range t.node.values {
+		if index == fixed {
 			continue
 		}
-		values, err := s.fill(part.values)
-		if err != nil {
+		s.grad[index] += t.shares[m] * (floats.Dot(w.Data, sum.parts[m].values.Data) - whole)
+		floats.ScaleTo(shared.Data, t.shares[m], w.Data)
+		if err := t.parts[m].backward(s, shared, sum.parts[m]); err != nil {
 			return err
-		}
-		sums[m] = floats.Dot(w.Data, values.Data)
-		floats.ScaleTo(values.Data, t.shares[m], w.Data)
-		if err := part.backward(s, values); err != nil {
-			return err
-		}
-		s.used--
-	}
-	whole := floats.Dot(t.shares, sums)
-	for m, index := range t.node.values {
-		if index != fixed {
-			s.grad[index] += t.shares[m] * (sums[m] - whole)
 		}
 	}
 	return nil
 }
 
-func (t *term) backwardProduct(s *strip, w matrix.View) (err error) {
-	values := make([]matrix.View, len(t.parts))
-	for m, part := range t.parts {
-		if values[m], err = s.fill(part.values); err != nil {
-			return err
-		}
-	}
+func (t *term) backwardProduct(s *strip, w matrix.View, product tape) error {
 	others := s.take()
 	for m, part := range t.parts {
 		copy(others.Data, w.Data)
-		for o := range values {
+		for o, other := range product.parts {
 			if o != m {
-				floats.Mul(others.Data, values[o].Data)
+				floats.Mul(others.Data, other.values.Data)
 			}
 		}
-		if err := part.backward(s, others); err != nil {
+		if err := part.backward(s, others, product.parts[m]); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-// backwardPeriodic has k = exp(-c/l²), so ∂k/∂ln l = -2 k ln k.
-func (t *term) backwardPeriodic(s *strip, w matrix.View) error {
-	values, err := s.fill(t.values)
-	for i, k := range values.Data {
-		if k > 0 {
-			s.grad[t.scale] -= 2 * w.Data[i] * k * math.Log(k)
-		}
-	}
-	return err
 }
 
 // backwardRadial has ∂k/∂ln l_c = -2 slope (t_ic - t_jc)². With the square multiplied

@@ -176,7 +176,7 @@ func (o *objective) addKernelGradient(grad, theta []float64, x, w matrix.View) e
 			copy(below.Row(i-lo), w.Row(i)[:i])
 			clear(below.Row(i - lo)[i:])
 		}
-		return root.backward(s, below)
+		return root.differentiate(s, below)
 	})
 	for _, part := range partial {
 		if part != nil {

@@ -15,15 +15,16 @@ import (
 // and the coefficients of their CosSin features. Its covariance is Signal k exactly,
 // because the frequencies are fresh.
 //
-// Each term of a Sum gets as many frequencies as the others, and its weight goes into
-// their coefficients. Drawn by weight, a light term would be missing from most
-// draws, though the light terms are often all that the data leave open.
+// What close rows leave open is the least likely part of the prior: the tail of the
+// spectrum, and the light terms of a Sum. Drawn by their probability, these would be missing
+// from most draws, which would then be several times too narrow. So each term gets as many
+// frequencies as the others, half of them in its tail, and the coefficients make up for it.
 func (p *Process) DrawPrior(count int, rnd *rand.Rand) (frequencies matrix.View, coef []float64, err error) {
 	terms := termsOf(p.Kernel.Tree, 1)
 	if len(terms) > count {
 		terms = []term{{p.Kernel.Tree, 1}}
 	}
-	frequencies, coef = matrix.New(count, p.Kernel.Dim), make([]float64, 2*count)
+	frequencies, coef = matrix.New(count, p.Kernel.Dim), make([]float64, 0, 2*count)
 	first := 0
 	for i, t := range terms {
 		law, err := t.kernel.Resolve(p.Kernel.Dim)
@@ -31,10 +32,9 @@ func (p *Process) DrawPrior(count int, rnd *rand.Rand) (frequencies matrix.View,
 			return frequencies, nil, err
 		}
 		own := (count - first) / (len(terms) - i)
-		deviation := math.Sqrt(p.Signal) * math.Sqrt(t.weight*float64(count)/float64(own))
-		for j := first; j < first+own; j++ {
-			spectral.Sample(law, frequencies.Row(j), rnd)
-			coef[2*j], coef[2*j+1] = deviation*rnd.NormFloat64(), deviation*rnd.NormFloat64()
+		for _, weight := range spectral.SampleWithTail(frequencies.Slice(first, first+own, 0, frequencies.Cols), law, rnd) {
+			deviation := math.Sqrt(p.Signal) * math.Sqrt(weight*t.weight*float64(count)/float64(own))
+			coef = append(coef, deviation*rnd.NormFloat64(), deviation*rnd.NormFloat64())
 		}
 		first += own
 	}

@@ -79,9 +79,13 @@ type matern struct{ nu float64 }
 func (k matern) profile(r2 float64) float64 { return special.Matern(k.nu, math.Sqrt(r2)) }
 func (matern) uniforms() int                { return 1 }
 
-// deviation is capped: a phase past 2^52 turns has cosine 1, which at nu = 0.05
+// maxMaternDeviation is a cap: a phase past 2^52 turns has cosine 1, which at nu = 0.05
 // would add 0.018 to the kernel.
-func (k matern) deviation(v *variates) float64 { return min(math.Sqrt(k.nu/v.gamma(k.nu)), 0x1p26) }
+const maxMaternDeviation = 0x1p26
+
+func (k matern) deviation(v *variates) float64 {
+	return min(math.Sqrt(k.nu/v.gamma(k.nu)), maxMaternDeviation)
+}
 
 func (k matern) unitMoments() Moments {
 	m := Moments{math.Inf(1), math.Inf(1), varianceLightTail}
