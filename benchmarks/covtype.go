@@ -18,17 +18,17 @@ var covtypeJob = job{
 	run: func(s *session) error {
 		var fits []covtypeFit
 		for _, columns := range []int{500, 1500, 5000} {
-			fits = append(fits, s.ridgeFit("Fourier", columns, "columns", 0.01))
+			fits = append(fits, s.ridgeFit("Fourier", columns, "columns", 2, 0.01))
 		}
 		for _, landmarks := range []int{500, 1500} {
-			fits = append(fits, s.ridgeFit("Nystroem", landmarks, "landmarks", 0.01))
+			fits = append(fits, s.ridgeFit("Nystroem", landmarks, "landmarks", 2, 0.01))
 		}
 		for _, grids := range []int{25, 50, 100, 200} {
-			fits = append(fits, s.ridgeFit("binning", grids, "grids", 0.3))
+			fits = append(fits, s.ridgeFit("binning", grids, "grids", 1.4, 0.1))
 		}
 		for _, effort := range []float64{0.1, 0.3, 1} {
 			e := entry("trained", harness.RFF, "train", "")
-			e.Effort = effort
+			e.Effort = s.effort(effort)
 			fits = append(fits, covtypeFit{e, fmt.Sprint("Effort ", effort)})
 		}
 		return s.fitCovtype(append(fits,
@@ -40,7 +40,7 @@ var covtypeJob = job{
 // wideJob is the same task with more columns than a direct solver takes.
 var wideJob = job{
 	name: "wide", tables: []table{{"wide", covtypeTable}},
-	run: func(s *session) error { return s.fitCovtype(s.ridgeFit("Fourier", 40000, "columns", 0.01)) },
+	run: func(s *session) error { return s.fitCovtype(s.ridgeFit("Fourier", 40000, "columns", 2, 0.01)) },
 }
 
 // A covtypeFit is an entry, named after its model, and a label for its size.
@@ -49,10 +49,10 @@ type covtypeFit struct {
 	size string
 }
 
-// ridgeFit is a ridge classifier on a map with a length scale of 2.
-func (s *session) ridgeFit(kind string, size int, unit string, alpha float64) covtypeFit {
+// ridgeFit is a ridge classifier on a kind of map.
+func (s *session) ridgeFit(kind string, size int, unit string, lengthScale, alpha float64) covtypeFit {
 	e := entry(kind, harness.RFF, "ridge classifier", kind)
-	e.Size, e.Scale, e.Alpha = s.size(size), 2, alpha
+	e.Size, e.Scale, e.Alpha = s.size(size), lengthScale, alpha
 	return covtypeFit{e, fmt.Sprint(size, " ", unit)}
 }
 

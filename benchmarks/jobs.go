@@ -72,6 +72,14 @@ func (s *session) size(n int) int {
 	return n
 }
 
+// effort is that of a trained model, which -quick cuts down.
+func (s *session) effort(e float64) float64 {
+	if s.quick {
+		return min(e, 0.05)
+	}
+	return e
+}
+
 // mostThreads is for work that is timed with only one number of threads.
 func (s *session) mostThreads() int { return slices.Max(s.threads) }
 

@@ -46,7 +46,7 @@ func list(text string) []string {
 
 func parse(args []string) (o options, err error) {
 	flags := flag.NewFlagSet("benchmarks", flag.ExitOnError)
-	names := flags.String("jobs", strings.Join(ready(jobNames()), ","), "the jobs to run, or none")
+	names := flags.String("jobs", strings.Join(jobNames(), ","), "the jobs to run, or none")
 	cases := flags.String("cases", "", "run only the rows whose first label is listed, such as P2,adult")
 	chosen := flags.String("shapes", "S1,S2,S3,S4", "the shapes of the transform and backends jobs")
 	pythons := flags.String("python", "python3", "interpreters to look for each peer in, in order")

@@ -110,6 +110,7 @@ func runTables(s *session) error {
 			}
 			results, err := s.Compare(p, predicts(set), with(func(e *harness.Entry) {
 				e.Seed, e.Threads, e.Classes = uint64(seed), threads, set.Classes
+				e.Effort = s.effort(1)
 			}, entries...)...)
 			if err != nil {
 				return err

@@ -24,7 +24,7 @@ var methods = map[string]func(problem) trial{
 	"transform": transform, "plain gonum": plainGonum, "roofline": roofline,
 	"draw": fitMap, "drawn map": drawnMap, "kernel error": kernelError, "gram": gram, "neural": neuralMap,
 	"predict": predict, "ridge": ridge, "logistic": logistic, "ridge classifier": ridgeClassifier, "auto": auto,
-	"gp": process, "mmd": twoSampleTest,
+	"train": train, "gp": process, "mmd": twoSampleTest,
 }
 
 // A problem is a method's settings, and the folder of its matrices.
