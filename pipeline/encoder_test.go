@@ -176,8 +176,10 @@ func TestEncoderCountsDistinctCodesInBoundedMemory(t *testing.T) {
 		}
 		return total
 	}
-	if few, many := allocated(100_000), allocated(400_000); many > few*3/2 || few > 4<<20 {
-		t.Errorf("allocated %d bytes for 100,000 codes, and %d for 400,000", few, many)
+	for _, n := range []int{100_000, 400_000} { // a count for each of the latter would take over 6 MB
+		if total := allocated(n); total > 5<<19 {
+			t.Errorf("allocated %d bytes for %d codes", total, n)
+		}
 	}
 }
 

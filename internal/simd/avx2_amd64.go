@@ -108,6 +108,8 @@ func callAVX2(r routine, a unsafe.Pointer) {
 		phaseGradientF32AVX2((*args)(a))
 	case addRows + 1:
 		addRowsF32AVX2((*args)(a))
+	case addRowsT + 1:
+		addRowsTF32AVX2((*args)(a))
 	case adam + 1:
 		adamF32AVX2((*args)(a))
 	default:
@@ -264,6 +266,9 @@ func phaseGradientF32AVX2(a *args)
 
 //go:noescape
 func addRowsF32AVX2(a *args)
+
+//go:noescape
+func addRowsTF32AVX2(a *args)
 
 //go:noescape
 func adamF32AVX2(a *args)

@@ -108,6 +108,8 @@ func callAVX512(r routine, a unsafe.Pointer) {
 		phaseGradientF32AVX512((*args)(a))
 	case addRows + 1:
 		addRowsF32AVX512((*args)(a))
+	case addRowsT + 1:
+		addRowsTF32AVX512((*args)(a))
 	case adam + 1:
 		adamF32AVX512((*args)(a))
 	default:
@@ -264,6 +266,9 @@ func phaseGradientF32AVX512(a *args)
 
 //go:noescape
 func addRowsF32AVX512(a *args)
+
+//go:noescape
+func addRowsTF32AVX512(a *args)
 
 //go:noescape
 func adamF32AVX512(a *args)

@@ -108,6 +108,8 @@ func callNEON(r routine, a unsafe.Pointer) {
 		phaseGradientF32NEON((*args)(a))
 	case addRows + 1:
 		addRowsF32NEON((*args)(a))
+	case addRowsT + 1:
+		addRowsTF32NEON((*args)(a))
 	case adam + 1:
 		adamF32NEON((*args)(a))
 	default:
@@ -264,6 +266,9 @@ func phaseGradientF32NEON(a *args)
 
 //go:noescape
 func addRowsF32NEON(a *args)
+
+//go:noescape
+func addRowsTF32NEON(a *args)
 
 //go:noescape
 func adamF32NEON(a *args)

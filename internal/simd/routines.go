@@ -39,5 +39,6 @@ const (
 	rowDots
 	phaseGradient
 	addRows
+	addRowsT
 	adam
 )

@@ -131,22 +131,26 @@ func PhaseGradient(dst []float32, g Matrix[float32], coef, rows []float32) {
 
 // A Term is an entry of a sparse matrix. Assembly reads it.
 type Term struct {
-	To, From int
-	Factor   float32
+	Row, Col int
+	Value    float32
 }
 
-// AddRows adds a sparse matrix times src to dst. The rows of both are Blocks.
-func AddRows(dst []float32, terms []Term, src []float32) {
+// AddRows adds a sparse matrix, or its transpose, times src to dst. The rows of both are Blocks.
+func AddRows(dst []float32, terms []Term, src []float32, transposed bool) {
 	if !Available() || len(terms) == 0 {
-		addRowsPortable(dst, terms, src)
+		addRowsPortable(dst, terms, src, transposed)
 		return
 	}
+	r, rows, cols := addRows, uint(len(dst)/Block), uint(len(src)/Block)
+	if transposed {
+		r, rows, cols = addRowsT, cols, rows
+	}
 	for i := range terms {
-		if uint(terms[i].To) >= uint(len(dst)/Block) || uint(terms[i].From) >= uint(len(src)/Block) {
+		if uint(terms[i].Row) >= rows || uint(terms[i].Col) >= cols {
 			panic("simd: row out of range")
 		}
 	}
-	run[float32](addRows, &args{dst: writing(dst), x: unsafe.Pointer(&terms[0]), w: reading(src), count: len(terms)})
+	run[float32](r, &args{dst: writing(dst), x: unsafe.Pointer(&terms[0]), w: reading(src), count: len(terms)})
 }
 
 // Adam holds the constants of one step of Kingma and Ba's optimiser, as _asm expects them.

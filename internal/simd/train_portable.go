@@ -60,11 +60,14 @@ func phaseGradientPortable(dst []float32, g Matrix[float32], coef, rows []float3
 	}
 }
 
-func addRowsPortable(dst []float32, terms []Term, src []float32) {
+func addRowsPortable(dst []float32, terms []Term, src []float32, transposed bool) {
 	for _, t := range terms {
-		to, from := (*[Block]float32)(dst[Block*t.To:]), (*[Block]float32)(src[Block*t.From:])
+		if transposed {
+			t.Row, t.Col = t.Col, t.Row
+		}
+		to, from := (*[Block]float32)(dst[Block*t.Row:]), (*[Block]float32)(src[Block*t.Col:])
 		for j := range to {
-			to[j] += t.Factor * from[j]
+			to[j] += t.Value * from[j]
 		}
 	}
 }

@@ -101,8 +101,9 @@ func TestRowDotsAndAddRows(t *testing.T) {
 		a, b, dots := guardedRow(t, rnd, 3*Block), guardedRow(t, rnd, 3*Block), guardedRow(t, rnd, 3)
 		before := slices.Clone(a)
 		RowDots(dots, a, b)
-		AddRows(a, nil, b)
-		AddRows(a, []Term{{2, 0, 0.5}, {2, 1, -3}, {0, 2, 2}}, b)
+		AddRows(a, nil, b, false)
+		AddRows(a, []Term{{2, 0, 0.5}, {0, 2, 2}}, b, false)
+		AddRows(a, []Term{{1, 2, -3}}, b, true)
 		var want [3]float64
 		for j := range Block {
 			for i := range want {

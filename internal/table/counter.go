@@ -13,6 +13,12 @@ type counter struct {
 	keep, room int
 	counts     map[float64]int
 	overflowed bool
+	repeated   []tally // scratch
+}
+
+type tally struct {
+	code  float64
+	count int
 }
 
 func newCounter(keep int) *counter {
@@ -27,10 +33,15 @@ func (c *counter) add(code float64, count int) {
 		return
 	}
 	c.overflowed = true
-	for code := range c.counts {
-		if c.counts[code]--; c.counts[code] == 0 {
-			delete(c.counts, code)
+	c.repeated = c.repeated[:0]
+	for code, count := range c.counts {
+		if count > 1 {
+			c.repeated = append(c.repeated, tally{code, count})
 		}
+	}
+	clear(c.counts) // deleting them one by one would make the map grow
+	for _, t := range c.repeated {
+		c.counts[t.code] = t.count - 1
 	}
 }
 

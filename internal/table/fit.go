@@ -17,8 +17,9 @@ const DefaultCategories = 256
 type Config struct {
 	Categorical   []int
 	MaxCategories int
-	// MaxVarying, if set, ends a fit as soon as that many columns have a cell that is not 0.
-	MaxVarying int
+	// MaxUsed, if set, ends a fit as soon as more numeric columns than that have a cell
+	// that is not 0. Past ManyUsed, if that is set, those with only one are left out.
+	MaxUsed, ManyUsed int
 	// Straight curves only pull in the tails, and leave the bulk of a column as it is.
 	Straight bool
 	Workers  int
@@ -60,8 +61,8 @@ func Fit(ctx context.Context, cfg Config, rows Rows) (*Encoding, error) {
 				summaries[j].add(v, inSample)
 			}
 		}
-		if cfg.MaxVarying > 0 && used > cfg.MaxVarying {
-			return errs.TooLarge("x has over %d columns that are not all 0, which is the limit for training", cfg.MaxVarying)
+		if cfg.MaxUsed > 0 && used > cfg.MaxUsed {
+			return errs.TooLarge("x has over %d columns that are not all 0, which is the limit for training", cfg.MaxUsed)
 		}
 		return nil
 	})
@@ -71,7 +72,7 @@ func Fit(ctx context.Context, cfg Config, rows Rows) (*Encoding, error) {
 
 	e := &Encoding{Inputs: rows.Source.Cols}
 	for j, s := range summaries {
-		if s != nil {
+		if s != nil && (s.cells > 1 || cfg.ManyUsed == 0 || used <= cfg.ManyUsed) {
 			e.Columns = append(e.Columns, Column{Index: j, Categorical: s.codes != nil})
 		}
 	}

@@ -1,8 +1,6 @@
 package train
 
 import (
-	"math"
-
 	"github.com/rff/rff/internal/simd"
 	"github.com/rff/rff/internal/table"
 )
@@ -36,9 +34,14 @@ func newCurve(c *table.Column, mass []float32) curve {
 // refresh makes the values follow the parameters.
 func (c *curve) refresh() {
 	var value, mean float32
+	for k := range c.start {
+		c.rises[k] = clamp(c.logRises.values[k], -2*maxLogRise, maxLogRise)
+	}
+	simd.Exp(c.rises[:], c.rises[:], 1)
+	clear(c.rises[len(c.start):])
 	c.values[0] = 0
 	for k, start := range c.start {
-		c.rises[k] = start * float32(math.Exp(float64(min(c.logRises.values[k], maxLogRise))))
+		c.rises[k] *= start
 		value += c.rises[k]
 		c.values[k+1] = value
 		mean += c.mass[k+1] * value

@@ -61,6 +61,25 @@ func (d *dataset) row(w *window, i int32) row {
 	return row{dense[:n], dense[n], dense[n+1:], p.entries[p.ends[i]:p.ends[i+1]]}
 }
 
+// fetch sets dst to some rows. It loads a value from each of their cache lines, and returns
+// the sum, so that the misses overlap instead of stalling the reader one by one.
+func (d *dataset) fetch(dst []row, w *window, rows []int32) (sum float32) {
+	const line = 16
+	for i := range dst {
+		dst[i] = d.row(w, rows[i])
+	}
+	for i := range dst {
+		r := &dst[i]
+		for j := 0; j < len(r.positions); j += line {
+			sum += r.positions[j]
+		}
+		for j := 0; j < len(r.entries); j += line / 2 {
+			sum += r.entries[j].value
+		}
+	}
+	return sum
+}
+
 func newDataset(ctx context.Context, in *inputs, rows table.Rows, t *targets, workers int) (*dataset, error) {
 	d := &dataset{inputs: in, rows: rows, targets: t, workers: workers}
 	d.windows = parallel.Blocks(rows.Len(), min(windowRows, max(8*pageRows, windowCells/d.rowWidth())))

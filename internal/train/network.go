@@ -38,11 +38,11 @@ type block struct {
 // (the mean-field scaling of Mei, Montanari and Nguyen), so narrow ones can choose them.
 const outputGain = 16
 
-// newNetwork starts at the best constant, with phases that vary by about a radian.
+// newNetwork starts at the best constant.
 func newNetwork(d *dataset, r recipe, rnd *rand.Rand) *network {
 	n := &network{dataset: d, members: r.members, scales: newParams(d.count())}
 	n.amplitude = float32(outputGain / float64(r.frequencies/r.members))
-	n.spread = 1 / math.Sqrt(d.variance) / (2 * math.Pi)
+	n.spread = r.bandwidth / math.Sqrt(d.variance) / (2 * math.Pi)
 	for i, c := range d.curves {
 		n.curves = append(n.curves, newCurve(c, d.mass[i][:len(c.Knots)]))
 	}

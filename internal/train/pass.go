@@ -38,7 +38,8 @@ type pass struct {
 type chunk struct {
 	rows        [chunkRows]row
 	x           simd.Matrix[float32] // the dense inputs
-	in, back    []simd.Term          // the sparse inputs, and their transpose
+	terms       []simd.Term          // the sparse ones
+	touched     float32              // keeps fetch's loads from being optimised away
 	sum         []float32
 	outputs     []simd.Matrix[float32] // of each member, and then their gradient
 	knotChanges [][knotRoom]float32    // the gradient of each curve's values
@@ -112,10 +113,8 @@ func (p *pass) runForward() {
 
 func (p *pass) prepareChunk(i int) {
 	c := &p.chunks[i]
-	in, back, scales := c.in[:0], c.back[:0], p.scales.values
-	for r := range c.rows {
-		c.rows[r] = p.row(p.window, p.rows[i*chunkRows+r])
-	}
+	terms, scales := c.terms[:0], p.scales.values
+	c.touched = p.fetch(c.rows[:], p.window, p.rows[i*chunkRows:])
 	for r := range c.rows {
 		x := c.x.Row(r)
 		for j, position := range c.rows[r].positions {
@@ -123,12 +122,10 @@ func (p *pass) prepareChunk(i int) {
 		}
 		x[len(x)-1] = 1
 		for _, e := range c.rows[r].entries {
-			v := e.value * scales[e.input]
-			in = append(in, simd.Term{To: r, From: int(e.input), Factor: v})
-			back = append(back, simd.Term{To: int(e.input), From: r, Factor: v})
+			terms = append(terms, simd.Term{Row: r, Col: int(e.input), Value: e.value * scales[e.input]})
 		}
 	}
-	c.in, c.back = in, back
+	c.terms = terms
 }
 
 // rowRange returns rows [i0, i1) of a matrix that is a block wide.
@@ -145,7 +142,7 @@ func (p *pass) forwardBlock(b int) {
 	}
 	for i := range p.chunks {
 		simd.Product(rowRange(work.phases, 0, chunkRows), p.chunks[i].x, rowRange(w, 0, dense))
-		simd.AddRows(work.phases, p.chunks[i].in, w)
+		simd.AddRows(work.phases, p.chunks[i].terms, w, false)
 		waves := work.waves[i*chunkRows*2*simd.Block:]
 		simd.Waves(waves, work.phases, p.masks[(work.maskStart+i*len(work.phases))%maskPeriod:])
 		part := p.outputParts[(i*len(p.blocks)+b)*p.outputSize:]
@@ -179,9 +176,7 @@ func (p *pass) differentiateChunk(i int) {
 	p.collect(i)
 	c, factor := &p.chunks[i], 1/float32(len(p.rows))
 	for _, out := range c.outputs {
-		for r := range c.rows {
-			p.targets.gradient(out.Row(r), c.rows[r].target, factor*c.rows[r].weight)
-		}
+		p.targets.gradient(out, c.rows[:], factor)
 	}
 }
 
@@ -202,7 +197,7 @@ func (p *pass) backwardBlock(b int) {
 		simd.ProductT(ofCoef, g, waves, i > 0)
 		simd.PhaseGradient(work.phases, g, blk.coef.values, waves.Data)
 		simd.ProductT(rowRange(ofW, 0, dense), c.x, ofPhases, true)
-		simd.AddRows(ofW, c.back, work.phases)
+		simd.AddRows(ofW, c.terms, work.phases, true)
 		if p.bend {
 			part := p.inputParts[(i*len(p.blocks)+b)*chunkRows*p.curveCols:]
 			simd.Product(rowsOf(part, chunkRows, p.curveCols), ofPhases, work.transposed)

@@ -1,57 +1,63 @@
 package train
 
 import (
-	"cmp"
 	"math"
 
 	"github.com/rff/rff/internal/parallel"
 	"github.com/rff/rff/internal/simd"
 )
 
-// A plan sizes the runs, from the number of rows alone.
+// A plan turns the findings of a search, and the number of rows, into recipes.
 type plan struct {
 	rows        int
-	frequencies int // as asked for, or 0
+	frequencies int // of the model
 	effort      float64
 }
 
-// A table of unitRows rows starts its search at a strength of 1.
-const unitRows = 3000
-
 const (
-	memberFrequencies  = 2 * simd.Block
+	memberFrequencies  = 2 * simd.Block // and a pilot's
 	defaultFrequencies = 4 * memberFrequencies
 )
 
 const (
-	pilotRows = 144000.0
-	finalRows = 1.3
-	headUnit  = 0.05
+	// On a table of unitRows, a pilot sees pilotRows, and rung 0 has firstStrength.
+	unitRows      = 3000
+	pilotRows     = 144000.0
+	firstStrength = 1.3
+	maxStrength   = 30
+
+	rungRatio = 3
+	bandRatio = 4
+
+	// The last run is finalLength pilots long, times its headroom over unitHeadroom if that is more.
+	finalLength  = 1.3
+	unitHeadroom = 0.05
 )
 
 func (p *plan) size() float64 { return float64(p.rows) / unitRows }
 
-// strength returns that of a rung. As a prior does, it counts for less beside more rows.
-func (p *plan) strength(rung float64) float64 {
-	const most = 30
-	return min(math.Pow(rungRatio, rung+0.25)/math.Pow(max(p.size(), 0.3), 0.75), most)
-}
-
-// steps returns the batch, and the steps of a run of some pilots' length. A pilot
-// sees a number of rows that grows as the root of the table's.
-func (p *plan) steps(length float64) (batch, steps int) {
-	batch = chunkRows * int(min(max(math.Sqrt(p.size()), 2), 5))
-	const least, most = 10, 1 << 30
-	return batch, int(min(max(length*p.effort*pilotRows*math.Sqrt(max(p.size(), 0.1))/float64(batch), least), most))
+// recipe returns the settings for a run of some pilots' length. The rows that a pilot sees
+// grow as the root of the table's. As a prior does, the regularisation counts for less
+// beside more rows.
+func (p *plan) recipe(rung float64, band int, length float64) recipe {
+	const leastSteps, mostSteps = 10, 1 << 30
+	root := math.Sqrt(max(p.size(), 0.1))
+	batch := chunkRows * int(min(max(root, 2), 5))
+	return recipe{
+		frequencies: p.frequencies, members: 1, batch: batch,
+		steps:     int(min(max(length*p.effort*pilotRows*root/float64(batch), leastSteps), mostSteps)),
+		strength:  min(firstStrength*math.Pow(rungRatio, rung)/math.Pow(max(p.size(), 0.3), 0.75), maxStrength),
+		bandwidth: math.Pow(bandRatio, float64(band)),
+	}
 }
 
 func (p *plan) pilot(c candidate) recipe {
-	r := recipe{frequencies: min(memberFrequencies, cmp.Or(p.frequencies, defaultFrequencies)), members: 1, strength: p.strength(float64(c.rung))}
 	length := 1.0
 	if c.brief {
 		length /= 3
 	}
-	r.batch, r.steps = p.steps(length)
+	r := p.recipe(float64(c.rung), c.band, length)
+	r.frequencies = min(r.frequencies, memberFrequencies)
 	return r
 }
 
@@ -67,24 +73,23 @@ func (p *plan) splits(order []int32) []split {
 	return splits
 }
 
-// final returns the recipe of the model itself. Where noise limits the fit it is an ensemble of
-// networks like the pilot. Where training does, it is one wide network, and runs for longer.
-func (p *plan) final(c choice) recipe {
-	r := recipe{frequencies: cmp.Or(p.frequencies, defaultFrequencies), members: 1, strength: c.strength}
-	length := finalRows * min(max(c.headroom/headUnit, 1), max(2, math.Sqrt(p.size())))
-	if c.headroom < 2*headUnit && r.frequencies%memberFrequencies == 0 {
-		r.members = r.frequencies / memberFrequencies
+// final returns the recipe of the model itself, and its rows.
+//
+// Where noise limits the fit, it is an ensemble of networks like the pilot, on all the rows.
+// Where training does, it is one wide network, which runs for longer and from higher frequencies.
+// That can far outdo the pilot, so a table that can spare them holds rows out to judge it by.
+func (p *plan) final(c choice, order []int32) (recipe, split) {
+	root := math.Sqrt(p.size())
+	r := p.recipe(c.rung, c.band, finalLength*min(max(c.headroom/unitHeadroom, 1), max(2, root)))
+	if c.headroom < 2*unitHeadroom {
+		if r.frequencies%memberFrequencies == 0 {
+			r.members = r.frequencies / memberFrequencies
+		}
+		return r, split{training: order}
 	}
-	r.batch, r.steps = p.steps(length)
-	return r
-}
-
-// finalSplit holds out nothing, unless the model will far outdo the pilots and the table
-// can spare enough rows to judge it by.
-func (p *plan) finalSplit(c choice, order []int32) split {
-	const leastRows, parts, plenty = 10000, 20, 2000
-	if c.headroom < 2*headUnit || p.rows < leastRows {
-		return split{training: order}
+	const wideBandwidth, leastRows, parts, plenty = 3, 10000, 20, 2000
+	if r.bandwidth = max(r.bandwidth, min(root, wideBandwidth)); p.rows < leastRows {
+		return r, split{training: order}
 	}
-	return holdOut(order, 0, max(parts, len(order)/plenty))
+	return r, holdOut(order, 0, max(parts, len(order)/plenty))
 }

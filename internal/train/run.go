@@ -14,6 +14,7 @@ type recipe struct {
 	frequencies, members int
 	steps, batch         int
 	strength             float64 // of all the regularisation
+	bandwidth            float64 // the deviation of the phases at the start, in radians
 }
 
 // The peak learning rates. That of the frequencies is in units of their spread at the start.

@@ -8,13 +8,22 @@ import (
 	"github.com/rff/rff/internal/parallel"
 )
 
-// The strengths that are tried are rungs of a ladder. Rung 0 is the plan's first guess.
+// The strengths that are tried are the rungs of a ladder, where 0 is the plan's first guess.
+// The frequencies start in one of a few bands, of which 0 is the lowest.
 const (
-	rungRatio           = 3
 	lowestRung, topRung = -5, 3
+	topBand             = 2
+	maxRounds           = (topBand + 1) * (topRung - lowestRung)
 )
 
-// A search chooses the strength of the regularisation, by short runs of a narrow network.
+// The shares of the loss that another rung, and another band, must save to be followed up.
+const (
+	rungGain = 0.005
+	bandGain = 0.03
+)
+
+// A search chooses the strength of the regularisation and the size of the first
+// frequencies, by pilots: short runs of a narrow network.
 type search struct {
 	run    job.Run
 	data   *dataset
@@ -26,10 +35,15 @@ type search struct {
 	trials map[candidate]*trial
 }
 
-// A candidate is a rung, at the pilot's length or at a third of it.
+// A candidate is the settings of a pilot. A brief one takes a third of the steps.
 type candidate struct {
-	rung  int
-	brief bool
+	rung, band int
+	brief      bool
+}
+
+func (c candidate) up(rungs int) candidate {
+	c.rung += rungs
+	return c
 }
 
 // A trial is a candidate's record on the held-out rows.
@@ -41,60 +55,73 @@ type trial struct {
 
 // A choice is what a search found.
 type choice struct {
-	*trial   // the best
-	strength float64
-	// headroom is the share of the loss that the last two thirds of a pilot's steps removed.
-	// It is near 0 where noise limits the fit, and large where the length of training does.
+	*trial // the best
+	band   int
+	rung   float64
+	// headroom is the share of a brief pilot's loss that a whole one saves. It is near 0
+	// where noise limits the fit, and large where the length of training does.
 	headroom float64
 }
 
-// choose climbs the ladder, up or down, until the loss stops falling.
 func (s *search) choose() (choice, error) {
-	const worthwhile = 0.002 // share of the loss
 	s.trials = map[candidate]*trial{}
-	if err := s.try(candidate{rung: 0}, candidate{rung: -1}); err != nil {
-		return choice{}, err
-	}
-	best, way := 0, 1
-	if s.loss(-1) < s.loss(0) {
-		best, way = -1, -1
-	}
-	brief := candidate{best, true}
-	for best > lowestRung && best < topRung {
-		if err := s.try(candidate{rung: best + way}, brief); err != nil {
+	for start := (candidate{}); ; {
+		c, higher, err := s.climb(start)
+		if err != nil {
 			return choice{}, err
 		}
-		gain := 1 - s.loss(best+way)/s.loss(best)
-		if gain > 0 {
-			best += way
+		if higher.band == c.band || !(s.trials[higher].loss < (1-bandGain)*c.loss) {
+			return c, s.run.Report("search", maxRounds, maxRounds)
 		}
-		if !(gain > worthwhile) {
-			break
-		}
+		start = higher
 	}
-	c := choice{trial: s.trials[candidate{rung: best}], strength: s.plan.strength(s.refine(best))}
-	if headroom := 1 - s.loss(brief.rung)/s.trials[brief].loss; headroom > 0 {
-		c.headroom = headroom
-	}
-	return c, s.run.Report("search", maxRounds, maxRounds)
 }
 
-const maxRounds = -lowestRung + 1
+// climb goes up or down the ladder in one band until the loss stops falling. It also
+// returns the candidate that it tried in the next band, if there is one.
+func (s *search) climb(best candidate) (c choice, higher candidate, err error) {
+	if err := s.try(best, best.up(-1)); err != nil {
+		return c, higher, err
+	}
+	way := 1
+	if s.saving(best, best.up(-1)) > 0 {
+		best, way = best.up(-1), -1
+	}
+	// High frequencies are of use only where the regularisation lets them stay.
+	higher = candidate{rung: min(best.rung, -1), band: min(best.band+1, topBand)}
+	whole, brief := best, candidate{best.rung, best.band, true}
+	for saved := 1.0; saved > rungGain; {
+		next := best.up(way)
+		next.rung = min(max(next.rung, lowestRung), topRung)
+		if err := s.try(next, higher, brief); err != nil {
+			return c, higher, err
+		}
+		if saved = s.saving(best, next); saved > 0 {
+			best = next
+		}
+	}
+	return choice{s.trials[best], best.band, s.refine(best), s.saving(brief, whole)}, higher, nil
+}
 
-func (s *search) loss(rung int) float64 { return s.trials[candidate{rung: rung}].loss }
+// saving returns the share of one candidate's loss that another saves, or 0.
+func (s *search) saving(from, to candidate) float64 {
+	if before, after := s.trials[from].loss, s.trials[to].loss; after < before {
+		return 1 - after/before
+	}
+	return 0
+}
 
 // refine returns the bottom of the parabola through the best rung and its neighbours.
-func (s *search) refine(best int) float64 {
-	below, above := s.trials[candidate{rung: best - 1}], s.trials[candidate{rung: best + 1}]
+func (s *search) refine(best candidate) float64 {
+	below, above := s.trials[best.up(-1)], s.trials[best.up(1)]
 	if below == nil || above == nil {
-		return float64(best)
+		return float64(best.rung)
 	}
-	// The logarithm keeps one very bad neighbour from deciding.
-	down, up := math.Log(below.loss/s.loss(best)), math.Log(above.loss/s.loss(best))
+	down, up := math.Log(below.loss/s.trials[best].loss), math.Log(above.loss/s.trials[best].loss)
 	if shift := (down - up) / (down + up) / 2; math.Abs(shift) <= 0.5 {
-		return float64(best) + shift
+		return float64(best.rung) + shift
 	}
-	return float64(best)
+	return float64(best.rung)
 }
 
 // try runs the candidates that are new on every split, side by side. All start from the same
@@ -112,7 +139,7 @@ func (s *search) try(candidates ...candidate) error {
 	}
 	outputs, across, each := make([][]float32, len(fresh)*len(s.splits)), 1, s.run.Quiet()
 	if s.data.resident() {
-		across = min(s.run.Workers, len(outputs))
+		across = max(1, min(s.run.Workers, len(outputs)))
 	}
 	each.Workers /= across
 	err := parallel.For(across, len(outputs), func(i int) error {

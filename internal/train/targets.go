@@ -64,7 +64,8 @@ func (t *targets) weight(row int) float64 {
 	if t.weights == nil {
 		return 1
 	}
-	return t.weights[row] / t.maxWeight / t.meanWeight
+	const least = 1e-15 // whose square float32 holds
+	return max(t.weights[row]/t.maxWeight/t.meanWeight, least)
 }
 
 func (t *targets) describeClasses(rows table.Rows) {
@@ -168,63 +169,6 @@ func (t *targets) encode(dst []float32, row int, buf *[]float64) (weight float32
 		dst[k] = s.standard(y.Data[k])
 	}
 	return float32(t.weight(row)), nil
-}
-
-// gradient replaces a row's outputs by factor times the gradient of its loss: half the squared
-// error, or the log loss of the smoothed label.
-func (t *targets) gradient(out, target []float32, factor float32) {
-	smoothing := t.smoothing
-	switch t.classes {
-	case 0:
-		for k, s := range t.scales {
-			out[k] = factor * (out[k] - min(max(target[k], s.lo), s.hi))
-		}
-	case 2:
-		out[0] = factor * (1/(1+exp(-out[0])) - (1-smoothing)*target[0] - smoothing/2)
-	default:
-		top, sum := slices.Max(out), float32(0)
-		for k, v := range out {
-			out[k] = exp(v - top)
-			sum += out[k]
-		}
-		scale, even := factor/sum, factor*smoothing/float32(len(out))
-		for k := range out {
-			out[k] = scale*out[k] - even
-		}
-		out[int(target[0])] -= factor * (1 - smoothing)
-	}
-}
-
-// exp stays clear of overflow, and of the subnormal numbers on which CPUs are slow.
-func exp(v float32) float32 { return float32(math.Exp(float64(min(max(v, -25), 25)))) }
-
-// loss returns the loss that recipes are compared by: the mean squared error of the
-// standardised targets, or the log loss of a smoothed label.
-func (t *targets) loss(out []float64, target []float32, smoothing float64) (loss float64) {
-	switch t.classes {
-	case 0:
-		for k, s := range t.scales {
-			e := out[k] - float64(min(max(target[k], s.lo), s.hi))
-			loss += e * e
-		}
-		return loss / float64(t.outputs)
-	case 2:
-		label := (1-smoothing)*float64(target[0]) + smoothing/2
-		return max(out[0], 0) - label*out[0] + math.Log1p(math.Exp(-math.Abs(out[0])))
-	}
-	return floats.LogSumExp(out) - (1-smoothing)*out[int(target[0])] - smoothing*stat.Mean(out, nil)
-}
-
-// reportedLoss is the mean squared error in the targets' own units, strays and all, or the log loss.
-func (t *targets) reportedLoss(out []float64, target []float32) (loss float64) {
-	if t.classes > 0 {
-		return t.loss(out, target, 0)
-	}
-	for k, s := range t.scales {
-		e := (out[k] - float64(target[k])) * s.deviation
-		loss += e * e
-	}
-	return loss / float64(t.outputs)
 }
 
 // units returns what turns the k-th output of a network into a prediction.

@@ -18,6 +18,8 @@ import (
 const (
 	maxInputs     = 1 << 14 // outputs of the encoding
 	maxParameters = 1 << 25
+	// Among manyInputs columns, one that a single row uses costs more time than it is worth.
+	manyInputs = 1 << 10
 )
 
 // A Problem is a table, what to predict from it, and how. Its values have been checked,
@@ -45,7 +47,7 @@ func (p *Problem) Encode(ctx context.Context, straight bool) (*table.Encoding, e
 	const allCodes, leastCodes, mostCodes = 1 << 12, 16, 1 << 10
 	e, err := table.Fit(ctx, table.Config{
 		Categorical: p.Categorical, MaxCategories: min(max(allCodes/max(1, len(p.Categorical)), leastCodes), mostCodes),
-		MaxVarying: maxInputs, Straight: straight, Workers: p.Workers,
+		MaxUsed: maxInputs, ManyUsed: manyInputs, Straight: straight, Workers: p.Workers,
 	}, p.Rows)
 	if err == nil && e.Outputs() > maxInputs {
 		return nil, errs.TooLarge("x has %d columns once encoded; the limit for training is %d", e.Outputs(), maxInputs)
@@ -79,13 +81,13 @@ func (p *Problem) Fit(r job.Run) (f Function, loss float64, err error) {
 		return f, 0, err
 	}
 	rnd := stream(p.Seed, 0)
-	sizes, order := &plan{p.Rows.Len(), p.Frequencies, cmp.Or(p.Effort, 1)}, d.shuffled(rnd)
+	sizes, order := &plan{p.Rows.Len(), cmp.Or(p.Frequencies, defaultFrequencies), cmp.Or(p.Effort, 1)}, d.shuffled(rnd)
 	chosen, err := (&search{run: r, data: d, plan: sizes, seed: p.Seed, splits: sizes.splits(order)}).choose()
 	if err != nil {
 		return f, 0, err
 	}
-	last := sizes.finalSplit(chosen, order)
-	n, err := run(r, d, sizes.final(chosen), last.training, rnd)
+	final, last := sizes.final(chosen, order)
+	n, err := run(r, d, final, last.training, rnd)
 	if err != nil {
 		return f, 0, err
 	}

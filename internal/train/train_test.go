@@ -87,7 +87,7 @@ func TestExportAgreesWithTheForwardPass(t *testing.T) {
 	sparse := mixedProblem(60, 2)
 	sparse.Rows.Source, sparse.Categorical = testkit.Must(matrix.Open("x", testkit.ByRow{Scattered: testkit.Scattered{M: wide}}, 0)), nil
 	for name, p := range map[string]*Problem{"targets": mixedProblem(60, 0), "classes": mixedProblem(60, 3), "sparse": sparse} {
-		n := randomNetwork(p, recipe{frequencies: 2 * simd.Block, members: 2})
+		n := randomNetwork(p, recipe{frequencies: 2 * simd.Block, members: 2, bandwidth: 1})
 		if len(n.curves) != 2 {
 			t.Errorf("%s: %d curves are learned, want 2", name, len(n.curves))
 		}
@@ -107,7 +107,7 @@ func TestGradientsMatchFiniteDifferences(t *testing.T) {
 		if testing.Short() && classes > 0 {
 			break
 		}
-		n := randomNetwork(mixedProblem(rows, classes), recipe{frequencies: simd.Block + 3, members: 1})
+		n := randomNetwork(mixedProblem(rows, classes), recipe{frequencies: simd.Block + 3, members: 1, bandwidth: 1})
 		p := newPass(n, rows, newTeam(1))
 		p.window, p.rows, p.masks, p.bend = &n.first, sequence(nil, rows), newMasks(0, nil), true
 		p.runForward()
@@ -174,7 +174,7 @@ func TestGradientsMatchFiniteDifferences(t *testing.T) {
 func TestWorkersChangeNoBits(t *testing.T) {
 	d := testkit.Must(mixedProblem(100, 3).open(context.Background()))
 	fit := func(workers int) Function {
-		r := recipe{frequencies: 4 * simd.Block, members: 2, steps: 4, batch: 2 * chunkRows, strength: 1}
+		r := recipe{frequencies: 4 * simd.Block, members: 2, bandwidth: 1, steps: 4, batch: 2 * chunkRows, strength: 1}
 		return testkit.Must(run(job.New(context.Background(), workers), d, r, sequence(nil, 100), stream(1, 0))).export(calibration{1})
 	}
 	one, three := fit(1), fit(3)

@@ -32,14 +32,14 @@ func (v *validation) mean(c calibration, loss func(out []float64, target []float
 	return sum / total
 }
 
-// calibrate returns the best calibration, and its loss. Labels are smoothed as if one more
-// row of unknown class had been held out, or rows that are all right would ask for certainty.
+// calibrate returns the best calibration, and its loss. Labels are smoothed as if a part of one
+// more row, of unknown class, had been held out, or rows that are all right would ask for certainty.
 func (v *validation) calibrate() (calibration, float64) {
 	t, most := v.data.targets, 1.1
 	if t.classes > 0 {
 		most = 3
 	}
-	smoothing := 1 / float64(len(v.rows)+1)
+	smoothing := 0.3 / float64(len(v.rows)+1)
 	at := func(gain float64) float64 {
 		return v.mean(calibration{gain}, func(out []float64, target []float32) float64 { return t.loss(out, target, smoothing) })
 	}

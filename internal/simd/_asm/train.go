@@ -15,7 +15,8 @@ func init() {
 		routine{name: "waveDots", only: 32, emit: func(g generator) { g.blockDots(6, 2) }},
 		routine{name: "rowDots", only: 32, emit: func(g generator) { g.blockDots(1, 1) }},
 		routine{name: "phaseGradient", only: 32, emit: generator.phaseGradient},
-		routine{name: "addRows", only: 32, emit: generator.addRows},
+		routine{name: "addRows", only: 32, emit: func(g generator) { g.addRows(false) }},
+		routine{name: "addRowsT", only: 32, emit: func(g generator) { g.addRows(true) }},
 		routine{name: "adam", only: 32, emit: generator.adam},
 	)
 }
@@ -243,15 +244,19 @@ func (g generator) phaseGradient() {
 	g.endRows()
 }
 
-// addRows emits, for each of simd's Terms in x, dst[To] += Factor * w[From].
-func (g generator) addRows() {
+// addRows emits, for each of simd's Terms in x, dst[Row] += Value * w[Col], or the reverse.
+func (g generator) addRows(transposed bool) {
 	const regTo, regFrom = regTemp + 2, regTemp + 3
 	const factor, sum, term = vec(0), vec(1), vec(2)
 	const rowShift = 8
 	x := g.beginRows(func() {})
-	g.loadIndex(regTo, x, rowShift)
+	row, col := regTo, regFrom
+	if transposed {
+		row, col = col, row
+	}
+	g.loadIndex(row, x, rowShift)
 	g.advance(x, 8)
-	g.loadIndex(regFrom, x, rowShift)
+	g.loadIndex(col, x, rowShift)
 	g.loadFactor(factor, x, 8)
 	g.advance(x, 16)
 	g.addReg(regTo, regDst)
