@@ -232,6 +232,7 @@ func TestKernelsOfTooManyPartsAreRefused(t *testing.T) {
 			kit.Is(t, err, rff.ErrTooLarge, word)
 		}
 	}
+	kit.Is(t, doubled(unit, 10).Validate(1<<22), rff.ErrTooLarge, "2047 parts")
 	if s := newMap(doubled(unit, 14), 1, 1, rff.Cos, rff.IID).String(); len(s) > 30000 {
 		t.Errorf("a map of many parts has a description of %d bytes", len(s))
 	}

@@ -58,8 +58,9 @@ var (
 	ErrNonFinite = errs.ErrNonFinite
 	// ErrTooLarge is a size past the limits: d <= 2^24, D <= 2^26, d*D <= 2^30,
 	// 2^31 elements in an allocated output, and on 32-bit CPUs 2^30 bytes in any
-	// one allocation. A composite kernel may have 2^20 parts, with 2^27 scales,
-	// weights and frequencies in all; a part counts as often as it is used.
+	// one allocation. A composite kernel may have 2^20 parts, or 2^31/d if that is
+	// fewer, with 2^27 scales, weights and frequencies in all; a part counts as
+	// often as it is used.
 	ErrTooLarge = errs.ErrTooLarge
 	// ErrUnsupported is a combination that would be biased, that a theorem does
 	// not cover, or that cannot be saved.

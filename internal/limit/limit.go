@@ -20,6 +20,7 @@ const (
 	KernelDepth  = 200
 	KernelParts  = 1 << 20
 	KernelValues = 1 << 27
+	KernelWork   = 1 << 31 // parts times InputDim
 
 	bytes32 = 1 << 30 // one allocation on a 32-bit CPU
 )

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"math"
+	"runtime"
 	"slices"
 
 	"gonum.org/v1/gonum/mat"
@@ -67,6 +68,9 @@ type search[M maps.Map] struct {
 
 // try audits a fresh map, since draws of different sizes need not nest.
 func (s *search[M]) try(size int) (maxError float64, err error) {
+	if size >= 1<<21 || s.Scheme != spectral.Hadamard && size*s.InputDim >= 1<<22 {
+		runtime.GC() // or several discarded maps of this size pile up, which triples the peak
+	}
 	m, err := s.Draw(size)
 	if err != nil {
 		return 0, err

@@ -7,6 +7,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/rff/rff/internal/errs"
+	"github.com/rff/rff/internal/limit"
 )
 
 // LawOf validates k at a width, and returns its law.
@@ -26,7 +27,18 @@ func (t Tree) Resolve(dim int) (Law, error) {
 	if err := errs.Count("dim", dim); err != nil {
 		return nil, err
 	}
+	if parts := t.numParts(); parts > 1 && int64(dim) > limit.KernelWork/parts {
+		return nil, errs.TooLarge("the kernel has %d parts on %d columns; the limit on their product is 2^31", parts, dim)
+	}
 	return new(resolver).resolve(&t, axes{dim: dim, common: 1}, 0)
+}
+
+func (t *Tree) numParts() int64 {
+	n := int64(1)
+	for i := range t.Parts {
+		n += t.Parts[i].numParts()
+	}
+	return n
 }
 
 type resolver struct {
