@@ -87,7 +87,7 @@ func tame(x matrix.View) bool {
 }
 
 type scratch struct {
-	row    []float64   // a copy, as whatever is passed to Eval escapes to the heap
+	row    []float64   // sines, or a copy of x, as whatever is passed to Eval escapes to the heap
 	levels [][]float64 // a tile for each level of a composite
 }
 

@@ -108,6 +108,16 @@ func TestGramUnderARDIsSymmetricAndAgreesWithEval(t *testing.T) {
 	}
 }
 
+func TestSharpPeriodicGramAgreesWithEval(t *testing.T) {
+	for _, l := range []float64{1, 1.0 / 16, 1e-4} {
+		x := around(5, 20, 2, 0, l)
+		for i := range 20 {
+			x.Set(i, 0, x.At(i, 0)+float64(3*i)) // whole periods apart, where the kernel is steep
+		}
+		checkAgainstEval(t, rff.Periodic{Period: 3, LengthScale: l}, x, x, 1)
+	}
+}
+
 func TestGramOfExtremeRows(t *testing.T) {
 	x := testkit.Dense([]float64{0, 1.7e308}, []float64{1, -1.7e308}, []float64{1e200, 0}, []float64{-1e99, 0}, []float64{1e-300, 0})
 	for _, k := range everyKernel(2, 1) {

@@ -68,23 +68,64 @@ func (t *term) fill(dst, x matrix.View, p *Prepared, first int, s *scratch, leve
 	case spectral.Sum, spectral.Product:
 		t.combine(dst, x, p, first, s, level)
 		return
+	case spectral.Periodic:
+		if t.Shape > maxSharpness {
+			t.evalEach(dst, x, p, first, s)
+		} else {
+			t.periodic(dst, x, p, first, s)
+		}
+		return
 	case spectral.Laplacian:
 		metric = simd.Manhattan
 	case spectral.Cauchy:
 		metric = simd.CauchyProduct
 	case spectral.Gaussian, spectral.Matern, spectral.RationalQuadratic:
 	default:
-		for i := range x.Rows {
-			s.row = append(s.row[:0], x.Row(i)...)
-			for j := range dst.Cols {
-				dst.Row(i)[j] = t.law.Eval(s.row, p.y.Row(first+j))
-			}
-		}
+		t.evalEach(dst, x, p, first, s)
 		return
 	}
 	p.points.Distances(dst, x, first, metric, t.Scales)
 	for i := range dst.Rows {
 		t.profile(dst.Row(i))
+	}
+}
+
+func (t *term) evalEach(dst, x matrix.View, p *Prepared, first int, s *scratch) {
+	for i := range x.Rows {
+		s.row = append(s.row[:0], x.Row(i)...)
+		for j := range dst.Cols {
+			dst.Row(i)[j] = t.law.Eval(s.row, p.y.Row(first+j))
+		}
+	}
+}
+
+// maxSharpness is the largest 1/LengthScale of a Periodic kernel on vector sines. Their
+// error near 0 is 2e-16, not a share of the sine, and the kernel's is the sharpness times that.
+const maxSharpness = 16
+
+var cosSin = simd.NewActivation[float64](simd.CosSin, 1)
+
+// periodic sums the squared sines a column at a time.
+func (t *term) periodic(dst, x matrix.View, p *Prepared, first int, s *scratch) {
+	room := matrix.Reuse(&s.row, 3, dst.Cols).Data
+	turns, pairs := room[:dst.Cols], room[dst.Cols:]
+	for i := range x.Rows {
+		out := dst.Row(i)
+		clear(out)
+		for k, scale := range t.Scales {
+			if scale == 0 {
+				continue
+			}
+			v, column := x.Row(i)[k], p.y.Data[first*p.y.Stride+k:]
+			for j := range turns {
+				turns[j] = math.Abs(v-column[j*p.y.Stride]) * scale / 2
+			}
+			cosSin.Apply(pairs, turns, nil, nil)
+			for j := range out {
+				out[j] += pairs[2*j+1] * pairs[2*j+1]
+			}
+		}
+		simd.Exp(out, out, -2*t.Shape*t.Shape)
 	}
 }
 

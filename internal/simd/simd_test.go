@@ -101,11 +101,15 @@ func testMul[T Float](t *testing.T) {
 	}
 	rnd := rand.New(rand.NewPCG(1, 2))
 	var p Packed[T]
-	for trial := range 150 {
+	trials, deep := 150, 6
+	if testing.Short() {
+		trials, deep = 24, 1
+	}
+	for trial := range trials {
 		op := Op(trial % int(ScaledTanh+1))
 		rows, k, n := 1+rnd.IntN(15), 1+rnd.IntN(13), 1+rnd.IntN(300)
-		if trial < 6 {
-			k = 1022 + trial // several blocks of w
+		if trial < deep {
+			rows, k, n = 9-trial, 1022+trial, 170 // several blocks of w
 		}
 		x, _ := guarded[T](rnd, rows, k)
 		w, _ := guarded[float64](rnd, k, n)
