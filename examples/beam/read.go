@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"math"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 
+	"github.com/rff/rff/examples/internal/pick"
 	"github.com/rff/rff/examples/internal/table"
 )
 
@@ -35,8 +37,8 @@ type batch struct {
 type format struct {
 	Table               table.Options
 	Target              string // empty for the last column
-	Ignore, Categorical table.List
-	Classes             table.List // empty for a regression
+	Ignore, Categorical pick.List
+	Classes             pick.List // empty for a regression
 }
 
 // labels returns the label of each class: itself if all are whole numbers, and otherwise its position.
@@ -64,20 +66,20 @@ func (f *format) open(r io.Reader, file string) (s shard, err error) {
 	if s.Scanner, err = table.NewScanner(r, file, f.Table); err != nil {
 		return s, err
 	}
-	ignore, err := s.Find(f.Ignore...)
+	ignore, err := pick.Find(s.Layout, f.Ignore...)
 	if err != nil {
 		return s, err
 	}
-	wanted := s.Except(ignore...)
+	wanted := pick.AllBut(s.Layout, ignore...)
 	if len(wanted) < 2 {
 		return s, s.Errorf(1, "only one column or none; need at least two, an input and the target")
 	}
-	found, err := s.Find(append([]string{cmp.Or(f.Target, s.Names[wanted[len(wanted)-1]])}, f.Categorical...)...)
+	found, err := pick.Find(s.Layout, append([]string{cmp.Or(f.Target, s.Names[wanted[len(wanted)-1]])}, f.Categorical...)...)
 	if err != nil {
 		return s, err
 	}
 	s.target = found[0]
-	s.inputs = s.Except(append(ignore, s.target)...)
+	s.inputs = pick.AllBut(s.Layout, append(ignore, s.target)...)
 	for k, j := range s.inputs {
 		if slices.Contains(found[1:], j) {
 			s.categorical = append(s.categorical, k)
@@ -105,7 +107,7 @@ func (f *readFn) ProcessElement(ctx context.Context, file string, emit func(batc
 			return s.Errorf(1, "%d columns beside the target, but %s calls for %d", len(s.inputs), f.Origin, f.Inputs)
 		}
 		if s.Named {
-			emitHeader(header{File: file, Names: s.NamesOf(append(slices.Clone(s.inputs), s.target))})
+			emitHeader(header{File: file, Names: pick.Names(s.Layout, append(slices.Clone(s.inputs), s.target))})
 		}
 		for {
 			b, err := f.readBatch(s)
@@ -125,12 +127,12 @@ func (f *readFn) readBatch(s shard) (batch, error) {
 	b, x, labels := batch{File: s.File}, make([]float64, f.Inputs), f.Format.labels()
 	for len(b.Y) < batchRows {
 		row, err := s.Next()
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
 			return b, err
 		}
-		if err := s.Values(x, row, s.inputs, s.categorical); err != nil {
+		if err := pick.Values(s.Layout, x, row, s.inputs, s.categorical); err != nil {
 			return b, err
 		}
 		y, err := f.target(s, row, labels)
@@ -154,7 +156,7 @@ func (f *readFn) target(s shard, row table.Row, labels []int) (float64, error) {
 		if i := slices.Index(f.Format.Classes, strconv.FormatFloat(y, 'f', -1, 64)); err == nil && i >= 0 {
 			return float64(labels[i]), nil
 		}
-		return 0, s.Errorf(row.Line, "the label %.40q is not among -classes, %s", cell, table.Excerpt(f.Format.Classes))
+		return 0, s.Errorf(row.Line, "the label %.40q is not among -classes, %s", cell, pick.Excerpt(f.Format.Classes))
 	}
 	if err != nil {
 		return 0, fmt.Errorf("%w; for a classifier, list the -classes", err)

@@ -13,7 +13,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/rff/rff"
-	"github.com/rff/rff/examples/internal/table"
+	"github.com/rff/rff/examples/internal/pick"
 	"github.com/rff/rff/learn"
 	"github.com/rff/rff/neural"
 	"github.com/rff/rff/pipeline"
@@ -29,9 +29,9 @@ func TestAdult(t *testing.T) {
 		t.Skip("RFF_DATA does not name a folder with adult-train.csv.gz and adult-test.csv.gz")
 	}
 	needPrism(t)
-	columns, all, err := table.ReadNumbers(filepath.Join(data, "adult-train.csv.gz"))
+	columns, all, err := pick.ReadNumbers(filepath.Join(data, "adult-train.csv.gz"))
 	check(t, err)
-	_, testSet, err := table.ReadNumbers(filepath.Join(data, "adult-test.csv.gz"))
+	_, testSet, err := pick.ReadNumbers(filepath.Join(data, "adult-test.csv.gz"))
 	check(t, err)
 	n, d := all.RawMatrix().Rows, len(columns)-1
 	x, y := all.Slice(0, n, 0, d).(*mat.Dense), all.Slice(0, n, d, d+1).(*mat.Dense)
@@ -131,7 +131,7 @@ func TestClassifierOnRawColumns(t *testing.T) {
 }
 
 func TestWholeNumbersAreTheirOwnLabels(t *testing.T) {
-	f := readFn{Format: format{Classes: table.List{"7", "-1"}}, Inputs: 1}
+	f := readFn{Format: format{Classes: pick.List{"7", "-1"}}, Inputs: 1}
 	s, err := f.Format.open(strings.NewReader("0.5,-1\n0.5,7.0\n"), "part")
 	check(t, err)
 	if b, err := f.readBatch(s); err != nil || !slices.Equal(b.Y, []float64{-1, 7}) {
@@ -226,7 +226,7 @@ func TestErrorsBeforeJob(t *testing.T) {
 		"reading the map":    func(c *config) { c.mapFile = filepath.Join(dir, "none") },
 		"narrow: ":           func(c *config) { c.mapFile = narrow },
 		"Prism's messages":   func(c *config) { c.frequencies = prismFeatures },
-		"class":              func(c *config) { c.format.Classes = table.List{"one"} },
+		"class":              func(c *config) { c.format.Classes = pick.List{"one"} },
 		"LengthScale":        func(c *config) { c.lengthScale = -1 },
 		"also an input":      func(c *config) { c.output = dir + "/./part-0" },
 		"not a regular file": func(c *config) { c.output = dir },

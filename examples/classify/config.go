@@ -9,6 +9,7 @@ import (
 
 	"github.com/rff/rff/examples/internal/cli"
 	"github.com/rff/rff/examples/internal/output"
+	"github.com/rff/rff/examples/internal/pick"
 	"github.com/rff/rff/examples/internal/table"
 	"github.com/rff/rff/learn"
 )
@@ -17,7 +18,7 @@ import (
 type config struct {
 	train, test, model, predictions string // paths
 	target, task                    string
-	ignore, categorical             table.List
+	ignore, categorical             pick.List
 	table                           table.Options
 	fit                             learn.TrainOptions
 }

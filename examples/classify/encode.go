@@ -6,6 +6,7 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/rff/rff/examples/internal/pick"
 	"github.com/rff/rff/examples/internal/table"
 )
 
@@ -21,7 +22,7 @@ func (s *schema) encode(t *table.Table) (r rows, err error) {
 	if err != nil {
 		return r, err
 	}
-	if r.x, err = t.Numbers(inputs, s.categorical()...); err != nil {
+	if r.x, err = pick.Numbers(t, inputs, s.categorical()...); err != nil {
 		return r, withRemedy(err)
 	}
 	if y >= 0 {
@@ -37,10 +38,10 @@ func (s *schema) encode(t *table.Table) (r rows, err error) {
 func (s *schema) locate(t *table.Table) (inputs []int, y int, err error) {
 	y = -1
 	if s.Named && t.Named {
-		if all, err := t.Match(append(s.inputs(), s.target())...); err == nil {
+		if all, err := pick.Match(t.Layout, append(s.inputs(), s.target())...); err == nil {
 			return all[:len(all)-1], all[len(all)-1], nil
 		}
-		inputs, err = t.Match(s.inputs()...)
+		inputs, err = pick.Match(t.Layout, s.inputs()...)
 		return inputs, y, err
 	}
 	columns := s.Columns

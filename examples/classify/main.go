@@ -201,8 +201,8 @@ func holdOut(all rows, t *table.Table) (train rows, test *table.Table, err error
 	for _, i := range order[n/5:] {
 		train.targets = append(train.targets, all.targets[i])
 	}
-	test = &table.Table{Layout: t.Layout}
-	test.Notes = nil
+	layout := *t.Layout
+	layout.Notes, test = nil, &table.Table{Layout: &layout}
 	for _, i := range slices.Sorted(slices.Values(order[:n/5])) {
 		test.Rows = append(test.Rows, t.Rows[i])
 	}

@@ -15,6 +15,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/rff/rff/examples/internal/output"
+	"github.com/rff/rff/examples/internal/pick"
 	"github.com/rff/rff/examples/internal/table"
 )
 
@@ -32,14 +33,14 @@ func printSchema(out *log.Logger, t *table.Table, s *schema) {
 		for _, label := range slices.Sorted(maps.Keys(s.Classes)) {
 			classes = append(classes, s.Classes[label])
 		}
-		out.Printf("  Target:     %q, with %d classes: %s", s.target(), len(classes), table.Excerpt(classes))
+		out.Printf("  Target:     %q, with %d classes: %s", s.target(), len(classes), pick.Excerpt(classes))
 	}
 	for _, group := range []struct {
 		title string
 		role  role
 	}{{"Numbers:", number}, {"Categories:", category}, {"Ignored:", ignored}} {
 		if names := s.names(group.role); names != nil {
-			out.Printf("  %-11s %s", group.title, table.Excerpt(names))
+			out.Printf("  %-11s %s", group.title, pick.Excerpt(names))
 		}
 	}
 }
@@ -116,7 +117,7 @@ func printError(out *log.Logger, m *model, test rows, predicted []string) {
 	}
 	if len(unseen) > 0 {
 		out.Printf("Warning: the test rows have labels that training lacked, which count as errors: %s; training had %s",
-			table.Excerpt(slices.Sorted(maps.Keys(unseen))), table.Excerpt(slices.Sorted(maps.Keys(known))))
+			pick.Excerpt(slices.Sorted(maps.Keys(unseen))), pick.Excerpt(slices.Sorted(maps.Keys(known))))
 	}
 	out.Printf("Test error: %.2f%% (%d of %d rows)", 100*float64(wrong)/float64(n), wrong, n)
 }

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/rff/rff/examples/internal/pick"
 	"github.com/rff/rff/examples/internal/table"
 )
 
@@ -65,21 +66,21 @@ func (s *schema) categorical() (positions []int) {
 // newSchema gives each column of the training table its role. It removes the rows that have no
 // target from t, and adds to its notes what the user should check.
 func newSchema(t *table.Table, c config) (*schema, error) {
-	ignore, err := t.Find(c.ignore...)
+	ignore, err := pick.Find(t.Layout, c.ignore...)
 	if err != nil {
 		return nil, fmt.Errorf("-ignore: %w", err)
 	}
-	categorical, err := t.Find(c.categorical...)
+	categorical, err := pick.Find(t.Layout, c.categorical...)
 	if err != nil {
 		return nil, fmt.Errorf("-categorical: %w", err)
 	}
-	wanted := t.Except(ignore...)
+	wanted := pick.AllBut(t.Layout, ignore...)
 	if len(wanted) < 2 {
-		return nil, fmt.Errorf("%s: need at least two columns, an input and the target, but have %q; check -ignore and -separator", t.File, t.NamesOf(wanted))
+		return nil, fmt.Errorf("%s: need at least two columns, an input and the target, but have %q; check -ignore and -separator", t.File, pick.Names(t.Layout, wanted))
 	}
 	y := wanted[len(wanted)-1]
 	if c.target != "" {
-		found, err := t.Find(c.target)
+		found, err := pick.Find(t.Layout, c.target)
 		if err != nil {
 			return nil, fmt.Errorf("-target: %w", err)
 		}
@@ -99,9 +100,9 @@ func newSchema(t *table.Table, c config) (*schema, error) {
 	if s.TextTarget {
 		noteSpellings(t, y)
 	}
-	numeric, text, empty := t.ByType(t.Except(append(ignore, y)...))
+	numeric, text, empty := pick.ByType(t, pick.AllBut(t.Layout, append(ignore, y)...))
 	if empty != nil {
-		t.Notes = append(t.Notes, "left out the empty "+table.Excerpt(t.NamesOf(empty)))
+		t.Notes = append(t.Notes, "left out the empty "+pick.Excerpt(pick.Names(t.Layout, empty)))
 	}
 	for i, j := range slices.Concat(numeric, text) {
 		s.Columns[j].Role = number
@@ -121,7 +122,7 @@ const manyClasses = 20
 
 // chooseTask decides from the target, column y, between classes and a regression, and labels the classes.
 func (s *schema) chooseTask(t *table.Table, y int, task string, categorical bool) error {
-	numeric, _, _ := t.ByType([]int{y})
+	numeric, _, _ := pick.ByType(t, []int{y})
 	// True and False are numbers to the reader, and names here.
 	s.TextTarget = categorical || numeric == nil || slices.ContainsFunc(t.Rows, func(row table.Row) bool { return strings.EqualFold(row.Cells[y], "true") })
 	targets, err := s.targets(t, y)
@@ -150,7 +151,7 @@ func (s *schema) chooseTask(t *table.Table, y int, task string, categorical bool
 	case k < 2:
 		return fmt.Errorf("%s: the target, %q, has the values %q, and needs at least two; -target chooses another column", t.File, name, values)
 	case task == "regress" && s.TextTarget:
-		return fmt.Errorf("%s: -task regress needs numbers, but the target, %q, holds %s", t.File, name, table.Excerpt(values))
+		return fmt.Errorf("%s: -task regress needs numbers, but the target, %q, holds %s", t.File, name, pick.Excerpt(values))
 	case task == "regress", task == "" && !s.TextTarget && len(whole) < k:
 		return nil
 	case task == "" && (k > manyClasses && 5*k > n || k > 5 && 2*k > n):

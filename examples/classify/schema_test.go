@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/rff/rff/examples/internal/pick"
 	"github.com/rff/rff/examples/internal/table"
 	kit "github.com/rff/rff/internal/testkit"
 	"github.com/rff/rff/pipeline"
@@ -44,7 +45,7 @@ func TestTask(t *testing.T) {
 		{"names", func(i int) any { return fmt.Sprint("n", i) }, config{}, "choose another column with -target"},
 		{"many classes", func(i int) any { return i % 26 }, config{}, "if they are amounts, say -task regress"},
 		{"a stray word", cycle("1", "2", "3+"), config{}, "-categorical takes a column as text"},
-		{"a stray word as a class", cycle("1", "2", "3+"), config{categorical: table.List{"y"}}, "map[0:1 1:2 2:3+] []"},
+		{"a stray word as a class", cycle("1", "2", "3+"), config{categorical: pick.List{"y"}}, "map[0:1 1:2 2:3+] []"},
 	} {
 		tab := tableOf("x,y", 200, func(i int) string { return fmt.Sprint(i%7, ",", tc.target(i)) })
 		s, err := newSchema(tab, tc.c)
@@ -77,7 +78,7 @@ func TestColumnsThatNameTheRows(t *testing.T) {
 func TestCategoriesKeepTheirCodes(t *testing.T) {
 	cells := []string{"4", "4.0", "5more", "NA", "9007199254740992", "9007199254740993"}
 	tab := tableOf("doors,y", len(cells), func(i int) string { return fmt.Sprint(cells[i], ",", i%2) })
-	x := kit.Must(kit.Must(newSchema(tab, config{categorical: table.List{"doors"}})).encode(tab)).x.RawMatrix().Data
+	x := kit.Must(kit.Must(newSchema(tab, config{categorical: pick.List{"doors"}})).encode(tab)).x.RawMatrix().Data
 	if x[0] != 4 || x[1] != 4 || x[2] != pipeline.Category("5more") || !math.IsNaN(x[3]) || x[4] == x[5] {
 		t.Errorf("codes = %v", x)
 	}

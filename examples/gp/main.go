@@ -24,6 +24,7 @@ import (
 	"github.com/rff/rff/examples/internal/cli"
 	"github.com/rff/rff/examples/internal/dataset"
 	"github.com/rff/rff/examples/internal/output"
+	"github.com/rff/rff/examples/internal/pick"
 	"github.com/rff/rff/examples/internal/table"
 )
 
@@ -38,7 +39,7 @@ func run(args []string, stdout, stderr io.Writer) error {
 	holdout := flags.Float64("holdout", 0.15, "the share of the series to hold out at its end")
 	frequencies := flags.Int("frequencies", 400, "D, up to 4096; a series of many periods needs more")
 	csvPath := flags.String("csv", "", "`file` to write time,observed,held_out,mean,low,high to")
-	var columns table.List
+	var columns pick.List
 	flags.Var(&columns, "columns", "the `time,value` columns, by name or number (default: the two numeric ones)")
 	var opts table.Options
 	opts.Define(flags)
@@ -134,18 +135,18 @@ func load(path string, opts table.Options, names []string, out *log.Logger) ([]p
 	if err != nil {
 		return nil, err
 	}
-	columns, err := t.Find(names...)
+	columns, err := pick.Find(t.Layout, names...)
 	if names == nil {
-		columns, err = t.Numeric(t.Except())
+		columns, err = pick.Numeric(t, pick.AllBut(t.Layout))
 	}
 	if err != nil {
 		return nil, err
 	}
 	if len(columns) != 2 {
 		return nil, fmt.Errorf("%s: need two columns of numbers, time and value, but found %d (%s); -columns picks them, and dates must be written as numbers",
-			path, len(columns), table.Excerpt(t.NamesOf(columns)))
+			path, len(columns), pick.Excerpt(pick.Names(t.Layout, columns)))
 	}
-	x, err := t.Complete(columns)
+	x, err := pick.Complete(t, columns)
 	if err != nil {
 		return nil, err
 	}

@@ -25,6 +25,7 @@ import (
 	"github.com/rff/rff"
 	"github.com/rff/rff/examples/internal/cli"
 	"github.com/rff/rff/examples/internal/dataset"
+	"github.com/rff/rff/examples/internal/pick"
 	"github.com/rff/rff/examples/internal/table"
 )
 
@@ -41,7 +42,7 @@ func run(args []string, stdout, stderr io.Writer) error {
 	q := flags.Float64("q", 0.01, "the allowed probability of a larger error, at most 0.5")
 	maxD := flags.Int("max-d", 16384, "the most frequencies to measure, up to 65536")
 	dropLast := flags.Bool("drop-last", false, "leave out the file's last column, such as a target")
-	var ignore table.List
+	var ignore pick.List
 	flags.Var(&ignore, "ignore", "`columns` to leave out, by name or number")
 	var opts table.Options
 	opts.Define(flags)
@@ -149,7 +150,7 @@ func load(path string, opts table.Options, ignore []string, dropLast bool) (x *m
 	if err != nil {
 		return nil, "", err
 	}
-	ignored, err := t.Find(ignore...)
+	ignored, err := pick.Find(t.Layout, ignore...)
 	if err != nil {
 		return nil, "", fmt.Errorf("-ignore: %w", err)
 	}
@@ -160,16 +161,16 @@ func load(path string, opts table.Options, ignore []string, dropLast bool) (x *m
 		}
 		ignored = append(ignored, last)
 	}
-	numeric, err := t.Numeric(t.Except(ignored...))
+	numeric, err := pick.Numeric(t, pick.AllBut(t.Layout, ignored...))
 	if err != nil {
 		return nil, "", err
 	}
-	if x, err = t.Complete(numeric); errors.Is(err, table.ErrNotNumber) {
+	if x, err = pick.Complete(t, numeric); errors.Is(err, table.ErrNotNumber) {
 		return nil, "", fmt.Errorf("%w; -ignore leaves a column out", err)
 	} else if err != nil {
 		return nil, "", err
 	}
-	columns = fmt.Sprintf("%d of %d columns (%s)", len(numeric), last+1, table.Excerpt(t.NamesOf(numeric)))
+	columns = fmt.Sprintf("%d of %d columns (%s)", len(numeric), last+1, pick.Excerpt(pick.Names(t.Layout, numeric)))
 	if len(numeric) > 1 && numeric[len(numeric)-1] == last {
 		columns += "; -drop-last leaves out a target"
 	}

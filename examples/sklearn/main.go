@@ -25,6 +25,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/rff/rff/examples/internal/cli"
+	"github.com/rff/rff/examples/internal/pick"
 	"github.com/rff/rff/examples/internal/table"
 )
 
@@ -73,16 +74,16 @@ func run(args []string, stdout, stderr io.Writer) (err error) {
 
 // inputs returns the pipeline's columns of t: by name if both have names, and otherwise all.
 func inputs(t *table.Table, p *pipeline) (x *mat.Dense, err error) {
-	columns := t.Except()
+	columns := pick.AllBut(t.Layout)
 	if t.Named && len(p.Columns) > 0 {
-		if columns, err = t.Match(p.Columns...); err != nil {
+		if columns, err = pick.Match(t.Layout, p.Columns...); err != nil {
 			return nil, err
 		}
 	}
 	if d := p.features.InputDim(); len(columns) != d {
 		return nil, fmt.Errorf("%s has %d columns, but the model takes %d, with no label", t.File, len(columns), d)
 	}
-	if x, err = t.Numbers(columns); err != nil {
+	if x, err = pick.Numbers(t, columns); err != nil {
 		return nil, err
 	}
 	for i, row := range t.Rows {

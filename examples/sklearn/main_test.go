@@ -10,7 +10,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/rff/rff/examples/internal/clitest"
-	"github.com/rff/rff/examples/internal/table"
+	"github.com/rff/rff/examples/internal/pick"
 )
 
 // edited returns the path of the embedded export with some fields replaced.
@@ -36,7 +36,7 @@ func TestPredictsAsScikitLearn(t *testing.T) {
 		t.Fatal(err)
 	}
 	out := clitest.Output(t, run)
-	names, got, err := table.ReadNumbers(clitest.File(t, out))
+	names, got, err := pick.ReadNumbers(clitest.File(t, out))
 	if err != nil || !slices.Equal(names, []string{"class", "p_0", "p_1", "p_2"}) {
 		t.Fatalf("%v in:\n%s", err, out)
 	}

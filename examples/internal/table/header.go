@@ -18,59 +18,43 @@ func (s *Scanner) readHeader(answer string) error {
 		return fmt.Errorf("%s is empty", s.File)
 	}
 	s.width = commonWidth(s.head)
-	var titles []Row
-	for len(s.head) > 1 && s.isTitle(s.head[0], s.head[1:]) {
-		titles, s.head = append(titles, s.head[0]), s.head[1:]
+	var title Row // the last that is no comment
+	for len(s.head) > 1 && (s.isComment(s.head[0]) || s.isTitle(s.head[0])) {
+		if !s.isComment(s.head[0]) {
+			title = s.head[0]
+		}
+		s.Notes = append(s.Notes, fmt.Sprintf("passed over line %d, %.40q", s.head[0].Line, s.head[0].Cells[0]))
+		s.head = s.head[1:]
 	}
 	first := s.head[0]
-	// numpy.savetxt writes its header as a comment.
-	if len(first.Cells) > s.width && first.Cells[0] == "#" {
-		first.Cells = first.Cells[1:]
-	}
-	if len(first.Cells) < s.width {
-		return s.widthError(first)
-	}
-
 	named, doubt := judge(first.Cells, s.head[1:])
-	if answer != "" {
+	switch {
+	case len(first.Cells) < s.width || used(first.Cells) > s.width:
+		return s.widthError(first)
+	case answer != "":
 		named = answer == "yes"
-	} else if doubt != "" {
+	case doubt != "":
 		return s.Errorf(first.Line, "is this row the columns' names, or data? %s; say -header yes or -header no", doubt)
 	}
-	for _, title := range titles {
-		if !named && !isComment(title) { // it may be a header or a row that lacks fields
-			return s.widthError(title)
-		}
-		s.Notes = append(s.Notes, fmt.Sprintf("passed over line %d, %.40q", title.Line, strings.Trim(strings.Join(title.Cells, " "), " ")))
+	if !named && title.Cells != nil { // it may be a header, or a row that lacks fields
+		return s.widthError(title)
 	}
-
-	// Spreadsheets leave empty columns to the right of a table.
-	widest := used(first.Cells)
-	for _, row := range s.head[1:] {
-		widest = max(widest, used(row.Cells))
-	}
-	s.width = min(s.width, widest)
 	names := make([]string, s.width)
 	if s.Named = named; named {
-		if used(first.Cells) > s.width {
-			return s.widthError(first)
-		}
 		if s.head = s.head[1:]; len(s.head) == 0 {
 			return s.Errorf(first.Line, "a header but no data rows")
 		}
 		copy(names, first.Cells)
-		names[0] = strings.TrimPrefix(names[0], "# ")
 	}
 	s.setNames(names)
 	return nil
 }
 
-// setNames gives every column a name of its own, and leaves out the row index that
-// pandas and R write as an unnamed first column.
+// setNames makes the names distinct, and leaves out the unnamed row index of pandas and R.
 func (s *Scanner) setNames(names []string) {
-	for s.Named && len(names) > s.offset+1 && (s.offset == 0 && names[0] == "" || strings.HasPrefix(names[s.offset], "Unnamed: 0")) {
-		s.offset++
-		s.Notes = append(s.Notes, fmt.Sprintf("left out column %d, a row index without a name", s.offset))
+	for s.Named && len(names) > s.Offset+1 && (s.Offset == 0 && names[0] == "" || strings.HasPrefix(names[s.Offset], "Unnamed: 0")) {
+		s.Offset++
+		s.Notes = append(s.Notes, fmt.Sprintf("left out column %d, a row index without a name", s.Offset))
 	}
 	taken := map[string]bool{}
 	for j, name := range names {
@@ -79,35 +63,30 @@ func (s *Scanner) setNames(names []string) {
 		}
 		names[j], taken[name] = name, true
 	}
-	s.Names = names[s.offset:]
+	s.Names = names[s.Offset:]
 }
 
-// commonWidth returns the most frequent number of fields, or the largest of those.
+// commonWidth returns the most frequent number of fields, less any empty columns at the right.
 func commonWidth(rows []Row) (width int) {
-	count := map[int]int{}
+	count, widest := map[int]int{}, 0
 	for _, row := range rows {
 		n := len(row.Cells)
 		if count[n]++; count[n] > count[width] || count[n] == count[width] && n > width {
 			width = n
 		}
+		widest = max(widest, used(row.Cells))
 	}
-	return width
+	return min(width, widest)
 }
 
-func isComment(row Row) bool { return strings.HasPrefix(row.Cells[0], "#") && !Missing(row.Cells[0]) }
+// isComment reports whether a row starts with #, and is not a header such as "#,name".
+func (s *Scanner) isComment(row Row) bool {
+	return strings.HasPrefix(row.Cells[0], "#") && !Missing(row.Cells[0]) && (row.Cells[0] != "#" || used(row.Cells) != s.width || s.separator == ' ')
+}
 
-// isTitle reports whether a row is a comment, or text over at most half of the columns,
-// and stands above the table. A row that is as wide as the table must have a header below it.
-func (s *Scanner) isTitle(row Row, below []Row) bool {
-	n := used(row.Cells)
-	switch {
-	case !isComment(row) && (2*n > s.width || !slices.ContainsFunc(row.Cells, word.MatchString)):
-		return false
-	case len(row.Cells) != s.width && (row.Cells[0] != "#" || n != s.width+1), isComment(below[0]):
-		return true
-	}
-	named, _ := judge(below[0].Cells, below[1:])
-	return named
+// isTitle reports whether a row is text over at most half of the columns.
+func (s *Scanner) isTitle(row Row) bool {
+	return 2*used(row.Cells) <= s.width && slices.ContainsFunc(row.Cells, word.MatchString)
 }
 
 // judge reports whether a row holds the columns' names, or else why that is in doubt.
@@ -122,10 +101,10 @@ func judge(cells []string, below []Row) (named bool, doubt string) {
 		counting = counting && cell == strconv.Itoa(j)
 		switch {
 		case Missing(cell):
-		case likeNumber(cell):
+		case LikeNumber(cell):
 			number = cell
 		case !word.MatchString(cell):
-		case inColumn(likeNumber):
+		case inColumn(LikeNumber):
 			name, overNumbers = cell, true
 		case inColumn(func(other string) bool { return other == cell }):
 			repeated = cell

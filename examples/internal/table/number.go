@@ -7,40 +7,31 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
-
-	"github.com/rff/rff/pipeline"
 )
 
 var (
 	// blank matches what programs write for a missing value of any type.
 	blank = regexp.MustCompile(`^(|NA|N/A|n/a|<NA>|NaN|nan|NULL|null|\?|#N/A|#[A-Z/0]+[!?])$`)
-	// noNumber matches what else is missing among numbers, but could be a category.
-	noNumber = regexp.MustCompile(`(?i)^(na|-?nan|n/a|null|none|--?|\.)$`)
+	// NoNumber matches what else is missing among numbers, but could be a category.
+	NoNumber = regexp.MustCompile(`(?i)^(na|-?nan|n/a|null|none|--?|\.)$`)
 	// numeral matches a number as anyone writes it, whether or not Number takes it.
 	numeral = regexp.MustCompile(`^[-+−]?\p{Sc}?[-+−]?(\p{Nd}+([.,'’\p{Zs}]\d{3})*[.,]?|[.,]\d)\d*([eE][-+]?\d+)?\p{Zs}?[%\p{Sc}]?$`)
-	// thousands matches a number with commas between its thousands, and a decimal point.
-	thousands = regexp.MustCompile(`^[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?$`)
+	// thousands matches a number with a mark between its thousands, and a decimal point.
+	thousands = regexp.MustCompile(`^[-+]?[1-9]\d{0,2}([,'’ \x{a0}\x{202f}]\d{3})+(\.\d*)?$`)
 	// eitherMark matches a number whose one mark could be decimal or could group thousands.
 	eitherMark = regexp.MustCompile(`^[-+]?[1-9]\d{0,2}[.,]\d{3}$`)
 
-	swapMarks = strings.NewReplacer(",", ".", ".", ",")
-	spaceMark = strings.NewReplacer(" ", ",", "\u00a0", ",", "\u202f", ",", "'", ",", "’", ",")
+	swapMarks  = strings.NewReplacer(",", ".", ".", ",")
+	groupMarks = strings.NewReplacer(",", "", "'", "", "’", "", " ", "", "\u00a0", "", "\u202f", "")
 )
 
 // Missing reports whether a cell of any type of column has no value.
 func Missing(cell string) bool { return blank.MatchString(cell) }
 
-// likeNumber reports whether a cell is meant as a number.
-func likeNumber(cell string) bool {
+// LikeNumber reports whether a cell is meant as a number.
+func LikeNumber(cell string) bool {
 	v, err := strconv.ParseFloat(cell, 64)
 	return err == nil && !math.IsNaN(v) || strings.EqualFold(cell, "true") || strings.EqualFold(cell, "false") || numeral.MatchString(cell)
-}
-
-// markSeen is the first cell of a file that had a decimal mark.
-type markSeen struct {
-	cell    string
-	line    int
-	settled bool // some cell has shown that the mark does not group thousands
 }
 
 // Number parses cell j of a row. A missing value is NaN, and true and false are 1 and 0.
@@ -51,31 +42,6 @@ func (l *Layout) Number(row Row, j int) (float64, error) {
 		return 0, l.Errorf(row.Line, "in %q, %.40q %w", l.Names[j], row.Cells[j], err)
 	}
 	return v, nil
-}
-
-// Values sets dst to the Number in each of some columns of a row. Those at the ascending
-// positions categorical in dst may also hold text, whose code is pipeline.Category's.
-func (l *Layout) Values(dst []float64, row Row, columns, categorical []int) (err error) {
-	for k, j := range columns {
-		if len(categorical) > 0 && categorical[0] == k {
-			dst[k], categorical = code(row.Cells[j]), categorical[1:]
-		} else if dst[k], err = l.Number(row, j); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// code returns a category's code. A number is its own, so that 4 and 4.0 agree,
-// unless it is too long for a float64 to tell from its neighbours.
-func code(cell string) float64 {
-	if Missing(cell) {
-		return math.NaN()
-	}
-	if v, err := strconv.ParseFloat(cell, 64); err == nil && math.Abs(v) < 1<<53 {
-		return v
-	}
-	return pipeline.Category(cell)
 }
 
 func (l *Layout) parse(cell string, line int) (float64, error) {
@@ -89,17 +55,15 @@ func (l *Layout) parse(cell string, line int) (float64, error) {
 	if comma {
 		s = swapMarks.Replace(s)
 	}
-	if l.decimal != "" {
-		if grouped := spaceMark.Replace(s); thousands.MatchString(grouped) {
-			s = strings.ReplaceAll(grouped, ",", "")
-		}
+	if l.decimal != "" && thousands.MatchString(s) {
+		s = groupMarks.Replace(s)
 	}
 	v, err := strconv.ParseFloat(s, 64)
 	switch {
 	case math.IsInf(v, 0):
 		return 0, errors.New("is infinite; give a finite number, or leave the cell empty")
 	case err == nil && !strings.ContainsAny(s, "xX_"):
-	case Missing(cell) || noNumber.MatchString(cell):
+	case Missing(cell) || NoNumber.MatchString(cell):
 		return math.NaN(), nil
 	case strings.EqualFold(cell, "true"):
 		return 1, nil
@@ -111,14 +75,14 @@ func (l *Layout) parse(cell string, line int) (float64, error) {
 		return 0, ErrNotNumber
 	}
 	if open && strings.Contains(s, ".") {
-		if l.mark.cell == "" {
-			l.mark = markSeen{cell: cell, line: line}
+		if l.mark == "" {
+			l.mark, l.markLine = cell, line
 		}
-		if comma != strings.Contains(l.mark.cell, ",") {
-			return 0, fmt.Errorf("and %q on line %d mix points and commas; say -decimal comma or -decimal point", l.mark.cell, l.mark.line)
+		if comma != strings.Contains(l.mark, ",") {
+			return 0, fmt.Errorf("and %q on line %d mix points and commas; say -decimal comma or -decimal point", l.mark, l.markLine)
 		}
 		// Semicolons are the habit of places that group thousands with a point.
-		l.mark.settled = l.mark.settled || !comma && l.separator != ';' || !eitherMark.MatchString(cell)
+		l.settled = l.settled || !comma && l.separator != ';' || !eitherMark.MatchString(cell)
 	}
 	return v, nil
 }
@@ -128,8 +92,8 @@ var ErrNotNumber = errors.New("is not a number; write it like -1234.5, and remov
 
 // Finish reports a decimal mark that none of the numbers has settled.
 func (l *Layout) Finish() error {
-	if l.mark.cell == "" || l.mark.settled {
+	if l.mark == "" || l.settled {
 		return nil
 	}
-	return l.Errorf(l.mark.line, "the mark in %q may be decimal, or may group thousands; say -decimal comma or -decimal point", l.mark.cell)
+	return l.Errorf(l.markLine, "the mark in %q may be decimal, or may group thousands; say -decimal comma or -decimal point", l.mark)
 }

@@ -3,6 +3,7 @@ package table
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"encoding/csv"
 	"errors"
@@ -22,8 +23,8 @@ const headBytes, headRows = 1 << 16, 1000
 var (
 	// sepLine matches the first line by which Excel is told the separator.
 	sepLine = regexp.MustCompile(`(?i)\A"?sep=([^"\r\n])"?[,;\t ]*[\r\n]`)
-	// notSeparator matches quoted text, comments, and commas padded with a tab.
-	notSeparator = regexp.MustCompile(`"[^"]*"|(?m:^#.*)|, *\t|\t *,`)
+	// notSeparator matches quoted text, comments, and a tab that pads a comma.
+	notSeparator = regexp.MustCompile(`(")[^"]*"|(?m:^#.*)|(,) *\t|\t *(,)`)
 )
 
 // A Row is the trimmed cells of one record, and the line on which it starts.
@@ -34,7 +35,7 @@ type Row struct {
 
 // A Scanner reads a table a row at a time.
 type Scanner struct {
-	Layout
+	*Layout
 	csv     *csv.Reader
 	skipped int   // lines that csv did not see
 	head    []Row // read ahead, and not yet returned
@@ -43,7 +44,7 @@ type Scanner struct {
 
 // NewScanner reads the top of a table, which is gzipped if its name ends in .gz.
 func NewScanner(r io.Reader, name string, opts Options) (s *Scanner, err error) {
-	s = &Scanner{Layout: Layout{File: name, decimal: opts.Decimal}}
+	s = &Scanner{Layout: &Layout{File: name, decimal: opts.Decimal}}
 	if strings.HasSuffix(strings.ToLower(name), ".gz") {
 		if r, err = gzip.NewReader(r); err != nil {
 			return nil, fmt.Errorf("%s is named .gz, but is not a whole gzip file: %w", name, err)
@@ -51,7 +52,7 @@ func NewScanner(r io.Reader, name string, opts Options) (s *Scanner, err error) 
 	}
 	in := bufio.NewReaderSize(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), headBytes)
 	head, err := in.Peek(headBytes)
-	if err != nil && err != io.EOF {
+	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, fmt.Errorf("%s is unreadable or cut short: %w", name, err)
 	}
 	if bytes.ContainsAny(head, "\x00\x03") {
@@ -62,22 +63,22 @@ func NewScanner(r io.Reader, name string, opts Options) (s *Scanner, err error) 
 		in = bufio.NewReader(transform.NewReader(in, runes.Map(crToLF)))
 	}
 
-	s.separator, s.skipped = chooseSeparator(text), max(0, opts.Skip)
+	s.skipped = max(0, opts.Skip)
 	if m := sepLine.FindStringSubmatch(text); m != nil {
 		s.separator, s.skipped = []rune(m[1])[0], max(1, s.skipped)
 	}
-	if opts.Separator != "" {
-		s.separator = separators[opts.Separator]
-	}
-	for i := 0; i < s.skipped; i++ {
+	s.separator = cmp.Or(separators[opts.Separator], s.separator, chooseSeparator(text))
+	for range s.skipped {
 		if _, err := in.ReadString('\n'); err != nil {
 			return nil, fmt.Errorf("%s ends within the %d lines to skip: %w", name, s.skipped, err)
 		}
 	}
-	s.csv = newCSV(in, s.separator)
-	for len(s.head) < headRows {
+	s.csv = csv.NewReader(in)
+	s.csv.Comma, s.csv.FieldsPerRecord = s.separator, -1
+	s.csv.TrimLeadingSpace = s.separator != '\t' // which would swallow empty cells
+	for range headRows {
 		row, err := s.record()
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
 			return nil, err
@@ -94,25 +95,10 @@ func crToLF(r rune) rune {
 	return r
 }
 
-func newCSV(r io.Reader, separator rune) *csv.Reader {
-	c := csv.NewReader(r)
-	c.Comma, c.FieldsPerRecord = separator, -1
-	c.TrimLeadingSpace = separator != '\t' // which would swallow empty cells
-	return c
-}
-
 // chooseSeparator returns the first candidate that is on most lines. Semicolons and
 // tabs come first, since beside them a comma is a decimal mark.
 func chooseSeparator(text string) rune {
-	bare := notSeparator.ReplaceAllStringFunc(text, func(s string) string {
-		switch s[0] {
-		case '"':
-			return "x"
-		case '#':
-			return ""
-		}
-		return ","
-	})
+	bare := notSeparator.ReplaceAllString(text, "$1$2$3")
 	for _, candidate := range ";\t,| " {
 		majority := 0
 		for line := range strings.Lines(bare) {
@@ -133,13 +119,11 @@ func chooseSeparator(text string) rune {
 func (s *Scanner) record() (Row, error) {
 	for {
 		cells, err := s.csv.Read()
-		var syntax *csv.ParseError
-		switch {
-		case err == io.EOF:
-			return Row{}, err
-		case errors.As(err, &syntax):
+		if syntax := new(csv.ParseError); errors.As(err, &syntax) {
 			return Row{}, s.Errorf(s.skipped+syntax.StartLine, "%w; put quotes in pairs, right beside the separators", syntax.Err)
-		case err != nil:
+		} else if errors.Is(err, io.EOF) {
+			return Row{}, err
+		} else if err != nil {
 			return Row{}, fmt.Errorf("%s is unreadable or cut short: %w", s.File, err)
 		}
 		for i := range cells {

@@ -4,28 +4,54 @@
 package table
 
 import (
+	"errors"
+	"flag"
 	"fmt"
 	"io"
-	"math"
 	"os"
 	"slices"
-	"strconv"
 	"strings"
-
-	"gonum.org/v1/gonum/mat"
 )
+
+// Options settle what a file leaves in doubt. The zero value goes by the file's first rows.
+type Options struct {
+	Separator string // a key of separators
+	Decimal   string // "point" or "comma"; the other mark may then group thousands
+	Header    string // "yes" or "no"
+	Skip      int    // lines above the table
+}
+
+// Define adds the flags that set o, which the package's messages name.
+func (o *Options) Define(flags *flag.FlagSet) {
+	choice := func(value *string, name, usage string, choices ...string) {
+		flags.Func(name, fmt.Sprintf("%s: `%s` (default: from the file)", usage, strings.Join(choices, "|")), func(s string) error {
+			if *value = s; !slices.Contains(choices, s) {
+				return fmt.Errorf("want one of %q", choices)
+			}
+			return nil
+		})
+	}
+	choice(&o.Separator, "separator", "what parts the fields", "comma", "semicolon", "tab", "space", "bar")
+	choice(&o.Decimal, "decimal", "the decimal mark, beside which the other groups thousands", "point", "comma")
+	choice(&o.Header, "header", "whether the first row names the columns", "yes", "no")
+	flags.IntVar(&o.Skip, "skip", 0, "`lines` to pass over at the top of a file")
+}
+
+var separators = map[string]rune{"comma": ',', "semicolon": ';', "tab": '\t', "space": ' ', "bar": '|'}
 
 // A Layout is what the top of a file says about its rows.
 type Layout struct {
-	File  string
-	Names []string // distinct; "column 3" where the file gives none
-	Named bool     // whether the file has a header
-	Notes []string // what was left out, for the user to be told
+	File   string
+	Names  []string // distinct; "column 3" where the file gives none
+	Named  bool     // whether the file has a header
+	Notes  []string // what was left out, for the user to be told
+	Offset int      // index columns left out before Names
 
-	offset    int // index columns left out before Names
 	separator rune
 	decimal   string // Options.Decimal
-	mark      markSeen
+	mark      string // the first cell that had a decimal mark
+	markLine  int
+	settled   bool // some cell has shown that this mark does not group thousands
 }
 
 // Errorf returns an error at a line of the file.
@@ -33,59 +59,10 @@ func (l *Layout) Errorf(line int, format string, args ...any) error {
 	return fmt.Errorf("%s:%d: %w", l.File, line, fmt.Errorf(format, args...))
 }
 
-// Match returns the column of each name, in any letter case if none is exact.
-func (l *Layout) Match(names ...string) ([]int, error) {
-	exact, folded := map[string]int{}, map[string]int{}
-	for j, name := range slices.Backward(l.Names) {
-		exact[name], folded[strings.ToLower(name)] = j, j
-	}
-	var columns []int
-	for _, name := range names {
-		j, ok := exact[name]
-		if !ok {
-			j, ok = folded[strings.ToLower(name)]
-			ok = ok && !slices.Contains(names, l.Names[j])
-		}
-		if !ok {
-			return nil, fmt.Errorf("%s has no column %q; it has %s", l.File, name, Excerpt(l.Names))
-		}
-		columns = append(columns, j)
-	}
-	return columns, nil
-}
-
-// Find is Match for what a user types, which may also be a position counted from 1.
-func (l *Layout) Find(names ...string) (columns []int, err error) {
-	for _, name := range names {
-		found, err := l.Match(strings.TrimSpace(name))
-		if err != nil {
-			position, _ := strconv.Atoi(name)
-			if found = []int{position - 1 - l.offset}; found[0] < 0 || found[0] >= len(l.Names) {
-				return nil, err
-			}
-		}
-		columns = append(columns, found...)
-	}
-	return columns, nil
-}
-
-// Excerpt lists the first few names, and counts the rest.
-func Excerpt(names []string) string {
-	const most = 8
-	var quoted []string
-	for _, name := range names[:min(most, len(names))] {
-		quoted = append(quoted, fmt.Sprintf("%.40q", name))
-	}
-	if len(names) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(quoted, ", "), len(names)-most)
-	}
-	return strings.Join(quoted, ", ")
-}
-
 // A Table is a file of at least one row, held as text. So a column that is not
 // asked for can hold anything.
 type Table struct {
-	Layout
+	*Layout
 	Rows []Row
 }
 
@@ -106,119 +83,11 @@ func Read(r io.Reader, name string, opts Options) (*Table, error) {
 		return nil, err
 	}
 	t := &Table{Layout: s.Layout}
-	for {
-		row, err := s.Next()
-		if err == io.EOF {
-			return t, nil
-		} else if err != nil {
+	for row, err := s.Next(); !errors.Is(err, io.EOF); row, err = s.Next() {
+		if err != nil {
 			return nil, err
 		}
 		t.Rows = append(t.Rows, row)
 	}
-}
-
-// ReadNumbers reads a file in which every cell is a number or missing.
-func ReadNumbers(path string) (names []string, x *mat.Dense, err error) {
-	t, err := ReadFile(path, Options{})
-	if err != nil {
-		return nil, nil, err
-	}
-	x, err = t.Numbers(t.Except())
-	return t.Names, x, err
-}
-
-// Except returns all columns but the given ones.
-func (l *Layout) Except(columns ...int) (rest []int) {
-	for j := range l.Names {
-		if !slices.Contains(columns, j) {
-			rest = append(rest, j)
-		}
-	}
-	return rest
-}
-
-// NamesOf returns the names of some columns.
-func (l *Layout) NamesOf(columns []int) (names []string) {
-	for _, j := range columns {
-		names = append(names, l.Names[j])
-	}
-	return names
-}
-
-// ByType sorts columns into those that are meant as numbers, those of text, and those
-// without a value. At least half of the values of the first kind look like numbers, so
-// that a stray word among them is reported, and does not turn them into categories.
-func (t *Table) ByType(columns []int) (numeric, text, empty []int) {
-	for _, j := range columns {
-		var numbers, words, either int
-		for _, row := range t.Rows {
-			switch cell := row.Cells[j]; {
-			case likeNumber(cell):
-				numbers++
-			case Missing(cell):
-			case noNumber.MatchString(cell):
-				either++
-			default:
-				words++
-			}
-		}
-		switch {
-		case words > numbers, numbers == 0 && either > 0:
-			text = append(text, j)
-		case numbers > 0:
-			numeric = append(numeric, j)
-		default:
-			empty = append(empty, j)
-		}
-	}
-	return numeric, text, empty
-}
-
-// Numeric returns the numeric ones among some columns, of which there must be one, and notes the rest.
-func (t *Table) Numeric(columns []int) ([]int, error) {
-	numeric, text, empty := t.ByType(columns)
-	if numeric == nil {
-		return nil, fmt.Errorf("%s has no column of numbers to use; read with %q between fields, its columns are %s", t.File, t.separator, Excerpt(t.Names))
-	}
-	if text != nil {
-		t.Notes = append(t.Notes, "left out the text in "+Excerpt(t.NamesOf(text)))
-	}
-	if empty != nil {
-		t.Notes = append(t.Notes, "left out the empty "+Excerpt(t.NamesOf(empty)))
-	}
-	return numeric, nil
-}
-
-// Numbers parses one or more columns, as Values does.
-func (t *Table) Numbers(columns []int, categorical ...int) (*mat.Dense, error) {
-	x := mat.NewDense(len(t.Rows), len(columns), nil)
-	for i, row := range t.Rows {
-		if err := t.Values(x.RawRowView(i), row, columns, categorical); err != nil {
-			return nil, err
-		}
-	}
-	return x, t.Finish()
-}
-
-// Complete is Numbers without the rows that lack a value, which it notes.
-func (t *Table) Complete(columns []int) (*mat.Dense, error) {
-	x, err := t.Numbers(columns)
-	if err != nil {
-		return nil, err
-	}
-	n, gap := 0, ""
-	for i, row := range t.Rows {
-		if k := slices.IndexFunc(x.RawRowView(i), math.IsNaN); k < 0 {
-			x.SetRow(n, x.RawRowView(i))
-			n++
-		} else if gap == "" {
-			gap = fmt.Sprintf("first %q on line %d", t.Names[columns[k]], row.Line)
-		}
-	}
-	if n == 0 {
-		return nil, fmt.Errorf("%s: every row lacks a value, %s", t.File, gap)
-	} else if gap != "" {
-		t.Notes = append(t.Notes, fmt.Sprintf("left out %d of %d rows that lack a value, %s", len(t.Rows)-n, len(t.Rows), gap))
-	}
-	return x.Slice(0, n, 0, len(columns)).(*mat.Dense), nil
+	return t, nil
 }

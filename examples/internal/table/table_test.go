@@ -53,14 +53,20 @@ func numbers(t *testing.T, name, content string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	x, err := tab.Numbers(tab.Except())
-	if err != nil {
-		return "", err
+	var values []float64
+	for _, row := range tab.Rows {
+		for j := range row.Cells {
+			v, err := tab.Number(row, j)
+			if err != nil {
+				return "", err
+			}
+			values = append(values, v)
+		}
 	}
 	if !tab.Named {
-		return fmt.Sprint(len(tab.Names), x.RawMatrix().Data), nil
+		return fmt.Sprint(len(tab.Names), values), tab.Finish()
 	}
-	return fmt.Sprint(strings.Join(tab.Names, "|")+" ", x.RawMatrix().Data), nil
+	return fmt.Sprint(strings.Join(tab.Names, "|")+" ", values), tab.Finish()
 }
 
 func wantError(t *testing.T, err error, want string) {
@@ -91,8 +97,8 @@ func TestAccepts(t *testing.T) {
 		{"tabs at the ends", "1.5,2\t\n-3,40\t\n", bare},
 		{"bars", "a|b\n1.5|2\n-3|40\n", named},
 		{"aligned with spaces", "   a   b\n 1.5   2 \n  -3  40\n", named},
-		{"savetxt", "# a b\n1.5e+00 2.0e+00\n-3.0e+00 4.0e+01\n", named},
-		{"savetxt with commas", "# a,b\n1.5,2\n-3,40\n", named},
+		{"savetxt", "# a b\n1.5e+00 2.0e+00\n-3.0e+00 4.0e+01\n", bare},
+		{"savetxt with commas", "# a,b\n1.5,2\n-3,40\n", bare},
 		{"sep line", "sep=:\r\na:b\r\n1.5:2\r\n-3:40\r\n", named},
 		{"title", "Results\na,b\n1.5,2\n-3,40\n", named},
 		{"padded title", "Results,\n,\na,b\n1.5,2\n-3,40\n", named},
@@ -110,6 +116,7 @@ func TestAccepts(t *testing.T) {
 		{"thousands -decimal point", "\"1,234.5\",1 234\n1.234,1'234\n", "2 [1234.5 1234 1.234 1234]"},
 		{"thousands -decimal comma", "1.234,5;1\u00a0234\n1.234;1,234\n", "2 [1234.5 1234 1234 1.234]"},
 		{"trailing separator", "a,b,\n1.5,2,\n-3,40\n", named},
+		{"many empty columns", "a,b,,,,\n1.5,2,,,,\n-3,40,,,,\n", named},
 		{"exponents", "15e-1,+2.\n-3.000,.4E+2\n", bare},
 		{"missing", "a,b\nNA,\n#DIV/0!,?\nnan,-\nNone,1\n", "a|b [NaN NaN NaN NaN NaN NaN NaN 1]"},
 		{"missing first", "NA,2\n3,4\n", "2 [NaN 2 3 4]"},
@@ -126,8 +133,8 @@ func TestAccepts(t *testing.T) {
 		{"counting data -header no", "0,1,2\n5,6,7\n", "3 [0 1 2 5 6 7]"},
 		{"one column", "a\n1\n2\n", "a [1 2]"},
 		{"one byte", "7", "1 [7]"},
-		{"long line", strings.Repeat("0,", 39999) + "0", fmt.Sprint(40000, make([]float64, 40000))},
-		{"long file", strings.Repeat("1;0,5\r\n", 20000), fmt.Sprint(2, slices.Repeat([]float64{1, 0.5}, 20000))},
+		{"long line", strings.Repeat("0,", headBytes/2) + "0", fmt.Sprint(headBytes/2+1, make([]float64, headBytes/2+1))},
+		{"long file", strings.Repeat("1;0,5\r\n", headBytes/6), fmt.Sprint(2, slices.Repeat([]float64{1, 0.5}, headBytes/6))},
 	} {
 		if got, err := numbers(t, tc.name, tc.in); err != nil || got != tc.want {
 			t.Errorf("%s: got %.200s (%v), want %.200s", tc.name, got, err, tc.want)
@@ -207,29 +214,6 @@ func TestTextWithoutHeader(t *testing.T) {
 			t.Errorf("%q: %+v, %v", in, tab, err)
 		}
 	}
-}
-
-func TestByType(t *testing.T) {
-	tab := kit.Must(read(t, "", "stray,price,flag,gaps,word,day,none,empty\n"+
-		"1,$5,True,-,ash,01.03.2024,none,\n2,$6,False,-,1,02.03.2024,None,NA\nabout 3,$7,True,4,oak,2024-03-03,,\n"))
-	numeric, text, empty := tab.ByType(tab.Except())
-	if got := fmt.Sprint(numeric, text, empty); got != "[0 1 2 3] [4 5 6] [7]" {
-		t.Errorf("numeric, text and empty are %s", got)
-	}
-}
-
-func TestFind(t *testing.T) {
-	tab := kit.Must(read(t, " -header yes", ",t,T,2,\"x, y\"\n0,1,2,3,4\n"))
-	var names List
-	kit.Must(0, errors.Join(names.Set(`T, t,"X, Y"`), names.Set("2,5")))
-	if got, err := tab.Find(names...); err != nil || !slices.Equal(got, []int{1, 0, 3, 2, 3}) {
-		t.Errorf("Find(%q) = %v, %v", names, got, err)
-	}
-	for _, name := range []string{"z", "0", "1", "6"} {
-		wantError(t, kit.Err(tab.Find(name)), `it has "t", "T", "2", "x, y"`)
-	}
-	// One column does not stand for two that differ in case.
-	wantError(t, kit.Err(kit.Must(read(t, "", "t,y\n1,2\n")).Match("t", "T")), `no column "T"`)
 }
 
 func FuzzScanner(f *testing.F) {
