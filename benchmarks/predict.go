@@ -13,7 +13,7 @@ var predictRatio = report.Ratio("best peer / rff", "rff", "scikit-learn", "PyTor
 
 // predictJob serves a CosSin model. The peers get its cheapest form, one cosine a frequency.
 var predictJob = job{
-	name: "predict", rounds: 5, budget: 0.1, run: runPredict,
+	name: "predict", rounds: 4, budget: 0.1, run: runPredict,
 	tables: []table{
 		{"predict", report.Table{
 			Labels: []string{"shape", "n, d, D", "type"},

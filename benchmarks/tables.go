@@ -18,8 +18,8 @@ var tableNames = []string{
 }
 
 // tablesJob sets TrainRegressor and TrainClassifier beside LightGBM on raw tables.
-// Errors and losses are means over the seeds. The first seed is timed on one thread,
-// and the others, whose results would be the same there, on two.
+// Our errors and losses are means over the seeds, of which the first is timed on one
+// thread and the others on two. LightGBM is fitted once each way, on one thread.
 var tablesJob = job{
 	name: "tables", run: runTables,
 	tables: []table{
@@ -106,7 +106,7 @@ func runTables(s *session) error {
 		for seed := range s.seeds {
 			threads := 1
 			if seed > 0 {
-				threads, entries = s.mostThreads(), entries[:2] // LightGBM's defaults draw nothing
+				threads, entries = s.mostThreads(), entries[:1]
 			}
 			results, err := s.Compare(p, predicts(set), with(func(e *harness.Entry) {
 				e.Seed, e.Threads, e.Classes = uint64(seed), threads, set.Classes

@@ -27,7 +27,7 @@ var (
 var transformJob = job{
 	name: "transform", rounds: 3, budget: 0.05,
 	run: func(s *session) error {
-		return s.eachShape(slices.Concat(transformPeers, roofline("transform"), []harness.Entry{
+		return s.eachShape(s.threads, slices.Concat(transformPeers, roofline("transform"), []harness.Entry{
 			entry("rff", harness.RFF, "transform", ""), entry("rff, new output", harness.RFF, "transform", "new output"),
 		}))
 	},
@@ -36,11 +36,12 @@ var transformJob = job{
 	)}}},
 }
 
-// backendsJob sets the BLAS back end beside plain gonum.
+// backendsJob sets the BLAS back end beside plain gonum. Its calls take seconds, so it
+// uses only the first number of threads.
 var backendsJob = job{
 	name: "backends", budget: 0.1,
 	run: func(s *session) error {
-		return s.eachShape([]harness.Entry{
+		return s.eachShape(s.threads[:1], []harness.Entry{
 			entry("gonum + math.Cos", harness.RFF, "plain gonum", ""), entry("BLAS, purego", harness.PureGo, "transform", "BLAS"),
 			entry("BLAS", harness.RFF, "transform", "BLAS"), entry("BLAS, OpenBLAS", harness.OpenBLAS, "transform", "BLAS"),
 		})
@@ -60,12 +61,12 @@ func roofline(work string) []harness.Entry {
 }
 
 // eachShape records a row for each shape, precision and number of threads.
-func (s *session) eachShape(entries []harness.Entry) error {
+func (s *session) eachShape(threadCounts []int, entries []harness.Entry) error {
 	for _, name := range s.shapes {
 		if !s.wants(name) {
 			continue
 		}
-		threads := s.threads
+		threads := threadCounts
 		if shapes[name].rows == 1 { // one row is one thread's work
 			threads = []int{1}
 		}
