@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"log"
 	"os/exec"
 	"regexp"
 	"strconv"
@@ -14,7 +15,7 @@ import (
 var goJob = job{
 	name: "go", rounds: 2, budget: 0.15, run: runGo,
 	tables: []table{{"go", report.Table{
-		Labels: []string{"benchmark", "what it times"}, Columns: append(report.Times("time"), report.Show("allocated", report.Bytes)),
+		Labels: []string{"folder", "benchmark", "what it times"}, Columns: append(report.Times("time"), report.Show("allocated", report.Bytes)),
 	}}},
 }
 
@@ -25,7 +26,7 @@ var goBenchmarks = []struct {
 	pkg        string
 	benchmarks []goBenchmark
 }{
-	{"", []goBenchmark{
+	{".", []goBenchmark{
 		{"Transform/S2/CosSin/float64", "S2 in the `CosSin` embedding, at equal columns"},
 		{"Hadamard/n=4000/dense/float64", "S3 in `CosSin`"},
 		{"Hadamard/n=4000/Hadamard/float64", "the same with `Hadamard` sampling"},
@@ -36,21 +37,24 @@ var goBenchmarks = []struct {
 		{"NewOrthogonal/d=784,D=2048", "drawing an `Orthogonal` map"},
 		{"Calibrate/scale=1", "1000 rows, d = 10, ε = 0.1"},
 	}},
-	{"/learn", []goBenchmark{
+	{"learn", []goBenchmark{
 		{"Online/AddRow/keeping", "`Online.AddRow` at F = 1024"},
 		{"Online/AddRow/forgetting", "the same with forgetting"},
 		{"Online/PredictRow/keeping", "the mean and variance of a row"},
 		{"Online/AddAndPosterior", "a row by `Accumulator.Add` and `Posterior`, at given variances"},
+		{"TrainedRow/PredictRow", "a trained classifier on a raw row of hypothyroid"},
+		{"TrainedRow/FeatureMap", "its `FeatureMap` alone, on the encoded row"},
 	}},
-	{"/pipeline", []goBenchmark{
+	{"pipeline", []goBenchmark{
 		{"PredictRow/alone", "a model's `PredictRow`, d = 20, D = 250"},
 		{"PredictRow/Chain", "the same in a `Chain`, after a diagonal `Linear`"},
 	}},
-	{"/neural", []goBenchmark{{"ReLU/ReLU", "the ReLU map on S2"}}},
+	{"neural", []goBenchmark{{"Transform/ReLU", "the ReLU map on S2"}}},
 }
 
 func runGo(s *session) error {
 	if s.quick { // compiling the tests would take longer than all the other jobs
+		log.Println("skipping the Go benchmarks under -quick")
 		return nil
 	}
 	for _, p := range goBenchmarks {
@@ -58,7 +62,7 @@ func runGo(s *session) error {
 		for _, b := range p.benchmarks {
 			patterns = append(patterns, "^Benchmark"+strings.ReplaceAll(b.name, "/", "$/^")+"$")
 		}
-		output, err := exec.Command("go", "test", "-C", ".."+p.pkg, "-run=^$", "-cpu=1", "-benchmem", "-bench="+strings.Join(patterns, "|"),
+		output, err := exec.Command("go", "test", "-C", "../"+p.pkg, "-run=^$", "-cpu=1", "-benchmem", "-bench="+strings.Join(patterns, "|"),
 			fmt.Sprint("-count=", s.Rounds), fmt.Sprintf("-benchtime=%fs", max(s.Budget, 1e-3))).CombinedOutput()
 		if err != nil {
 			return fmt.Errorf("%w\n%s", err, output)
@@ -66,9 +70,10 @@ func runGo(s *session) error {
 		for _, b := range p.benchmarks {
 			seconds, bytes := quickestRun(string(output), b.name)
 			if seconds == 0 {
-				return fmt.Errorf("Benchmark%s did not run:\n%s", b.name, output)
+				log.Printf("skipping Benchmark%s, which needs RFF_DATA or does not exist", b.name)
+				continue
 			}
-			row := s.record(nil, "`"+b.name+"`", b.about)
+			row := s.record(nil, "`"+p.pkg+"`", "`"+b.name+"`", b.about)
 			row.Set("time", seconds)
 			row.Set("allocated", bytes)
 		}
