@@ -254,6 +254,7 @@ func TestRefusals(t *testing.T) {
 	kit.Is(t, kit.Err(gp.Fit(ctx, x, []float64{0, 0, 0, 0, 1e200}, fixed(matern, 1, 1, 2))), rff.ErrNonFinite, "rescale y")
 	many := mat.NewDense(20000, 2, nil)
 	kit.Is(t, kit.Err(gp.Fit(ctx, many, make([]float64, 20000), gp.Options{MaxLandmarks: math.MaxInt})), rff.ErrTooLarge, "MaxLandmarks")
+	kit.Is(t, kit.Err(gp.Fit(ctx, mat.NewBandDense(5, 1<<20, 0, 0, y), y, gp.Options{})), rff.ErrTooLarge, "columns")
 
 	p := kit.Must(gp.Fit(ctx, x, y, gp.Options{MaxLandmarks: math.MaxInt}))
 	kit.Is(t, kit.Err(p.Extend(ctx, many, make([]float64, 20000))), rff.ErrTooLarge)

@@ -72,6 +72,7 @@ type Process struct {
 //
 // A bad option is rff.ErrParameter, and a y of another length than x is rff.ErrShape. Data
 // that is not finite, or a y whose deviation is outside 1e-140 to 1e140, is rff.ErrNonFinite.
+// Learning from more than about 2^26 values of x is rff.ErrTooLarge.
 func Fit(ctx context.Context, x mat.Matrix, y []float64, opts Options) (*Process, error) {
 	src, err := openData(ctx, x, y, 0)
 	if err != nil {

@@ -13,6 +13,7 @@ import (
 	"github.com/rff/rff/internal/errs"
 	"github.com/rff/rff/internal/job"
 	"github.com/rff/rff/internal/kernel"
+	"github.com/rff/rff/internal/limit"
 	"github.com/rff/rff/internal/matrix"
 	"github.com/rff/rff/internal/parallel"
 	"github.com/rff/rff/internal/process"
@@ -89,8 +90,14 @@ func targetScale(y []float64) (centre, deviation float64, err error) {
 // sampleBlocks returns all the rows as one block, if there are no more than landmarks. Otherwise it
 // returns a sample in blocks of that size, so that the kernel suits the detail that they can hold.
 func sampleBlocks(s process.Settings, x *matrix.Source, y []float64, centre, deviation float64) ([]block, error) {
-	const sampleRows, sampleValues, leastBlock = 4096, 1 << 24, 512
+	const sampleRows, leastBlock = 4096, 512
+	const sampleValues, maxValues = 1 << 24, 1 << 26
 	total := min(x.Rows, max(s.MaxLandmarks, min(sampleRows, sampleValues/x.Cols)))
+	// The search holds a few copies of the rows, and two rows' worth for each step that it remembers.
+	if !limit.Fits(total+2*memory, x.Cols, 4*8, maxValues) {
+		return nil, errs.TooLarge("%d rows of %d columns are too many values to learn from; use fewer columns or MaxLandmarks, "+
+			"or fix the Kernel and both variances", total, x.Cols)
+	}
 	picked := random.Prefix(random.Seeded(s.Seed), x.Rows, total)
 	if x.Rows <= fewRows { // the seed then changes no bits
 		slices.Sort(picked)

@@ -88,6 +88,9 @@ func (s *search) scan(o *objective) (starts []candidate, err error) {
 	return starts, nil
 }
 
+// memory is how many steps L-BFGS remembers, which is all of most searches.
+const memory = 30
+
 // descend stops when its steps gain a fiftieth of a nat, which is far less than the data can tell.
 func (s *search) descend(o *objective, from candidate) (candidate, error) {
 	theta := slices.Clone(from.theta)
@@ -96,7 +99,7 @@ func (s *search) descend(o *objective, from candidate) (candidate, error) {
 			return 0, err
 		}
 		return o.withGradient(grad, theta)
-	}, theta, lbfgs.Settings{GradientTolerance: 0.02, ValueTolerance: 0.02, MaxEvaluations: 200, MaxStep: 3, Memory: 30, Curvature: &from.curvature})
+	}, theta, lbfgs.Settings{GradientTolerance: 0.02, ValueTolerance: 0.02, MaxEvaluations: 200, MaxStep: 3, Memory: memory, Curvature: &from.curvature})
 	return candidate{theta, result.Value, from.curvature}, err
 }
 
