@@ -63,7 +63,7 @@ func TestRealDataCovtype(t *testing.T) {
 	testkit.SkipUnlessLong(t)
 	train, test, trainLabels, testLabels := covtype(t)
 	for seed := range uint64(3) {
-		m := testkit.Must(binning.Fit(t.Context(), binning.Config{LengthScales: []float64{1.5}, NumGrids: 100, Seed: seed}, train))
+		m := testkit.Must(binning.Fit(t.Context(), binning.Config{LengthScales: []float64{1.4}, NumGrids: 100, Seed: seed}, train))
 		model := testkit.Must(learn.FitRidgeClassifier(t.Context(), m, train, trainLabels, learn.Options{Alphas: []float64{0.1}}))
 		wrong := 0.0
 		for i, label := range testkit.Must(model.Predict(nil, test)) {
