@@ -203,8 +203,8 @@ func TestGradientAgreesWithDifferences(t *testing.T) {
 			kit.Must(0, err)
 			around := kit.Dense(at, []float64{at[0] + h, at[1]}, []float64{at[0] - h, at[1]}, []float64{at[0], at[1] + h}, []float64{at[0], at[1] - h})
 			m, v := kit.Must(p.Predict(nil, around)), kit.Must(p.Variance(nil, around))
-			kit.Close(t, "the mean and its gradient", vector(append(ofMean, mean)), vector([]float64{(m[1] - m[2]) / (2 * h), (m[3] - m[4]) / (2 * h), m[0]}), 1e-6)
-			kit.Close(t, "the variance and its gradient", vector(append(ofVariance, variance)), vector([]float64{(v[1] - v[2]) / (2 * h), (v[3] - v[4]) / (2 * h), v[0]}), 1e-6)
+			kit.Close(t, "the mean and its gradient", vector([]float64{ofMean[0], ofMean[1], mean}), vector([]float64{(m[1] - m[2]) / (2 * h), (m[3] - m[4]) / (2 * h), m[0]}), 1e-6)
+			kit.Close(t, "the variance and its gradient", vector([]float64{ofVariance[0], ofVariance[1], variance}), vector([]float64{(v[1] - v[2]) / (2 * h), (v[3] - v[4]) / (2 * h), v[0]}), 1e-6)
 		}
 	}
 }

@@ -195,9 +195,7 @@ func (c Columns) FillLower(e linalg.Engine, dst matrix.View) error {
 // Shares returns the weights of a valid Sum's parts, which add up to 1.
 func Shares(sum spectral.Tree) []float64 {
 	shares := slices.Repeat([]float64{1}, len(sum.Parts))
-	for m, weight := range sum.Values {
-		shares[m] = weight
-	}
+	copy(shares, sum.Values)
 	for _, norm := range []func([]float64) float64{floats.Max, floats.Sum} { // the first keeps the second finite
 		by := norm(shares)
 		for m := range shares {

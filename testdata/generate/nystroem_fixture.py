@@ -1,5 +1,7 @@
 """Print nystroem/testdata/sklearn.json: scikit-learn's Nystroem estimates on generated rows.
 
+To write the file, and to check it:
+
     python testdata/generate/nystroem_fixture.py > nystroem/testdata/sklearn.json
     python testdata/generate/nystroem_fixture.py --check nystroem/testdata/sklearn.json
 """
