@@ -27,7 +27,7 @@ type TrainOptions struct {
 	// Weights, if set, has one for each row, as in [Options]. Only their ratios
 	// matter, and a row of weight 0 is not read.
 	Weights []float64
-	// NumFrequencies is D, for F = 2D features; 0 picks 512. The time of a
+	// NumFrequencies is D, for F = 2D features; 0 picks 512, or fewer for a small table. The time of a
 	// prediction follows it.
 	NumFrequencies int
 	// Effort multiplies the number of gradient steps, and so the time; 0 means 1.
@@ -55,7 +55,8 @@ type Training struct {
 // TrainRegressor fits a raw table with no settings. It learns the frequencies of a Fourier
 // map, and a monotone curve for each column, by gradient steps, and chooses the regularisation
 // on held-out rows. docs/tables.md has the method, its results and its limits. Its choices
-// may improve between releases.
+// may improve between releases. Under 300 rows it also tries [AutoRegressor] on the encoded
+// table, and keeps that if it is clearly better on held-out rows.
 //
 // x is read as by a [pipeline.Encoder]: it needs no scaling, NaN is a missing value, and it may
 // be sparse. The model's map is a [pipeline.Chain] of an Encoder and an [rff.FeatureMap], so it
@@ -71,11 +72,26 @@ func TrainRegressor(ctx context.Context, x, y mat.Matrix, opts TrainOptions) (*R
 	if p.Y, err = openTargets(y, p.Rows); err != nil {
 		return nil, Training{}, err
 	}
+	p.ChooseKernel = opts.chooseKernel
 	model, training, err := trainModel(r, p)
 	if err != nil {
 		return nil, Training{}, err
 	}
 	return &Regressor{model}, training, nil
+}
+
+// chooseKernel is how a table of a few hundred rows gets frequencies that are not trained.
+func (opts TrainOptions) chooseKernel(r job.Run, x, y matrix.View) (train.Kernel, error) {
+	auto := AutoOptions{NumFrequencies: opts.NumFrequencies, Workers: r.Workers, Seed: opts.Seed}
+	_, tuning, err := AutoRegressor(r.Ctx, matrix.Dense(x), matrix.Dense(y), auto)
+	if err != nil {
+		return train.Kernel{}, err
+	}
+	m, err := rff.New(tuning.Config)
+	if err != nil {
+		return train.Kernel{}, err
+	}
+	return train.Kernel{Map: m, Frequencies: matrix.Of(mat.DenseCopyOf(m.Params().Frequencies)), Alpha: tuning.Alpha}, nil
 }
 
 // TrainClassifier is [TrainRegressor] for labels. The model has probabilities, which are

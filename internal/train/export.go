@@ -35,8 +35,8 @@ func (n *network) export(c calibration) Function {
 			bias += float64(n.biases.values[m*outputs+k]) / float64(n.members)
 		}
 		mean, deviation := n.targets.units(k)
-		floats.Scale(float64(n.amplitude)*math.Sqrt(float64(count))/float64(n.members)*c.gain*deviation, coef)
-		f.Intercepts[k] = mean + deviation*c.apply(bias, n.targets.prior[k])
+		floats.Scale(float64(n.amplitude)*math.Sqrt(float64(count))/float64(n.members)*c[k]*deviation, coef)
+		f.Intercepts[k] = mean + deviation*c.apply(k, bias, n.targets.prior)
 	}
 	return f
 }

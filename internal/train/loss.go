@@ -21,8 +21,8 @@ func (t *targets) gradient(outputs simd.Matrix[float32], rows []row, factor floa
 		out, target, weight := outputs.Row(i), rows[i].target, factor*rows[i].weight
 		switch t.classes {
 		case 0:
-			for k := range t.scales {
-				out[k] = weight * (out[k] - clamp(target[k], t.scales[k].lo, t.scales[k].hi))
+			for k, want := range target {
+				out[k] = weight * (out[k] - want)
 			}
 		case 2:
 			out[0] = weight * (out[0]/(1+out[0]) - (1-t.smoothing)*target[0] - even)
@@ -67,31 +67,12 @@ func clamp(v, lo, hi float32) float32 {
 	return v
 }
 
-// loss returns the loss that recipes are compared by: the mean squared error of the
-// standardised targets, or the log loss of a smoothed label.
-func (t *targets) loss(out []float64, target []float32, smoothing float64) (loss float64) {
-	switch t.classes {
-	case 0:
-		for k, s := range t.scales {
-			e := out[k] - float64(clamp(target[k], s.lo, s.hi))
-			loss += e * e
-		}
-		return loss / float64(t.outputs)
-	case 2:
-		label := (1-smoothing)*float64(target[0]) + smoothing/2
-		return max(out[0], 0) - label*out[0] + math.Log1p(math.Exp(-math.Abs(out[0])))
+// logLoss returns the loss of a label of which a share is spread evenly over the classes.
+// Two classes have one score.
+func logLoss(scores []float64, class int, smoothing float64) float64 {
+	if len(scores) == 1 {
+		label := (1-smoothing)*float64(class) + smoothing/2
+		return max(scores[0], 0) - label*scores[0] + math.Log1p(math.Exp(-math.Abs(scores[0])))
 	}
-	return floats.LogSumExp(out) - (1-smoothing)*out[int(target[0])] - smoothing*stat.Mean(out, nil)
-}
-
-// reportedLoss is the mean squared error in the targets' own units, strays and all, or the log loss.
-func (t *targets) reportedLoss(out []float64, target []float32) (loss float64) {
-	if t.classes > 0 {
-		return t.loss(out, target, 0)
-	}
-	for k, s := range t.scales {
-		e := (out[k] - float64(target[k])) * s.deviation
-		loss += e * e
-	}
-	return loss / float64(t.outputs)
+	return floats.LogSumExp(scores) - (1-smoothing)*scores[class] - smoothing*stat.Mean(scores, nil)
 }

@@ -16,10 +16,11 @@ type pass struct {
 	team *team
 
 	// The batch.
-	window *window
-	rows   []int32
-	masks  []float32 // the dropout's, or all ones
-	bend   bool      // whether the curves need their gradient
+	window     *window
+	rows       []int32
+	masks      []float32 // the dropout's, or all ones
+	precisions []float32 // if set, multiply each target's loss
+	bend       bool      // whether the curves need their gradient
 
 	scaled  [][knotRoom]float32 // each curve times its scale
 	offsets []float32           // minus each input's mean, times its scale
@@ -177,6 +178,11 @@ func (p *pass) differentiateChunk(i int) {
 	c, factor := &p.chunks[i], 1/float32(len(p.rows))
 	for _, out := range c.outputs {
 		p.targets.gradient(out, c.rows[:], factor)
+		for r := 0; p.precisions != nil && r < out.Rows; r++ {
+			for k, precision := range p.precisions {
+				out.Row(r)[k] *= precision
+			}
+		}
 	}
 }
 

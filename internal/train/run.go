@@ -3,6 +3,7 @@ package train
 import (
 	"math"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/rff/rff/internal/job"
 	"github.com/rff/rff/internal/parallel"
@@ -28,16 +29,15 @@ const (
 
 // The regularisation in a step at the peak rate, for a strength of 1.
 const (
-	weightDecay    = 0.004
-	curveDecay     = 0.0006
-	sparsity       = 0.07 // of the frequencies, as a share of their rate
-	dropout        = 0.06
-	maxDropout     = 0.1
-	labelSmoothing = 0.02
+	weightDecay = 0.004
+	curveDecay  = 0.0006
+	sparsity    = 0.07 // of the frequencies, as a share of their rate
+	dropout     = 0.06
+	maxDropout  = 0.1
 )
 
 const (
-	// Curves cost as much as the rest of a small network, and learn as well from every other batch.
+	// Curves cost about as much as the rest of a pilot, so they learn from every other batch.
 	curveInterval = 2
 	curvesPerTask = 8
 	// minScale keeps an input that has been shrunk away able to come back.
@@ -70,6 +70,9 @@ func run(r job.Run, d *dataset, rec recipe, training []int32, rnd *rand.Rand) (*
 	s.stepBlocks = newPhase(len(n.blocks), s.stepBlock)
 	s.stepCurves = newPhase(parallel.Blocks(len(n.curves), curvesPerTask), s.stepSomeCurves)
 	s.masks = newMasks(min(dropout*rec.strength, maxDropout), rnd)
+	if len(d.targets.scales) > 1 {
+		s.precisions = slices.Repeat([]float32{1}, d.targets.outputs)
+	}
 	batches := feed{data: d, training: training, rnd: rnd}
 	for step := range rec.steps {
 		err := r.Ctx.Err()
@@ -102,12 +105,30 @@ func (s *descent) step(step int) {
 		s.team.run(s.stepCurves)
 	}
 	s.backwardShared()
+	s.followNoise()
 	s.update.apply(&s.biases, s.rate*biasRate, 0, 0)
 	s.update.apply(&s.scales, s.rate*scaleRate, s.decay*weightDecay, 0)
 	for i, scale := range s.scales.values {
 		if scale < minScale {
 			s.scales.values[i] = minScale
 		}
+	}
+}
+
+// followNoise moves each target's precision towards the reciprocal of its squared error, as
+// its likelihood would, so that a noisy target does not shake the frequencies of a precise one.
+func (s *descent) followNoise() {
+	const memory, least = 0.95, 1e-3
+	for k, precision := range s.precisions {
+		var squares float32 // of the gradient, which is the error times the precision over the batch
+		for i := range s.chunks {
+			g := s.chunks[i].outputs[0]
+			for at := k; at < len(g.Data); at += g.Stride {
+				squares += g.Data[at] * g.Data[at]
+			}
+		}
+		variance := squares * float32(s.batch) / (precision * precision)
+		s.precisions[k] = 1 / (memory/precision + (1-memory)*(variance+least))
 	}
 }
 

@@ -32,7 +32,7 @@ type search struct {
 	splits []split
 
 	rounds int
-	trials map[candidate]*trial
+	trials map[candidate]*verdict
 }
 
 // A candidate is the settings of a pilot. A brief one takes a third of the steps.
@@ -46,25 +46,18 @@ func (c candidate) up(rungs int) candidate {
 	return c
 }
 
-// A trial is a candidate's record on the held-out rows.
-type trial struct {
-	validation
-	calibration
-	loss float64
-}
-
 // A choice is what a search found.
 type choice struct {
-	*trial // the best
-	band   int
-	rung   float64
+	*verdict // of the best pilot
+	band     int
+	rung     float64
 	// headroom is the share of a brief pilot's loss that a whole one saves. It is near 0
 	// where noise limits the fit, and large where the length of training does.
 	headroom float64
 }
 
 func (s *search) choose() (choice, error) {
-	s.trials = map[candidate]*trial{}
+	s.trials = map[candidate]*verdict{}
 	for start := (candidate{}); ; {
 		c, higher, err := s.climb(start)
 		if err != nil {
@@ -134,7 +127,7 @@ func (s *search) try(candidates ...candidate) error {
 	var fresh []candidate
 	for _, c := range candidates {
 		if s.trials[c] == nil {
-			fresh, s.trials[c] = append(fresh, c), &trial{validation: validation{data: s.data}}
+			fresh, s.trials[c] = append(fresh, c), new(verdict)
 		}
 	}
 	outputs, across, each := make([][]float32, len(fresh)*len(s.splits)), 1, s.run.Quiet()
@@ -153,13 +146,8 @@ func (s *search) try(candidates ...candidate) error {
 	if err != nil {
 		return err
 	}
-	for i, out := range outputs {
-		t := s.trials[fresh[i/len(s.splits)]]
-		t.rows, t.outputs = append(t.rows, s.splits[i%len(s.splits)].heldOut...), append(t.outputs, out...)
-	}
 	parallel.Each(s.run.Workers, len(fresh), 1, func(i, _ int) {
-		t := s.trials[fresh[i]]
-		t.calibration, t.loss = t.calibrate()
+		*s.trials[fresh[i]] = s.data.judgeSplits(s.splits, outputs[i*len(s.splits):][:len(s.splits)])
 	})
 	return nil
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/rff/rff/internal/table"
 )
 
-// targets turns what is to be predicted into what a network is trained on, and has the loss.
+// targets turns what is to be predicted into what a network is trained on.
 type targets struct {
 	outputs int // of the network: one for each target or class, but one for two classes
 
@@ -28,18 +28,17 @@ type targets struct {
 	scales []targetScale
 }
 
-// A targetScale standardises a target, and has the limits that training holds it to.
+// A targetScale holds a target between limits, and standardises it.
 type targetScale struct {
+	lo, hi          float64
 	mean, deviation float64
-	lo, hi          float32
 }
 
-func (s targetScale) standard(v float64) float32 {
+func (s targetScale) standard(v float64) float64 {
 	if s.deviation == 0 {
 		return 0
 	}
-	const most = 1e15 // whose square float32 holds
-	return float32(min(max((v/2-s.mean/2)/s.deviation*2, -most), most))
+	return (min(max(v, s.lo), s.hi) - s.mean) / s.deviation
 }
 
 func newTargets(p *Problem) (*targets, error) {
@@ -80,7 +79,7 @@ func (t *targets) describeClasses(rows table.Rows) {
 		t.prior = t.prior[1:]
 	}
 	t.outputs = len(t.prior)
-	// Smoothing must not swamp a rare class.
+	const labelSmoothing = 0.02 // or less, so as not to swamp a rare class
 	t.smoothing = float32(min(labelSmoothing, 0.2*float64(t.classes)*stat.HarmonicMean(totals, nil)/floats.Sum(totals)))
 }
 
@@ -114,20 +113,18 @@ func newTargetScale(y, weights []float64) targetScale {
 	if lo == hi {
 		return targetScale{mean: lo}
 	}
-	unit := max(-lo, hi) // so that no square overflows
+	unit := max(-lo, hi) // so that no square underflows
 	for i, v := range y {
 		y[i] = min(max(v, lo), hi) / unit
 	}
 	mean, deviation := stat.PopMeanStdDev(y, weights)
-	s := targetScale{mean: mean * unit, deviation: deviation * unit}
-	// Rows outside the sample may lie further out, but not past a gap either.
-	s.lo, s.hi = s.standard(lo), s.standard(hi)
-	room := strayGap * (s.hi - s.lo)
+	s := targetScale{lo, hi, mean * unit, deviation * unit}
+	// Rows outside the sample may lie further out, but not past such a gap either.
 	if lo == sorted[0] {
-		s.lo -= room
+		s.lo -= strayGap * (hi - lo)
 	}
 	if hi == sorted[len(sorted)-1] {
-		s.hi += room
+		s.hi += strayGap * (hi - lo)
 	}
 	return s
 }
@@ -166,7 +163,7 @@ func (t *targets) encode(dst []float32, row int, buf *[]float64) (weight float32
 		return 0, err
 	}
 	for k, s := range t.scales {
-		dst[k] = s.standard(y.Data[k])
+		dst[k] = float32(s.standard(y.Data[k]))
 	}
 	return float32(t.weight(row)), nil
 }

@@ -33,14 +33,17 @@ type Problem struct {
 	Classes int               // or else their number
 	ClassOf func(row int) int // from 0
 
+	// ChooseKernel, for a regression, tunes ridge regression on a few encoded rows. It may be nil.
+	ChooseKernel func(r job.Run, x, y matrix.View) (Kernel, error)
+
 	Frequencies int     // 0 picks a default
 	Effort      float64 // 0 means 1
 	Workers     int     // at least 1
 	Seed        uint64
 }
 
-// Encode fits the encoding that training starts from.
-func (p *Problem) Encode(ctx context.Context, straight bool) (*table.Encoding, error) {
+// encode fits the encoding that training starts from.
+func (p *Problem) encode(ctx context.Context, straight bool) (*table.Encoding, error) {
 	if src := p.Rows.Source; src.Cols > maxInputs && !src.IsSparse() {
 		return nil, errs.TooLarge("x has %d columns; the limit for training is %d", src.Cols, maxInputs)
 	}
@@ -60,7 +63,7 @@ func (p *Problem) open(ctx context.Context) (*dataset, error) {
 	if err != nil {
 		return nil, err
 	}
-	e, err := p.Encode(ctx, false)
+	e, err := p.encode(ctx, false)
 	if err != nil {
 		return nil, err
 	}
@@ -82,19 +85,26 @@ func (p *Problem) Fit(r job.Run) (f Function, loss float64, err error) {
 	}
 	rnd := stream(p.Seed, 0)
 	sizes, order := &plan{p.Rows.Len(), cmp.Or(p.Frequencies, defaultFrequencies), cmp.Or(p.Effort, 1)}, d.shuffled(rnd)
-	chosen, err := (&search{run: r, data: d, plan: sizes, seed: p.Seed, splits: sizes.splits(order)}).choose()
+	splits := sizes.splits(order)
+	chosen, err := (&search{run: r, data: d, plan: sizes, seed: p.Seed, splits: splits}).choose()
 	if err != nil {
 		return f, 0, err
 	}
+	exact, v, err := p.fitExact(r.Quiet(), d, splits, chosen.verdict)
+	if err != nil {
+		return f, 0, err
+	}
+	if exact != nil {
+		return *exact, v.reported, nil
+	}
+
 	final, last := sizes.final(chosen, order)
 	n, err := run(r, d, final, last.training, rnd)
 	if err != nil {
 		return f, 0, err
 	}
-	v, c := chosen.validation, chosen.calibration
-	if last.heldOut != nil {
-		v = validation{d, last.heldOut, n.predict(last.heldOut)}
-		c, _ = v.calibrate()
+	if v = *chosen.verdict; last.heldOut != nil {
+		v = d.judge(last.heldOut, n.predict(last.heldOut))
 	}
-	return n.export(c), v.mean(c, d.targets.reportedLoss), nil
+	return n.export(v.calibration), v.reported, nil
 }

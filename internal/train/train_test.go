@@ -91,11 +91,11 @@ func TestExportAgreesWithTheForwardPass(t *testing.T) {
 		if len(n.curves) != 2 {
 			t.Errorf("%s: %d curves are learned, want 2", name, len(n.curves))
 		}
-		c := calibration{gain: 0.7}
+		c := calibration{0.7, 1.2, 0.4}
 		f, outputs := n.export(c), n.predict(sequence(nil, 60))
 		for i := range 60 {
 			for k, got := range scalarOutputs(f, n.dataset, i) {
-				testkit.Near(t, name, got, c.apply(float64(outputs[i*f.Coef.Rows+k]), n.targets.prior[k]), 1e-5)
+				testkit.Near(t, name, got, c.apply(k, float64(outputs[i*f.Coef.Rows+k]), n.targets.prior), 1e-5)
 			}
 		}
 	}
@@ -122,10 +122,15 @@ func TestGradientsMatchFiniteDifferences(t *testing.T) {
 			for j := range n.curves {
 				n.curves[j].refresh()
 			}
-			f := n.export(calibration{gain: 1})
-			for i := range rows { // two targets' mean squared error is half their sum
-				r := n.row(&n.first, int32(i))
-				sum += float64(r.weight) * n.targets.loss(scalarOutputs(f, n.dataset, i), r.target, float64(n.targets.smoothing))
+			f := n.export(calibration{1, 1, 1})
+			for i := range rows {
+				r, out := n.row(&n.first, int32(i)), scalarOutputs(f, n.dataset, i)
+				if classes > 0 {
+					sum += float64(r.weight) * logLoss(out, i%classes, float64(n.targets.smoothing))
+				}
+				for k := range n.targets.scales {
+					sum += float64(r.weight) * math.Pow(out[k]-float64(r.target[k]), 2) / 2
+				}
 			}
 			return sum / rows
 		}
@@ -175,7 +180,7 @@ func TestWorkersChangeNoBits(t *testing.T) {
 	d := testkit.Must(mixedProblem(100, 3).open(context.Background()))
 	fit := func(workers int) Function {
 		r := recipe{frequencies: 4 * simd.Block, members: 2, bandwidth: 1, steps: 4, batch: 2 * chunkRows, strength: 1}
-		return testkit.Must(run(job.New(context.Background(), workers), d, r, sequence(nil, 100), stream(1, 0))).export(calibration{1})
+		return testkit.Must(run(job.New(context.Background(), workers), d, r, sequence(nil, 100), stream(1, 0))).export(calibration{1, 1, 1})
 	}
 	one, three := fit(1), fit(3)
 	if !slices.Equal(one.Coef.Data, three.Coef.Data) || !slices.Equal(one.Frequencies.Data, three.Frequencies.Data) ||

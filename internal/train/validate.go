@@ -1,53 +1,107 @@
 package train
 
-import "math"
+import (
+	"math"
+	"slices"
 
-// A calibration corrects a network's confidence. Its gain is the reciprocal of a temperature
-// (Guo et al., 2017). Below 1 it also makes room for the prior, which is all that a gain of 0 leaves.
-type calibration struct{ gain float64 }
+	"gonum.org/v1/gonum/floats"
+)
 
-func (c calibration) apply(output float64, prior float32) float64 {
-	return c.gain*output + max(0, 1-c.gain)*float64(prior)
+// A calibration corrects a network's confidence by a gain for each output: the reciprocal of a
+// temperature (Guo et al., 2017). A gain under 1 makes room for the prior, which is all that 0 leaves.
+type calibration []float64
+
+func (c calibration) apply(k int, output float64, prior []float32) float64 {
+	return c[k]*output + max(0, 1-c[k])*float64(prior[k])
 }
 
-// A validation is the outputs of one recipe for rows that its runs were not trained on.
-type validation struct {
-	data    *dataset
-	rows    []int32
-	outputs []float32
+// The largest gains. Smoothed labels hold a classifier well short of the confidence that it may have.
+const maxValueGain, maxClassGain = 1.1, 3
+
+// A verdict is how a network did on held-out rows, once calibrated.
+type verdict struct {
+	calibration
+	loss     float64 // what recipes are compared by
+	reported float64 // the mean squared error in the targets' own units, or the log loss
 }
 
-// mean returns the weighted mean of a loss of the calibrated outputs.
-func (v *validation) mean(c calibration, loss func(out []float64, target []float32) float64) float64 {
-	t := v.data.targets
-	out := make([]float64, t.outputs)
-	var sum, total float64
-	for i, at := range v.rows {
-		for k, prior := range t.prior {
-			out[k] = c.apply(float64(v.outputs[i*t.outputs+k]), prior)
+// judgeSplits is judge for the outputs of each split's held-out rows together.
+func (d *dataset) judgeSplits(splits []split, outputs [][]float32) verdict {
+	var rows []int32
+	for _, s := range splits {
+		rows = append(rows, s.heldOut...)
+	}
+	return d.judge(rows, slices.Concat(outputs...))
+}
+
+// judge calibrates the outputs for some rows of the first window.
+func (d *dataset) judge(rows []int32, outputs []float32) verdict {
+	if d.targets.classes > 0 {
+		return d.judgeClasses(rows, outputs)
+	}
+	width := d.targets.outputs
+	gains, squares, errors, total := make([]float64, width), make([]float64, width), make([]float64, width), 0.0
+	for i, at := range rows {
+		r := d.row(&d.first, at)
+		for k, out := range outputs[i*width:][:width] {
+			gains[k] += float64(r.weight) * float64(out) * float64(r.target[k])
+			squares[k] += float64(r.weight) * float64(out) * float64(out)
 		}
-		r := v.data.row(&v.data.first, at)
-		sum, total = sum+float64(r.weight)*loss(out, r.target), total+float64(r.weight)
+		total += float64(r.weight)
 	}
-	return sum / total
+	for k := range gains {
+		if squares[k] > 0 {
+			gains[k] = min(max(gains[k]/squares[k], 0), maxValueGain)
+		}
+	}
+	for i, at := range rows {
+		r := d.row(&d.first, at)
+		for k, out := range outputs[i*width:][:width] {
+			miss := gains[k]*float64(out) - float64(r.target[k])
+			errors[k] += float64(r.weight) * miss * miss
+		}
+	}
+	floats.Scale(1/total, errors)
+	v := d.targets.judgeErrors(errors)
+	v.calibration = gains
+	return v
 }
 
-// calibrate returns the best calibration, and its loss. Labels are smoothed as if a part of one
-// more row, of unknown class, had been held out, or rows that are all right would ask for certainty.
-func (v *validation) calibrate() (calibration, float64) {
-	t, most := v.data.targets, 1.1
-	if t.classes > 0 {
-		most = 3
+// judgeErrors takes the mean squared error of each standardised target. The loss is their
+// geometric mean, so that a noisy target does not drown a precise one.
+func (t *targets) judgeErrors(errors []float64) (v verdict) {
+	const exact = 1e-14
+	var logs, varied float64
+	for k, s := range t.scales {
+		if s.deviation > 0 {
+			logs, varied = logs+math.Log(max(errors[k], exact)), varied+1
+			v.reported += errors[k] * s.deviation * s.deviation / float64(t.outputs)
+		}
 	}
-	smoothing := 0.3 / float64(len(v.rows)+1)
-	at := func(gain float64) float64 {
-		return v.mean(calibration{gain}, func(out []float64, target []float32) float64 { return t.loss(out, target, smoothing) })
+	v.loss = math.Exp(logs / max(varied, 1))
+	return v
+}
+
+// judgeClasses finds one gain for all outputs. It smooths the labels as if a part of one more
+// row, of unknown class, had been held out, or rows that are all right would ask for certainty.
+func (d *dataset) judgeClasses(rows []int32, outputs []float32) verdict {
+	t := d.targets
+	scores := make([]float64, t.outputs)
+	everywhere := func(gain float64) calibration { return slices.Repeat(calibration{gain}, t.outputs) }
+	meanLoss := func(gain, smoothing float64) float64 {
+		c, sum, total := everywhere(gain), 0.0, 0.0
+		for i, at := range rows {
+			for k := range scores {
+				scores[k] = c.apply(k, float64(outputs[i*t.outputs+k]), t.prior)
+			}
+			r := d.row(&d.first, at)
+			sum, total = sum+float64(r.weight)*logLoss(scores, int(r.target[0]), smoothing), total+float64(r.weight)
+		}
+		return sum / total
 	}
-	gain := goldenSection(at, 0, most)
-	if at(1) <= at(gain) { // the search is too coarse for a nearly exact fit
-		gain = 1
-	}
-	return calibration{gain}, at(gain)
+	smoothing := 0.3 / float64(len(rows)+1)
+	gain := goldenSection(func(gain float64) float64 { return meanLoss(gain, smoothing) }, 0, maxClassGain)
+	return verdict{everywhere(gain), meanLoss(gain, smoothing), meanLoss(gain, 0)}
 }
 
 // goldenSection returns where f, which falls and then rises, is least in [lo, hi].
