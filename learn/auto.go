@@ -9,21 +9,21 @@ import (
 	"github.com/rff/rff"
 	"github.com/rff/rff/internal/design"
 	"github.com/rff/rff/internal/errs"
-	"github.com/rff/rff/internal/job"
 	"github.com/rff/rff/internal/limit"
 	"github.com/rff/rff/internal/matrix"
-	"github.com/rff/rff/internal/ridge"
+	"github.com/rff/rff/internal/tune"
 )
 
 // AutoOptions are the settings of [AutoRegressor] and [AutoClassifier]. The zero value
 // is a good start.
 type AutoOptions struct {
-	// NumFrequencies is D, for F = 2D features. 0 picks from 256 to 1024 by the
-	// number of rows. More is slower, and seldom worse.
+	// NumFrequencies is D, for F = 2D features. 0 picks from 256 to 1024, by the number of
+	// rows and by how many features a trial fit uses. More is slower, and seldom worse.
 	NumFrequencies int
 	// Workers is the most goroutines to use; below 1 means GOMAXPROCS.
 	Workers int
-	// Seed fixes the frequencies and the rows that are tuned on.
+	// Seed fixes the frequencies and the rows that are tuned on. With few frequencies several
+	// draws are compared, and the Seed in Tuning.Config is that of the best.
 	Seed uint64
 	// Progress is as in [Options].
 	Progress func(Progress)
@@ -33,22 +33,26 @@ type AutoOptions struct {
 type Tuning struct {
 	// Config gives the model's map through rff.New. It applies to raw inputs.
 	Config rff.Config
-	Alpha  float64
+	// Alpha gives the model through [FitRidge] on that map.
+	Alpha float64
 	// ValidationLoss is the mean squared leave-one-out error over all rows and
-	// outputs, with labels coded as ±1. It is a little optimistic, as the length
-	// scales were chosen on some of the same rows.
+	// outputs, with labels coded as ±1. It is a little optimistic, as the kernel
+	// was chosen on some of the same rows.
 	ValidationLoss float64
 }
 
 // AutoRegressor is [FitRidge] with a Gaussian kernel whose length scales, one for
-// each column, are learned from the rows. x needs no scaling. Its choices may improve
-// between releases.
+// each column, are learned from the rows. Neither x nor y needs scaling, and a few wild
+// values in x do no harm. Its choices may improve between releases.
 //
-// On up to 5000 rows it compares common scalings and length scales by leave-one-out
-// error, follows the gradient of the evidence from a few starts, and keeps the
-// result if that clearly helps. It then chooses alpha on all rows.
+// On a sample of the rows, and with few frequencies, it compares common scalings and length
+// scales by leave-one-out error, and follows the gradient of the evidence from a few starts.
+// It keeps the result if that does better on held-out rows, and then chooses alpha and
+// fits all rows. docs/automatic.md has the details.
 //
-// The errors are those of [FitRidge]. Fewer than two rows are rff.ErrShape.
+// The errors are those of [FitRidge]. Fewer than two rows are rff.ErrShape. A sparse x with
+// over 2^17 columns and 2^34 elements, zeros included, is rff.ErrTooLarge. An outlier some
+// 1e14 length scales from 0, which no useful map resolves, is rff.ErrNonFinite.
 func AutoRegressor(ctx context.Context, x, y mat.Matrix, opts AutoOptions) (*Regressor, Tuning, error) {
 	model, tuning, err := autoFit(ctx, x, opts, func(int) (design.Targets, error) { return design.MatrixTargets(y) })
 	if err != nil {
@@ -78,71 +82,51 @@ func autoFit(ctx context.Context, x mat.Matrix, opts AutoOptions, open func(rows
 	if err != nil {
 		return nil, Tuning{}, err
 	}
-	t, err := open(src.Rows)
+	targets, err := open(src.Rows)
 	if err != nil {
 		return nil, Tuning{}, err
 	}
-	cfg := rff.Config{InputDim: src.Cols, NumFrequencies: cmp.Or(opts.NumFrequencies, defaultFrequencies(src.Rows)), Seed: opts.Seed}
-	if err := checkAuto(cfg, src, t); err != nil {
+	if err := checkAuto(src, targets, opts.NumFrequencies); err != nil {
 		return nil, Tuning{}, err
 	}
-	if cfg, err = tune(r, cfg, src, t); err != nil {
+	choice, err := tune.Choose(r, src, targets, opts.NumFrequencies, opts.Seed)
+	if err != nil {
 		return nil, Tuning{}, err
 	}
-
+	cfg := rff.Config{
+		Kernel:   rff.ARD{Kernel: rff.Gaussian{LengthScale: 1}, LengthScales: choice.LengthScales},
+		InputDim: src.Cols, NumFrequencies: choice.Frequencies, Sampling: rff.Sampling(choice.Scheme), Seed: choice.Seed,
+	}
 	m, err := rff.New(cfg)
 	if err != nil {
 		return nil, Tuning{}, err
 	}
-	s, best, err := validate(r, m, x, t)
+	features, err := design.Open(m, x, r.Workers)
 	if err != nil {
 		return nil, Tuning{}, err
 	}
-	solution, err := s.Solve(r, best.alpha)
+	solution, loss, err := choice.Fit(r, design.Data{Features: features, Targets: targets})
 	model, err := fitted(m, solution, err)
 	if err != nil {
 		return nil, Tuning{}, err
 	}
-	return model, Tuning{cfg, best.alpha, best.loss}, nil
+	return model, Tuning{cfg, solution.Alpha, loss}, nil
 }
 
-func defaultFrequencies(rows int) int {
-	switch {
-	case rows <= 500:
-		return 256
-	case rows <= tuningRows:
-		return 512
-	}
-	return 1024
-}
-
-func checkAuto(cfg rff.Config, src *matrix.Source, t design.Targets) error {
-	if err := cmp.Or(t.Match(src.Rows), limit.Map(cfg.InputDim, "NumFrequencies", cfg.NumFrequencies)); err != nil {
+func checkAuto(x *matrix.Source, targets design.Targets, frequencies int) error {
+	frequencies = cmp.Or(frequencies, 1) // the default keeps within the limits
+	if err := cmp.Or(targets.Match(x.Rows), limit.Map(x.Cols, "NumFrequencies", frequencies)); err != nil {
 		return err
 	}
-	if src.Rows < 2 {
+	if x.Rows < 2 {
 		return errs.TooFewRows("x has one row, and tuning needs at least two")
 	}
-	return design.CheckStatistics(2*cfg.NumFrequencies, t.Cols)
+	if x.IsSparse() && x.Cols > wideColumns && int64(x.Rows) > wideElements/int64(x.Cols) {
+		return errs.TooLarge("x is sparse, %d x %d; past %d columns an automatic fit spends as long on a zero as on a value, "+
+			"and its limit is %d elements; drop the empty columns, hash to fewer, or use FitRidge", x.Rows, x.Cols, wideColumns, int64(wideElements))
+	}
+	return design.CheckStatistics(2*frequencies, targets.Cols)
 }
 
-// validate returns the system of some rows, and their best alpha by leave-one-out.
-func validate(r job.Run, m rff.Transformer, x mat.Matrix, t design.Targets) (ridge.System, choice, error) {
-	f, err := design.Open(m, x, r.Workers)
-	if err != nil {
-		return nil, choice{}, err
-	}
-	system, err := ridge.Prepare(r, design.Data{Features: f, Targets: t})
-	if err != nil {
-		return nil, choice{}, err
-	}
-	curve, err := system.LeaveOneOut(r, ridge.Candidates(nil, system.Trace()), false)
-	if err != nil {
-		return nil, choice{}, err
-	}
-	best := curve.Best()
-	return system, choice{curve.Alphas[best], curve.MeanLoss(best), curve.Mistakes[best] * float64(f.Rows)}, nil
-}
-
-// A choice is an alpha with its leave-one-out loss, and for labels the rows given the wrong class.
-type choice struct{ alpha, loss, mistakes float64 }
+// Past wideColumns the map is a Hadamard one, which reads sparse rows as dense.
+const wideColumns, wideElements = 1 << 17, 1 << 34

@@ -2,12 +2,16 @@ package learn_test
 
 import (
 	"math"
+	"os"
+	"reflect"
 	"slices"
 	"testing"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/rff/rff"
+	"github.com/rff/rff/internal/matrix"
 	kit "github.com/rff/rff/internal/testkit"
 	"github.com/rff/rff/learn"
 )
@@ -17,29 +21,6 @@ func relativeError(r *learn.Regressor, x, y *mat.Dense) float64 {
 	miss := kit.Must(r.Predict(nil, x))
 	miss.Sub(miss, y)
 	return mat.Norm(miss, 2) / mat.Norm(y, 2)
-}
-
-func TestTunersGradientIsThatOfTheEvidence(t *testing.T) {
-	x, y := oneTarget(1, 80)
-	unit := newMap(3, 20, 1)
-	loss := func(point []float64) float64 {
-		var scaled mat.Dense
-		scaled.Apply(func(_, j int, v float64) float64 { return v / point[j] }, x)
-		a, signal := accumulate(unit, &scaled, y), 1.0
-		// The evidence at the best noise for this alpha: it is -(Q/s + (n-1) ln s)/2 + c in s, which two values fix.
-		at := func(s float64) float64 {
-			return kit.Must(a.Posterior(t.Context(), learn.PosteriorOptions{SignalVariance: s, NoiseVariance: s * point[3]})).LogEvidence()
-		}
-		misfit := 4*(at(2*signal)-at(signal)) + 2*79*math.Ln2
-		return -at(misfit / 79)
-	}
-	point := []float64{0.8, 2, 1.3, 0.05}
-	for j, got := range kit.Must(learn.EvidenceGradient(unit, x, y, point[:3], point[3])) {
-		const h = 1e-5
-		up, down := slices.Clone(point), slices.Clone(point)
-		up[j], down[j] = point[j]*math.Exp(h), point[j]*math.Exp(-h)
-		kit.Near(t, "a derivative", got, (loss(up)-loss(down))/(2*h), 1e-5)
-	}
 }
 
 // awkward has a timestamp and a tiny column that matter, a constant, and five that do not.
@@ -103,4 +84,114 @@ func TestAutoIgnoresRoundingAndReachesFarColumns(t *testing.T) {
 			t.Errorf("offset %g: scales %v, relative error %g", offset, scales, relativeError(r, x, y))
 		}
 	}
+}
+
+func TestValidationLossIsThatOfLeavingEachRowOut(t *testing.T) {
+	// The last two take the quicker search for alpha, and the space of the rows.
+	for _, c := range []struct{ rows, targets, frequencies int }{{40, 2, 8}, {40, 33, 8}, {20, 1, 24}} {
+		x, y := kit.Normal(1, c.rows, 2), kit.Normal(2, c.rows, c.targets)
+		y.Apply(func(i, k int, e float64) float64 { return float64(1+k) * (math.Sin(x.At(i, 0)) + e/10) }, y)
+		x.Set(3, 1, -9999)
+		model, tuning := autoRegressor(t, x, y, learn.AutoOptions{NumFrequencies: c.frequencies})
+		m, want := kit.Must(rff.New(tuning.Config)), 0.0
+		kit.Close(t, "the model from the Tuning", kit.Must(learn.FitRidge(t.Context(), m, x, y, fixed(tuning.Alpha))).Coefficients(), model.Coefficients(), 0)
+		for i := range c.rows {
+			opts := learn.Options{Alphas: []float64{tuning.Alpha}, Weights: slices.Repeat([]float64{1}, c.rows)}
+			opts.Weights[i] = 0
+			got := kit.Must(kit.Must(learn.FitRidge(t.Context(), m, x, y, opts)).Predict(nil, x))
+			want += math.Pow(floats.Distance(got.RawRowView(i), y.RawRowView(i), 2), 2) / float64(c.rows*c.targets)
+		}
+		kit.Near(t, "ValidationLoss", tuning.ValidationLoss, want, 1e-5*want)
+	}
+}
+
+func TestAutoDoesNotDependOnWorkersOrTheFormOfX(t *testing.T) {
+	kit.SkipUnderRace(t)
+	x, y := awkward(1, 1100)
+	_, want := autoRegressor(t, x, y, learn.AutoOptions{NumFrequencies: 24, Workers: 1})
+	_, got := autoRegressor(t, x, y, learn.AutoOptions{NumFrequencies: 24, Workers: 3})
+	_, sparse := autoRegressor(t, kit.Scattered{M: x}, y, learn.AutoOptions{NumFrequencies: 24})
+	if !reflect.DeepEqual(got, want) || !reflect.DeepEqual(sparse.Config, want.Config) {
+		t.Errorf("got %v on three workers and %v from sparse rows, want %v", got, sparse, want)
+	}
+}
+
+// documents returns sparse rows with three words of their class's ten, and twenty from anywhere.
+func documents(seed uint64, rows, cols int) (x *matrix.Sparse, labels []int) {
+	rnd, x := kit.Rand(seed), new(matrix.Sparse)
+	x.Reset(cols)
+	for i := range rows {
+		var words []matrix.Entry
+		for k := range 23 {
+			col := rnd.IntN(cols)
+			if k < 3 {
+				col = cols / 20 * (10*(i%2) + rnd.IntN(10))
+			}
+			words = append(words, matrix.Entry{Col: col, Value: 1})
+		}
+		x.AppendRow(words)
+		labels = append(labels, i%2)
+	}
+	return x, labels
+}
+
+func TestAutoFitsWideRowsInBoundedMemory(t *testing.T) {
+	if testing.Short() {
+		t.Skip("a wide fit")
+	}
+	rows, cols, frequencies := 200, 1<<14, 128
+	if os.Getenv("RFF_LONG") != "" {
+		rows, cols, frequencies = 500, 1<<20, 0
+	}
+	x, labels := documents(1, rows, cols)
+	var model *learn.Classifier
+	var tuning learn.Tuning
+	var err error
+	bytes := kit.Allocated(func() {
+		model, tuning, err = learn.AutoClassifier(t.Context(), x, labels, learn.AutoOptions{NumFrequencies: frequencies})
+	})
+	kit.Must(0, err)
+	atMost(t, "the GiB allocated in all", float64(bytes)/(1<<30), 1)
+	x, labels = documents(2, 100, cols)
+	mistakes := 0.0
+	for i, label := range kit.Must(model.Predict(nil, x)) {
+		mistakes += math.Abs(float64(label - labels[i]))
+	}
+	atMost(t, "the mistakes in 100, with "+tuning.Config.Sampling.String(), mistakes, 30)
+}
+
+func TestAutoRefusesWhatWouldNotEnd(t *testing.T) {
+	x, labels := documents(1, 1<<12+1, 1<<22)
+	_, _, err := learn.AutoClassifier(t.Context(), x, labels, learn.AutoOptions{})
+	kit.Is(t, err, rff.ErrTooLarge, "hash to fewer")
+
+	prices := make([]int, 10000)
+	for i := range prices {
+		prices[i] = 100000 + 37*i
+	}
+	_, _, err = learn.AutoClassifier(t.Context(), kit.Normal(1, len(prices), 3), prices, learn.AutoOptions{})
+	kit.Is(t, err, rff.ErrTooLarge, "regressor")
+}
+
+func TestAutoFitsManyClasses(t *testing.T) {
+	if testing.Short() {
+		t.Skip("a large fit")
+	}
+	classes, frequencies := 50, 48
+	if os.Getenv("RFF_LONG") != "" {
+		classes, frequencies = 1000, 0
+	}
+	centres := kit.Normal(1, classes, 16)
+	clusters := func(seed uint64, n int) (*mat.Dense, []int) {
+		x, labels := kit.Normal(seed, n, 16), make([]int, n)
+		x.Apply(func(i, j int, e float64) float64 {
+			labels[i] = i % classes
+			return centres.At(i%classes, j) + e/5
+		}, x)
+		return x, labels
+	}
+	x, labels := clusters(2, 10*classes)
+	model, _, err := learn.AutoClassifier(t.Context(), x, labels, learn.AutoOptions{NumFrequencies: frequencies})
+	x, labels = clusters(3, 2*classes)
+	atMost(t, "the error rate", errorRate(kit.Must(model, err), x, labels), 0.02)
 }

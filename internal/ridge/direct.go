@@ -15,9 +15,14 @@ type System interface {
 	// LeaveOneOut returns each row's exact error under the fit to all other rows, averaged
 	// over all rows or, if sampled is set and they far outnumber the features, over a sample.
 	// Generalised cross-validation would be quicker, but fails near n = F and on outliers.
-	LeaveOneOut(r job.Run, alphas []float64, sampled bool) (Curve, error)
+	// visit may be nil.
+	LeaveOneOut(r job.Run, alphas []float64, sampled bool, visit Visitor) (Curve, error)
 	Solve(r job.Run, alpha float64) (Solution, error)
 }
+
+// A Visitor sees by how much a row misses its targets y when it is left out of the fit
+// at alphas[a], and its leverage. It must not keep the slices.
+type Visitor func(row, a int, leverage float64, y, miss []float64)
 
 // Prepare reads the data once, into the smaller of an F x F and an n x n matrix.
 func Prepare(r job.Run, d design.Data) (System, error) {
@@ -39,7 +44,7 @@ func Direct(r job.Run, d design.Data, given []float64) (Solution, error) {
 	}
 	alphas, best := Candidates(given, system.Trace()), 0
 	if len(alphas) > 1 {
-		curve, err := system.LeaveOneOut(r, alphas, len(given) == 0)
+		curve, err := system.LeaveOneOut(r, alphas, len(given) == 0, nil)
 		if err != nil {
 			return Solution{}, err
 		}
@@ -89,7 +94,7 @@ func sampleSize(features int) int { return max(8192, 4*features) }
 
 // LeaveOneOut divides each residual by 1 - wh, for the row's weight w and leverage
 // h = 1/Σw + zᵀ(ZᵀZ + alpha I)⁻¹z. A row's copies are left out with it, so their weights add.
-func (p primal) LeaveOneOut(r job.Run, alphas []float64, sampled bool) (Curve, error) {
+func (p primal) LeaveOneOut(r job.Run, alphas []float64, sampled bool, visit Visitor) (Curve, error) {
 	copies, err := FindCopies(r, p.data)
 	if err != nil {
 		return Curve{}, err
@@ -121,6 +126,9 @@ func (p primal) LeaveOneOut(r job.Run, alphas []float64, sampled bool) (Curve, e
 				y[t], miss[t] = centred+mean[t], (centred-fitted[t])/rest
 			}
 			curve.add(a, d.Weight(first+i)/p.Weight, y, miss)
+			if visit != nil {
+				visit(rowOf(first+i), a, 1-rest, y, miss)
+			}
 		})
 		return r.Report("choose alpha", first+block.Rows, d.Rows)
 	})

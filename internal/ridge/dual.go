@@ -81,7 +81,7 @@ func (s *dual) Solve(r job.Run, alpha float64) (Solution, error) {
 
 // LeaveOneOut is that of the primal system, in which the scaled residuals are alpha a,
 // and 1 - wh is alpha times the diagonal of the inverse, less u's part of it.
-func (s *dual) LeaveOneOut(r job.Run, alphas []float64, _ bool) (Curve, error) {
+func (s *dual) LeaveOneOut(r job.Run, alphas []float64, _ bool, visit Visitor) (Curve, error) {
 	copies, err := FindCopies(r, s.data)
 	if err != nil {
 		return Curve{}, err
@@ -105,6 +105,9 @@ func (s *dual) LeaveOneOut(r job.Run, alphas []float64, _ bool) (Curve, error) {
 			}
 			floats.ScaleTo(miss, alpha/s.Roots[i]/rest, coefs)
 			curve.add(a, weight/total, floats.AddTo(y, s.y.Row(i), s.mean), miss)
+			if visit != nil {
+				visit(i, a, 1-rest, y, miss)
+			}
 		})
 		if err := r.Report("choose alpha", end, s.Rows); err != nil {
 			return Curve{}, err

@@ -54,7 +54,7 @@ func TestWeightedLeaveOneOutAgreesWithBruteForce(t *testing.T) {
 		for i, v := range kit.Normal(3, n, 1).RawMatrix().Data {
 			weights[i], total = math.Exp(v), total+math.Exp(v)
 		}
-		curve := kit.Must(kit.Must(Prepare(r, data(z, y, weights))).LeaveOneOut(r, alphas, false))
+		curve := kit.Must(kit.Must(Prepare(r, data(z, y, weights))).LeaveOneOut(r, alphas, false, nil))
 		for a, alpha := range alphas {
 			var want [2]float64
 			for i := range n {
@@ -72,8 +72,8 @@ func TestWeightedLeaveOneOutAgreesWithBruteForce(t *testing.T) {
 func TestManyTargetsHaveTheLossesThatEachHasAlone(t *testing.T) {
 	r, alphas := job.New(t.Context(), 0), LogSpaced(100, 0.01, 1)
 	z, y := kit.Normal(1, 20, 4), kit.Normal(2, 20, 400) // the alphas then come in groups of two
-	all := kit.Must(kit.Must(Prepare(r, data(z, y, nil))).LeaveOneOut(r, alphas, false))
-	last := kit.Must(kit.Must(Prepare(r, data(z, mat.DenseCopyOf(y.ColView(399)), nil))).LeaveOneOut(r, alphas, false))
+	all := kit.Must(kit.Must(Prepare(r, data(z, y, nil))).LeaveOneOut(r, alphas, false, nil))
+	last := kit.Must(kit.Must(Prepare(r, data(z, mat.DenseCopyOf(y.ColView(399)), nil))).LeaveOneOut(r, alphas, false, nil))
 	for a := range alphas {
 		kit.Near(t, "a loss", all.Losses.Row(a)[399], last.Losses.Row(a)[0], 1e-12)
 	}
@@ -91,7 +91,7 @@ func TestASampleRanksTheAlphasAsAllRowsDo(t *testing.T) {
 		y.Set(i, 0, y.At(i, 0)+z.At(i, 0))
 	}
 	system := kit.Must(Prepare(r, data(z, y, weights)))
-	exact, sampled := kit.Must(system.LeaveOneOut(r, alphas, false)), kit.Must(system.LeaveOneOut(r, alphas, true))
+	exact, sampled := kit.Must(system.LeaveOneOut(r, alphas, false, nil)), kit.Must(system.LeaveOneOut(r, alphas, true, nil))
 	for a := range alphas { // the light half's mean of 4096 squares of variance up to 2 has a deviation of 0.044
 		if got, want := sampled.MeanLoss(a), exact.MeanLoss(a); got == want || math.Abs(got-want) > 4.5*0.044/2 {
 			t.Errorf("at alpha %g the loss is %g on a sample, and %g on all rows", alphas[a], got, want)

@@ -1,0 +1,146 @@
+package tune
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
+)
+
+// Under manyRows, a third of the rows is too little evidence, and each third is held out in turn.
+const fewestRows, manyRows, mostHeldOut = 12, 1000, 2500
+
+// learnScales learns a scale for each column. It returns those, or else the first of the
+// plain trials, as a trial of compareSize.
+//
+// Learned scales flatter the leave-one-out error of the rows that they were fitted to. So a
+// third of the rows is held out of the ascent, and only their errors count.
+func (t *tuner) learnScales(plain []trial) (trial, error) {
+	const stage = "learn length scales"
+	typical := t.typicalRows()
+	if t.width() == 1 || t.isHashed() || len(typical) < fewestRows {
+		return t.try(plain[0].scales, compareSize, 0)
+	}
+	// Short scales reveal columns whose effect is far from linear, which long ones average away.
+	short := trial{scales: longer(t.columns.deviations(), math.Log2(math.Sqrt(float64(t.width()))/3)), score: score{alpha: 1}}
+	starts := append(slices.Clone(plain[:min(2, len(plain))]), short)
+
+	folds, steps := 1, len(starts)*openingSteps+mainSteps
+	if t.y.Rows < manyRows {
+		folds, steps = 3, 3*steps+closingSteps
+	}
+	done := 0
+	count := func() error { done++; return t.run.Report(stage, done, steps) }
+	held := min(t.y.Rows/3, mostHeldOut)
+	baseline, err := t.try(plain[0].scales, compareSize, folds*held)
+	if err != nil {
+		return trial{}, err
+	}
+
+	test := holdOut{margin: 1}
+	if folds > 1 { // the folds share rows, so their standard error is too small
+		test.margin = 2
+	}
+	var learned trial
+	var best *path
+	for fold := range folds {
+		lo, hi := fold*held, (fold+1)*held
+		rows := slices.DeleteFunc(slices.Clone(typical), func(row int) bool { return row >= lo && row < hi })
+		if len(rows) < 2 {
+			continue
+		}
+		p, err := t.newAscent(rows, count).fromBest(starts)
+		if err != nil {
+			return trial{}, err
+		}
+		candidate, err := t.try(p.scales, compareSize, hi)
+		if err != nil {
+			return trial{}, err
+		}
+		if test.add(t.sample, baseline, candidate, lo, hi); best == nil || candidate.criterion < learned.criterion {
+			best, learned = p, candidate
+		}
+		if test.passes(t.isLabels) && exceeds(test.lossGains, 3) { // further folds would not change the verdict
+			break
+		}
+	}
+	if !test.passes(t.isLabels) {
+		learned = baseline
+	} else if folds > 1 {
+		if learned, err = t.continueOn(typical, best, learned, count); err != nil {
+			return trial{}, err
+		}
+	}
+	return learned, t.run.Report(stage, steps, steps)
+}
+
+// continueOn takes a path further on all rows, and returns the better of its trials before and after.
+func (t *tuner) continueOn(rows []int, p *path, before trial, count func() error) (trial, error) {
+	p.scales = slices.Clone(p.scales) // before has them too
+	if err := t.newAscent(rows, count).advance(p, closingSteps, true); err != nil {
+		return trial{}, err
+	}
+	after, err := t.try(p.scales, compareSize, 0)
+	return slices.MinFunc([]trial{after, before}, byCriterion), err
+}
+
+// typicalRows lists those without an outlier, which would swamp the gradient.
+func (s *sample) typicalRows() (rows []int) {
+	for row, outlying := range s.outlying {
+		if !outlying {
+			rows = append(rows, row)
+		}
+	}
+	return rows
+}
+
+// A holdOut is a paired comparison of two trials on held-out rows.
+type holdOut struct {
+	lossGains    []float64 // of each row; their mean is about the fall in the criterion
+	mistakeGains []float64
+	margin       float64 // the standard errors by which the loss must fall
+}
+
+// add counts by how much b improves on a at the rows [lo, hi). Each loss is in units of its
+// mean in the row's group.
+func (h *holdOut) add(s *sample, a, b trial, lo, hi int) {
+	width := a.tally.width
+	sums, counts := [2][]float64{make([]float64, width), make([]float64, width)}, [2]float64{}
+	for row := lo; row < hi; row++ {
+		g := groupOf(s.outlying[row])
+		floats.Add(sums[g], a.tally.rowLosses(row, a.index))
+		floats.Add(sums[g], b.tally.rowLosses(row, b.index))
+		counts[g] += 2
+	}
+	for row := lo; row < hi; row++ {
+		g, before, after := groupOf(s.outlying[row]), a.tally.rowLosses(row, a.index), b.tally.rowLosses(row, b.index)
+		var gain float64
+		for k, sum := range sums[g] {
+			if sum > 0 {
+				gain += (before[k] - after[k]) / sum * counts[g] / float64(width)
+			}
+		}
+		h.lossGains = append(h.lossGains, gain)
+		h.mistakeGains = append(h.mistakeGains, a.tally.mistakes.Row(row)[a.index]-b.tally.mistakes.Row(row)[b.index])
+	}
+}
+
+// passes reports whether the loss falls by the margin, and by that of a few
+// rows in all: between two fits that are nearly constant, a gain can be steady and mean nothing.
+//
+// Learned scales lean on fewer columns, which a classifier should not do for a little less
+// squared error. It must make clearly fewer mistakes, or no more at a far lower loss.
+func (h *holdOut) passes(isLabels bool) bool {
+	const fewRows, farLower = 4, 0.3
+	if floats.Sum(h.lossGains) < fewRows || !exceeds(h.lossGains, h.margin) {
+		return false
+	}
+	return !isLabels || exceeds(h.mistakeGains, 1.5) || stat.Mean(h.lossGains, nil) > farLower && floats.Sum(h.mistakeGains) >= 0
+}
+
+// exceeds reports whether the mean gain is over so many standard errors.
+func exceeds(gains []float64, errors float64) bool {
+	mean, deviation := stat.MeanStdDev(gains, nil)
+	return mean > errors*stat.StdErr(deviation, float64(len(gains)))
+}

@@ -1,0 +1,139 @@
+// Package tune chooses a Gaussian kernel for ridge regression on random features: a
+// length scale for each column, the number of frequencies and alpha. It knows nothing
+// of models. docs/automatic.md describes the method.
+//
+// All but the last step work on a sample of the rows, and on fewer frequencies than
+// the model will have:
+//
+//  1. screen.go compares the usual scalings of the columns by leave-one-out error.
+//  2. ascent.go learns a scale for each column by stochastic ascent of the evidence.
+//  3. holdout.go keeps those scales if they do better on rows that they were not fitted to.
+//  4. trial.go adjusts their common factor, with more rows and frequencies.
+//  5. [Choice.Fit] chooses alpha, and fits all rows.
+package tune
+
+import (
+	"cmp"
+
+	"github.com/rff/rff/internal/design"
+	"github.com/rff/rff/internal/job"
+	"github.com/rff/rff/internal/limit"
+	"github.com/rff/rff/internal/matrix"
+	"github.com/rff/rff/internal/spectral"
+)
+
+// A Choice is a Gaussian kernel for raw rows, and the way to draw its frequencies.
+type Choice struct {
+	LengthScales []float64 // +Inf for a constant column
+	Frequencies  int
+	Scheme       spectral.Scheme
+	Seed         uint64
+
+	outlying []bool  // of each row
+	distinct int     // rows
+	alpha    float64 // the best on the sample
+}
+
+// A size is how many of the sample's rows a step works on, and with how many frequencies.
+type size struct{ rows, frequencies int }
+
+// The sizes of the steps, which a smaller problem lowers. A step costs about 6 rows frequencies² multiply-adds.
+var (
+	screenSize  = size{1000, 128}
+	ascentSize  = size{1200, 160}
+	compareSize = size{4000, 384}
+)
+
+// The range of the default number of frequencies.
+const fewestFrequencies, mostFrequencies = 256, 1024
+
+// A tuner holds what the steps share.
+type tuner struct {
+	*sample
+	run         job.Run
+	seed        uint64 // of the frequencies
+	frequencies int    // the most that the model may have
+}
+
+// Choose tunes on at least two rows x, and their targets. frequencies is the number
+// that the model will have, or 0 to have it chosen too.
+func Choose(r job.Run, x *matrix.Source, targets design.Targets, frequencies int, seed uint64) (Choice, error) {
+	rows, distinct, err := sampleRows(r, x, targets, seed)
+	if err != nil {
+		return Choice{}, err
+	}
+	cols, err := describeColumns(r, x, rows)
+	if err != nil {
+		return Choice{}, err
+	}
+	s, err := newSample(r, x, targets, rows, cols, seed)
+	if err != nil {
+		return Choice{}, err
+	}
+	t := &tuner{s, r, seed, cmp.Or(frequencies, frequenciesFor(distinct, x))}
+	best, err := t.search()
+	if err != nil {
+		return Choice{}, err
+	}
+	if frequencies == 0 && !t.wantsFeatures(best) {
+		t.frequencies = min(t.frequencies, mostFrequencies/2)
+	}
+	return Choice{
+		LengthScales: cols.lengthScales(best.scales), Frequencies: t.frequencies, Scheme: schemeFor(x.Cols, len(cols.varying), t.frequencies),
+		Seed: t.seed, outlying: cols.outlying, distinct: distinct, alpha: best.alpha,
+	}, nil
+}
+
+// search returns the best scales that it finds.
+func (t *tuner) search() (trial, error) {
+	if len(t.columns.varying) == 0 {
+		return trial{score: score{alpha: 1}}, nil
+	}
+	plain, err := t.screen()
+	if err != nil {
+		return trial{}, err
+	}
+	best, err := t.learnScales(plain)
+	if err != nil {
+		return trial{}, err
+	}
+	if best, err = t.redraw(best); err != nil {
+		return trial{}, err
+	}
+	return t.adjust(best)
+}
+
+// fit suits a size to the problem. What a model with few frequencies saves goes to more rows.
+func (t *tuner) fit(s size) size {
+	frequencies := min(s.frequencies, t.frequencies)
+	return size{min(s.rows*s.frequencies/frequencies, t.y.Rows), frequencies}
+}
+
+// denseWeights is the most elements in a matrix of frequencies: 256 MiB.
+const denseWeights = 1 << 25
+
+// frequenciesFor is the most frequencies that repay their cost on so many distinct rows of x.
+func frequenciesFor(rows int, x *matrix.Source) int {
+	frequencies := mostFrequencies
+	switch {
+	case rows <= 500:
+		frequencies = fewestFrequencies
+	case rows <= 1500:
+		frequencies = 2 * fewestFrequencies
+	}
+	if affordable := denseWeights / x.Cols; x.IsSparse() && affordable >= fewestFrequencies {
+		frequencies = min(frequencies, affordable) // only a matrix of frequencies skips the zeros
+	}
+	return min(frequencies, limit.MapSize(x.Cols))
+}
+
+// schemeFor picks the sampling with the least variance for the columns that vary, among those that fit in memory.
+func schemeFor(cols, varying, frequencies int) spectral.Scheme {
+	switch {
+	case frequencies > denseWeights/cols:
+		return spectral.Hadamard
+	case varying > 0 && varying <= 6:
+		return spectral.Halton
+	}
+	return spectral.Orthogonal
+}
