@@ -6,13 +6,10 @@ To write the file, and to check it:
     python testdata/generate/nystroem_fixture.py --check nystroem/testdata/sklearn.json
 """
 
-import argparse
-import json
-import sys
-from pathlib import Path
 from typing import Any
 
 import numpy as np
+from fixture import print_or_check
 from sklearn.kernel_approximation import Nystroem
 
 KERNELS: dict[str, dict[str, Any]] = {
@@ -34,19 +31,5 @@ def build() -> dict[str, Any]:
     return fixture
 
 
-def main() -> None:
-    """Print the fixture, or check a file against it."""
-    parser = argparse.ArgumentParser(description="scikit-learn's Nystroem estimates")
-    parser.add_argument("--check", type=Path, metavar="FILE", help="compare instead of printing")
-    path = parser.parse_args().check
-    if path is None:
-        json.dump(build(), sys.stdout, separators=(",", ":"), default=lambda array: array.tolist())
-        return
-    saved = json.loads(path.read_text())
-    for name, values in build().items():
-        np.testing.assert_allclose(values, saved[name], rtol=0, atol=1e-10, err_msg=name)
-    print(f"scikit-learn reproduces {path}")
-
-
 if __name__ == "__main__":
-    main()
+    print_or_check(build())

@@ -1,21 +1,21 @@
 """Print learn/testdata/weighted.json: scikit-learn's fits with sample_weight.
 
-The rows and features are those of sklearn_fixture.json, whose path is the argument.
+The rows and features are those of sklearn_fixture.json. --check FILE compares instead.
 """
 
-import json
-import sys
-from pathlib import Path
 from typing import Any
 
 import numpy as np
+import sklearn_fixture
+from fixture import print_or_check
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.utils.class_weight import compute_sample_weight
 
 
-def build(train: dict[str, Any]) -> dict[str, Any]:
+def build() -> dict[str, Any]:
     """Fit each model with uneven weights, a tenth of them 0."""
-    z = np.array(train["Z"])
+    train = sklearn_fixture.build()["train"]
+    z = train["Z"]
     weights = np.random.default_rng(11).lognormal(size=len(z)).round(3)
     weights[::10] = 0
     ridge = Ridge(alpha=0.1).fit(z, train["y_regression"], sample_weight=weights)
@@ -29,5 +29,4 @@ def build(train: dict[str, Any]) -> dict[str, Any]:
 
 
 if __name__ == "__main__":
-    rows = json.loads(Path(sys.argv[1]).read_text())["train"]
-    json.dump(build(rows), sys.stdout, separators=(",", ":"), default=lambda array: array.tolist())
+    print_or_check(build())
