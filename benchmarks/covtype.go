@@ -8,8 +8,10 @@ import (
 )
 
 var covtypeTable = report.Table{
-	Labels:  []string{"model", "size", "threads"},
-	Columns: []report.Column{report.Show("fit", report.Seconds), report.Show("fit memory", report.Bytes), report.Show("test error", report.Percent)},
+	Labels: []string{"model", "size"},
+	Columns: []report.Column{
+		threadsColumn, report.Show("fit", report.Seconds), report.Show("fit memory", report.Bytes), report.Show("test error", report.Percent),
+	},
 }
 
 // covtypeJob tells cover type 2 from the rest with each kind of map, at several sizes.
@@ -76,7 +78,8 @@ func (s *session) fitCovtype(fits ...covtypeFit) error {
 			return err
 		}
 		if len(results) > 0 {
-			row := s.record(results, model, fit.size, fit.Threads)
+			row := s.record(results, model, fit.size)
+			row.Set("threads", float64(fit.Threads))
 			row.Set("test error", set.Error(results["fit"].Values))
 			recordMemory(row, results, "fit")
 		}

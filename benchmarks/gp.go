@@ -12,9 +12,11 @@ import (
 var gpJob = job{
 	name: "gp", run: runGP,
 	tables: []table{{"gp", report.Table{
-		Labels: []string{"rows", "threads"},
-		Columns: append(report.Times("scikit-learn", "rff"), sklearnRatio, report.Show("scikit-learn error", report.Percent),
-			report.Show("rff error", report.Percent), report.Show("rff memory", report.Bytes)),
+		Labels: []string{"rows"},
+		Columns: []report.Column{
+			threadsColumn, report.Show("scikit-learn", report.Seconds), report.Show("rff", report.Seconds), sklearnRatio,
+			report.Show("scikit-learn error", report.Percent), report.Show("rff error", report.Percent), report.Show("rff memory", report.Bytes),
+		},
 	}}},
 }
 
@@ -39,7 +41,8 @@ func runGP(s *session) error {
 		if err != nil {
 			return err
 		}
-		row := s.record(results, c.name, c.threads)
+		row := s.record(results, c.name)
+		row.Set("threads", float64(c.threads))
 		recordMemory(row, results, "rff")
 		for name, r := range results {
 			row.Set(name+" error", set.Error(r.Values))

@@ -83,6 +83,9 @@ func (s *session) effort(e float64) float64 {
 // mostThreads is for work that is timed with only one number of threads.
 func (s *session) mostThreads() int { return slices.Max(s.threads) }
 
+// threadsColumn is for such work. As a figure and not a label, a later run replaces it.
+var threadsColumn = report.Show("threads", report.Exact)
+
 // record adds a row with the time of each result, and returns it for more figures.
 func (s *session) record(results map[string]harness.Result, labels ...any) report.Row {
 	row := report.Row{Figures: map[string]float64{}}

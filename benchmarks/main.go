@@ -134,7 +134,8 @@ func runJob(s *session, j job, out io.Writer) error {
 			fmt.Fprintf(out, "%s\n\n%s\n", t.name, t.Markdown(s.rows))
 		}
 	}
-	fmt.Fprintf(out, "%s; best of %d; %s; took %.0f s.\n\n", result.Machine, s.Rounds, strings.Join(result.Versions, ", "), time.Since(start).Seconds())
+	fmt.Fprintf(out, "%s; best of %d; took %.0f s.\n\n",
+		strings.Join(append([]string{result.Machine}, result.Versions...), "; "), s.Rounds, time.Since(start).Seconds())
 	if s.publish {
 		err = errors.Join(err, keep(j.name, result, s.partial || err != nil))
 	}

@@ -44,7 +44,7 @@ var tablesJob = job{
 var autoJob = job{
 	name: "auto", run: runAuto,
 	tables: []table{{"auto", report.Table{
-		Labels: []string{"data", "threads"}, Columns: append([]report.Column{report.Show("test error", report.Percent)}, totalTimes("fit")...),
+		Labels: []string{"data"}, Columns: append([]report.Column{threadsColumn, report.Show("test error", report.Percent)}, totalTimes("fit")...),
 	}}},
 }
 
@@ -141,7 +141,9 @@ func runAuto(s *session) error {
 		}
 		results, err := s.Compare(&harness.Problem{Matrices: set.Numeric().Matrices()}, predicts(set), e)
 		if err == nil {
-			s.record(results, name, e.Threads).Set("test error", set.Error(results["fit"].Values))
+			row := s.record(results, name)
+			row.Set("threads", float64(e.Threads))
+			row.Set("test error", set.Error(results["fit"].Values))
 		}
 		return err
 	})

@@ -13,7 +13,7 @@ func mapsPanels() ([]*plot.Plot, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := newPlot("Forest cover, type 2 against the rest: 80,000 rows, "+fits[0].Case[2]+" threads", "seconds to fit", "test error, %")
+	p := newPlot("Forest cover, type 2 against the rest: 80,000 rows", "seconds to fit", "test error, %")
 	for i, model := range []string{"Fourier", "Nystroem", "binning", "trained", "LightGBM"} {
 		var points plotter.XYLabels
 		for _, fit := range fits {
@@ -42,6 +42,7 @@ func mapsPanels() ([]*plot.Plot, error) {
 		p.Legend.Add(model, line, dots)
 	}
 	p.X.Scale, p.X.Tick.Marker, p.Legend.Top = plot.LogScale{}, ticksAt(0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 50, 100), true
+	p.Y.Tick.Marker = ticksAt(4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26)
 	p.X.Min, p.X.Max, p.Y.Min, p.Y.Max = p.X.Min/1.1, 1.5*p.X.Max, p.Y.Min-1, p.Y.Max+1
 	return []*plot.Plot{p}, nil
 }
