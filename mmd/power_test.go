@@ -132,8 +132,8 @@ func TestFineShapeIsFoundWhereTheMedianScaleIsBlind(t *testing.T) {
 	}
 }
 
-// TestPowerStudy gives the table in docs/drift.md. The changes are sized so that the exact
-// test finds about half, where a loss shows most. A difference has a deviation of about 1.3 points.
+// TestPowerStudy gives the table in docs/drift.md. The changes are sized so that
+// neither test finds nearly all or none, which would hide a loss.
 func TestPowerStudy(t *testing.T) {
 	kit.SkipUnlessLong(t)
 	for _, c := range []struct {

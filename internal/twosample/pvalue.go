@@ -8,7 +8,7 @@ import (
 
 // handicap is subtracted from the scores of every map but the first, in deviations.
 // Without it, trying five scales loses up to 10 points of power against the first alone
-// where that one is best, as it is for a shift. With it the loss is about 2 points.
+// where that one is best, as it is for a shift. With it the loss is about 3 points.
 const handicap = 1
 
 // PValue tests the largest of the maps' statistics, each standardised over all its
