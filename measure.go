@@ -45,10 +45,10 @@ func Audit(ctx context.Context, m Transformer, k Evaluator, x mat.Matrix) (Accur
 // typical rows are enough; the promise is for these rows, and others fare a little
 // worse.
 //
-// cfg.NumFrequencies caps the search. If it is 0 the cap, which bounds the memory, is
-// 2^22, lowered towards 4096 to keep d*D within 2^25 unless the sampling is [Hadamard].
-// Calibrate gives up with [ErrTooLarge] as soon as the errors show that the cap is too
-// low. It gives up with [ErrParameter] on an error that stops falling, or that chance
+// cfg.NumFrequencies, if set, caps the search and so its memory, which is that of two maps.
+// Calibrate gives up with [ErrTooLarge] as soon as the errors show that the cap, or the
+// library's limit, is too low.
+// It gives up with [ErrParameter] on an error that stops falling, or that chance
 // cannot explain: then the kernel's Sample and Eval disagree, or eps is under what
 // rounding or the sampling's bias allows.
 func Calibrate(ctx context.Context, cfg Config, x mat.Matrix, eps float64) (*FeatureMap, error) {

@@ -23,13 +23,13 @@ type Calibration[M maps.Map] struct {
 	InputDim int
 	X        mat.Matrix
 	Eps      float64
-	Cap      int // on the number of frequencies; 0 for the default
+	Cap      int // on the number of frequencies; 0 for the library's limit
 }
 
 // Run grows the map until it passes, and then shrinks it by bisection.
 func (c Calibration[M]) Run(ctx context.Context) (best M, err error) {
 	s := search[M]{Calibration: c, ctx: ctx, most: limit.MapSize(c.InputDim)}
-	s.most = min(s.most, cmp.Or(c.Cap, defaultCap(c.Scheme, c.InputDim)))
+	s.most = min(s.most, cmp.Or(c.Cap, s.most))
 	failed, err := s.grow()
 	if err == nil {
 		err = s.shrink(failed)
@@ -38,16 +38,6 @@ func (c Calibration[M]) Run(ctx context.Context) (best M, err error) {
 		return best, err
 	}
 	return s.best, nil
-}
-
-// defaultCap keeps a search, which holds two maps at a time, within about 2 GiB, but
-// allows an ordinary number of frequencies at any width.
-func defaultCap(scheme spectral.Scheme, dim int) int {
-	const frequencies, weights, ordinary = 1 << 22, 1 << 25, 1 << 12
-	if scheme == spectral.Hadamard { // which stores no weights
-		return frequencies
-	}
-	return min(frequencies, max(ordinary, weights/dim))
 }
 
 // A trial is a size that failed.

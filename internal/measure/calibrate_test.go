@@ -1,6 +1,7 @@
 package measure_test
 
 import (
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"testing"
@@ -9,6 +10,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/rff/rff"
+	"github.com/rff/rff/internal/limit"
 	"github.com/rff/rff/internal/measure"
 	"github.com/rff/rff/internal/spectral"
 	kit "github.com/rff/rff/internal/testkit"
@@ -114,13 +116,9 @@ func TestCalibrateDoesNotGiveUpOnAnUnluckyError(t *testing.T) {
 	}
 }
 
-func TestCalibrateHasADefaultCap(t *testing.T) {
-	for _, c := range []struct {
-		d    int
-		s    rff.Sampling
-		want string
-	}{{1, rff.IID, "cap is 4194304"}, {1024, rff.IID, "cap is 32768"}, {10000, rff.IID, "cap is 4096"}, {16, rff.Hadamard, "cap is 4194304"}} {
-		_, err := rff.Calibrate(t.Context(), rff.Config{Kernel: unit, InputDim: c.d, Sampling: c.s}, kit.Normal(1, 3, c.d), 1e-6)
-		kit.Is(t, err, rff.ErrTooLarge, c.want)
+func TestCalibrateSearchesUpToTheLibrarysLimit(t *testing.T) {
+	for _, d := range []int{1, 1024} {
+		_, err := rff.Calibrate(t.Context(), rff.Config{Kernel: unit, InputDim: d}, kit.Normal(1, 3, d), 1e-7)
+		kit.Is(t, err, rff.ErrTooLarge, fmt.Sprint("cap is ", limit.MapSize(d)))
 	}
 }
