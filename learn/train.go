@@ -55,7 +55,7 @@ type Training struct {
 // TrainRegressor fits a raw table with no settings. It learns the frequencies of a Fourier
 // map, and a monotone curve for each column, by gradient steps, and chooses the regularisation
 // on held-out rows. docs/tables.md has the method, its results and its limits. Its choices
-// may improve between releases. Under 300 rows it also tries [AutoRegressor] on the encoded
+// may improve between releases. Under 300 rows it also tries the kernel of [AutoRegressor] on the encoded
 // table, and keeps that if it is clearly better on held-out rows.
 //
 // x is read as by a [pipeline.Encoder]: it needs no scaling, NaN is a missing value, and it may
@@ -72,7 +72,6 @@ func TrainRegressor(ctx context.Context, x, y mat.Matrix, opts TrainOptions) (*R
 	if p.Y, err = openTargets(y, p.Rows); err != nil {
 		return nil, Training{}, err
 	}
-	p.ChooseKernel = opts.chooseKernel
 	model, training, err := trainModel(r, p)
 	if err != nil {
 		return nil, Training{}, err
@@ -143,7 +142,7 @@ func (opts TrainOptions) open(ctx context.Context, x mat.Matrix) (job.Run, *trai
 		return r, nil, errs.TooFewRows("x has one row that counts, and training needs at least two")
 	}
 	return r, &train.Problem{
-		Rows: rows, Categorical: opts.Categorical, Weights: opts.Weights,
+		Rows: rows, Categorical: opts.Categorical, Weights: opts.Weights, ChooseKernel: opts.chooseKernel,
 		Frequencies: opts.NumFrequencies, Effort: opts.Effort, Workers: parallel.Workers(opts.Workers), Seed: opts.Seed,
 	}, nil
 }

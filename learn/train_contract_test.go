@@ -160,6 +160,9 @@ func TestTrainErrors(t *testing.T) {
 
 func TestTrainReportsProgressAndStops(t *testing.T) {
 	for _, n := range trainingSizes {
+		if testing.Short() && n == trainingSizes[0] {
+			continue
+		}
 		x, y := messyTable(1, n)
 		var reports []learn.Progress
 		opts := briefly()

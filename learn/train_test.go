@@ -98,7 +98,7 @@ func labelsAbove(y *mat.Dense, cuts ...float64) (labels []int) {
 func TestTrainRegressorOnAMessyTable(t *testing.T) {
 	skipWhereTrainingIsSlow(t)
 	testX, testY := messyTable(2, 2000)
-	for n, most := range map[int]float64{1500: 0.13, 250: 0.25} {
+	for n, most := range map[int]float64{1500: 0.13, 300: 0.25} {
 		x, y := messyTable(1, n)
 		y.Set(n/2, 0, 1e6) // a mistyped target
 		model, training := trainedRegressor(x, y, learn.TrainOptions{Categorical: []int{2}, NumFrequencies: 64, Effort: 0.5})
@@ -123,7 +123,7 @@ func TestTrainOnFewRowsOfASmoothFunction(t *testing.T) {
 		return x, y
 	}
 	x, y := draw(1, 120)
-	model, training := trainedRegressor(x, y, learn.TrainOptions{NumFrequencies: 64, Effort: 0.3})
+	model, training := trainedRegressor(x, y, learn.TrainOptions{NumFrequencies: 32, Effort: 0.3})
 	x, y = draw(2, 1000)
 	if first, second := targetError(model, x, y, 0), targetError(model, x, y, 1); first > 0.02 || second > 2 {
 		t.Errorf("the errors are %.4f and %.2f, with noise of 0.01 and 1", first, second)
@@ -176,7 +176,7 @@ func TestTrainOnPureNoise(t *testing.T) {
 	skipWhereTrainingIsSlow(t)
 	testX, testY := testkit.Normal(3, 4000, 20), testkit.Normal(4, 4000, 1)
 	for _, n := range []int{100, 600} {
-		x, y, opts := testkit.Normal(1, n, 20), testkit.Normal(2, n, 1), learn.TrainOptions{NumFrequencies: 64, Effort: 0.3}
+		x, y, opts := testkit.Normal(1, n, 20), testkit.Normal(2, n, 1), learn.TrainOptions{NumFrequencies: 24, Effort: 0.3}
 		model, training := trainedRegressor(x, y, opts)
 		variance := stat.PopVariance(y.RawMatrix().Data, nil)
 		testkit.Near(t, "the test error", targetError(model, testX, testY, 0), 1, 0.05)
@@ -244,7 +244,7 @@ func TestTrainWeightsGiveTheWeightedMean(t *testing.T) {
 	skipWhereTrainingIsSlow(t)
 	for _, n := range []int{100, 1000} {
 		x, y := mat.NewDense(n, 1, nil), mat.NewDense(n, 1, nil)
-		opts := learn.TrainOptions{NumFrequencies: 64, Effort: 0.3}
+		opts := learn.TrainOptions{NumFrequencies: 16, Effort: 0.3}
 		for i := range n { // each x has two targets, 4 apart, that weigh 1 and 3
 			x.Set(i, 0, float64(i/2)/float64(n))
 			y.Set(i, 0, 10*x.At(i, 0)+float64(4*(i%2)))

@@ -28,7 +28,7 @@ type Kernel struct {
 	Alpha       float64
 }
 
-// A smallTable is all the rows, encoded, with their standardised targets and their weights.
+// A smallTable is all the rows, encoded, with their targets for least squares and their weights.
 type smallTable struct {
 	x, y    matrix.View
 	weights []float64
@@ -68,7 +68,7 @@ func (p *Problem) fitExact(r job.Run, d *dataset, splits []split, pilot *verdict
 	for k, gain := range v.calibration {
 		mean, deviation := d.targets.units(k)
 		floats.Scale(gain*deviation, solution.Coef.Row(k))
-		solution.Intercepts[k] = mean + gain*deviation*solution.Intercepts[k]
+		solution.Intercepts[k] = mean + deviation*v.apply(k, solution.Intercepts[k], d.targets.prior)
 	}
 	return &Function{encoding, kernel.Frequencies, solution.Coef, solution.Intercepts}, v, nil
 }
@@ -128,14 +128,32 @@ func (p *Problem) gather(e *table.Encoding, t *targets) (smallTable, error) {
 			return all, err
 		}
 		e.Row(all.x.Row(i), values)
-		y, err := t.y.FiniteBlock(at, at+1, &buf)
-		if err != nil {
+		if err := t.leastSquares(all.y.Row(i), at, &buf); err != nil {
 			return all, err
-		}
-		for k, s := range t.scales {
-			all.y.Row(i)[k] = s.standard(y.Data[k])
 		}
 		all.weights = append(all.weights, t.weight(at))
 	}
 	return all, nil
+}
+
+// leastSquares writes what the exact fit aims at in a row of the matrix. For a label that
+// is ±labelScore, which the calibration then turns into logits.
+func (t *targets) leastSquares(dst []float64, row int, buf *[]float64) error {
+	const labelScore = 3
+	if t.classes > 0 {
+		for k := range dst {
+			if dst[k] = -labelScore; k+t.classes-t.outputs == t.classOf(row) {
+				dst[k] = labelScore
+			}
+		}
+		return nil
+	}
+	y, err := t.y.FiniteBlock(row, row+1, buf)
+	if err != nil {
+		return err
+	}
+	for k, s := range t.scales {
+		dst[k] = s.standard(y.Data[k])
+	}
+	return nil
 }

@@ -32,6 +32,7 @@ const (
 	// The last run is finalLength pilots long, times its headroom over unitHeadroom if that is more.
 	finalLength  = 1.3
 	unitHeadroom = 0.05
+	manyRows     = 10000
 )
 
 func (p *plan) size() float64 { return float64(p.rows) / unitRows }
@@ -79,16 +80,21 @@ func (p *plan) splits(order []int32) []split {
 // Where training does, it is one wide network, which runs for longer and from higher frequencies.
 // That can far outdo the pilot, so a table that can spare them holds rows out to judge it by.
 func (p *plan) final(c choice, order []int32) (recipe, split) {
-	root := math.Sqrt(p.size())
-	r := p.recipe(c.rung, c.band, finalLength*min(max(c.headroom/unitHeadroom, 1), max(2, root)))
-	if c.headroom < 2*unitHeadroom {
+	const wideBandwidth, parts, plenty = 3, 20, 2000
+	root, enough := math.Sqrt(p.size()), 2*unitHeadroom
+	if p.rows >= manyRows { // a wide network has little to overfit
+		enough = unitHeadroom
+	}
+	length := min(max(c.headroom/unitHeadroom, 1), max(2, root))
+	if c.headroom < enough {
+		r := p.recipe(c.rung, c.band, finalLength*length)
 		if r.frequencies%memberFrequencies == 0 {
 			r.members = r.frequencies / memberFrequencies
 		}
 		return r, split{training: order}
 	}
-	const wideBandwidth, leastRows, parts, plenty = 3, 10000, 20, 2000
-	if r.bandwidth = max(r.bandwidth, min(root, wideBandwidth)); p.rows < leastRows {
+	r := p.recipe(c.rung, c.band, finalLength*max(length, min(0.6*root, 4))) // headroom is a noisy measure
+	if r.bandwidth = max(r.bandwidth, min(root, wideBandwidth)); p.rows < manyRows || c.headroom < 2*unitHeadroom {
 		return r, split{training: order}
 	}
 	return r, holdOut(order, 0, max(parts, len(order)/plenty))

@@ -58,15 +58,16 @@ type choice struct {
 
 func (s *search) choose() (choice, error) {
 	s.trials = map[candidate]*verdict{}
-	for start := (candidate{}); ; {
+	for start, headroom := (candidate{}), 0.0; ; {
 		c, higher, err := s.climb(start)
 		if err != nil {
 			return choice{}, err
 		}
+		c.headroom = max(c.headroom, headroom)
 		if higher.band == c.band || !(s.trials[higher].loss < (1-bandGain)*c.loss) {
 			return c, s.run.Report("search", maxRounds, maxRounds)
 		}
-		start = higher
+		start, headroom = higher, c.headroom
 	}
 }
 

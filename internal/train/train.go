@@ -33,7 +33,7 @@ type Problem struct {
 	Classes int               // or else their number
 	ClassOf func(row int) int // from 0
 
-	// ChooseKernel, for a regression, tunes ridge regression on a few encoded rows. It may be nil.
+	// ChooseKernel tunes ridge regression on a few encoded rows. It may be nil.
 	ChooseKernel func(r job.Run, x, y matrix.View) (Kernel, error)
 
 	Frequencies int     // 0 picks a default

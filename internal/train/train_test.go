@@ -176,6 +176,16 @@ func TestGradientsMatchFiniteDifferences(t *testing.T) {
 	}
 }
 
+func TestExactFitAimsAtTheScoresOfItsClass(t *testing.T) {
+	for classes, want := range map[int][]float64{2: {-3, 3, -3, 3}, 3: {3, -3, -3, -3, 3, -3, -3, -3, 3, 3, -3, -3}} {
+		p := mixedProblem(4, classes)
+		d := testkit.Must(p.open(context.Background()))
+		if got := testkit.Must(p.gather(d.encoding, d.targets)).y.Data; !slices.Equal(got, want) {
+			t.Errorf("%d classes: got %v, want %v", classes, got, want)
+		}
+	}
+}
+
 func TestWorkersChangeNoBits(t *testing.T) {
 	d := testkit.Must(mixedProblem(100, 3).open(context.Background()))
 	fit := func(workers int) Function {
