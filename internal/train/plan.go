@@ -77,8 +77,9 @@ func (p *plan) splits(order []int32) []split {
 // final returns the recipe of the model itself, and its rows.
 //
 // Where noise limits the fit, it is an ensemble of networks like the pilot, on all the rows.
-// Where training does, it is one wide network, which runs for longer and from higher frequencies.
-// That can far outdo the pilot, so a table that can spare them holds rows out to judge it by.
+// Where training does, it is one wide network, which runs for longer. With much headroom it
+// starts from higher frequencies, and can far outdo the pilot, so a table that can spare
+// them holds rows out to judge it by.
 func (p *plan) final(c choice, order []int32) (recipe, split) {
 	const wideBandwidth, parts, plenty = 3, 20, 2000
 	root, enough := math.Sqrt(p.size()), 2*unitHeadroom
@@ -94,7 +95,10 @@ func (p *plan) final(c choice, order []int32) (recipe, split) {
 		return r, split{training: order}
 	}
 	r := p.recipe(c.rung, c.band, finalLength*max(length, min(0.6*root, 4))) // headroom is a noisy measure
-	if r.bandwidth = max(r.bandwidth, min(root, wideBandwidth)); p.rows < manyRows || c.headroom < 2*unitHeadroom {
+	if c.headroom < 2*unitHeadroom {
+		return r, split{training: order}
+	}
+	if r.bandwidth = max(r.bandwidth, min(root, wideBandwidth)); p.rows < manyRows {
 		return r, split{training: order}
 	}
 	return r, holdOut(order, 0, max(parts, len(order)/plenty))
