@@ -128,6 +128,15 @@ func (opts Options) open(ctx context.Context, m rff.Transformer, x mat.Matrix) (
 	return r, f, err
 }
 
+// checkSearch refuses weights so small that the alphas to match them would underflow.
+func (opts Options) checkSearch(f *design.Features) error {
+	const least = 1e-100
+	if most := f.Weight(f.Heaviest()); most < least && len(opts.alphas()) != 1 {
+		return errs.Parameter("the largest of the Weights is %g, and a search for alpha needs at least %g; scale them up, or give one alpha", most, least)
+	}
+	return nil
+}
+
 func errZero(name string) error {
 	return errs.Parameter("the %s is nil or a zero value; get one from a constructor, a fit or UnmarshalBinary", name)
 }

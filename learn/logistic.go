@@ -38,6 +38,9 @@ func fitLogistic(ctx context.Context, m rff.Transformer, x mat.Matrix, labels []
 	if slices.Contains(opts.Alphas, 0) {
 		return nil, errs.Parameter("Alphas holds 0, at which logistic regression need not converge; use a small positive alpha")
 	}
+	if err := opts.checkSearch(f); err != nil {
+		return nil, err
+	}
 	class := make([]int32, f.Rows)
 	for i := range class {
 		k, _ := slices.BinarySearch(classes, labels[f.InputRow(i)])

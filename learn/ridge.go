@@ -1,6 +1,7 @@
 package learn
 
 import (
+	"cmp"
 	"context"
 
 	"gonum.org/v1/gonum/mat"
@@ -58,7 +59,7 @@ func FitRidgeClassifier(ctx context.Context, m rff.Transformer, x mat.Matrix, la
 }
 
 func (opts Options) fitRidge(r job.Run, m rff.Transformer, d design.Data) (*linear, error) {
-	if err := d.Targets.Match(d.Input.Rows); err != nil {
+	if err := cmp.Or(d.Targets.Match(d.Input.Rows), opts.checkSearch(d.Features)); err != nil {
 		return nil, err
 	}
 	var solution ridge.Solution

@@ -13,9 +13,10 @@ const Budget = 512 << 20
 
 // A cache holds the first blocks of Z, in one of the two forms.
 type cache struct {
-	dense      matrix.View
-	sparse     []*sparseBlock
-	sparseRows int // in a block
+	dense        matrix.View
+	sparse       []*sparseBlock
+	sparseRows   int            // in a block
+	sparseOrigin []matrix.Entry // the nonzeros of the Origin of sparse features
 
 	// A subset of features that are kept whole copies its rows from them.
 	parent   matrix.View
@@ -53,14 +54,14 @@ func (f *Features) Keep(r job.Run, budget int) error {
 		return f.keepSparse(r, budget)
 	}
 	if f.Origin == nil {
-		first := matrix.New(1, f.Cols)
-		if err := f.Fill(first, 0); err != nil {
+		origin, row := matrix.New(1, f.Cols), f.Heaviest()
+		if err := f.Fill(origin, row); err != nil {
 			return err
 		}
-		if err := f.squarable(first, 0); err != nil {
+		if err := f.squarable(origin, row); err != nil {
 			return err
 		}
-		f.Origin = first.Data
+		f.Origin = origin.Data
 	}
 	rows := f.Rows
 	if most := budget / 8 / f.Cols; rows > most {

@@ -21,8 +21,8 @@ import (
 type Features struct {
 	Rows, Cols int
 	Weights    []float64 // of each row; nil is all ones
-	// Origin, which Keep sets for dense features, is subtracted from every row, so
-	// that products keep their digits where a feature is far from 0.
+	// Origin, which Keep sets, is subtracted from every row, so that products keep
+	// their digits where a feature is far from 0. nil is all zeros.
 	Origin []float64
 
 	Map   maps.Handle
@@ -73,7 +73,7 @@ func (f *Features) renumber(err error, first int) error {
 type scratch struct {
 	input, row, features, scores []float64
 	sparse, sparseRow, nonzeros  matrix.Sparse
-	entries                      []matrix.Entry
+	entries, shifted             []matrix.Entry
 	compressed                   sparseBlock
 	single                       singleBlock
 	narrowInput, narrowFeatures  []float32

@@ -15,9 +15,10 @@ import (
 // F x F matrix SᵀS of the Statistics.
 type RowSpace struct {
 	*Features
-	Mean  []float64
-	Roots []float64   // of the weights
-	Gram  matrix.View // the lower triangle of SSᵀ
+	Mean    []float64
+	Squares []float64   // the diagonal of SᵀS
+	Roots   []float64   // of the weights
+	Gram    matrix.View // the lower triangle of SSᵀ
 }
 
 // RowSpace forms SSᵀ from pairs of blocks, so it holds no more features than Keep did and two blocks.
@@ -27,7 +28,7 @@ func (f *Features) RowSpace(r job.Run) (*RowSpace, error) {
 		s.Roots[i] = math.Sqrt(f.Weight(i))
 	}
 	var err error
-	if s.Mean, _, err = f.ColumnMoments(r); err != nil {
+	if s.Mean, s.Squares, err = f.ColumnMoments(r); err != nil {
 		return nil, err
 	}
 	step := min(768, max(1, (1<<24)/f.Cols))

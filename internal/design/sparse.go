@@ -112,6 +112,9 @@ func (z *sparseBlock) addMoments(sums, squares []float64, weight func(int) float
 func (f *Features) keepSparse(r job.Run, budget int) error {
 	const together = 4 // blocks that are computed before the budget is looked at
 	var probe scratch
+	if err := f.setSparseOrigin(&probe); err != nil {
+		return err
+	}
 	if err := f.sparseRowsOf(&probe, 0, min(f.Rows, 16)); err != nil {
 		return err
 	}
@@ -140,6 +143,42 @@ func (f *Features) keepSparse(r job.Run, budget int) error {
 	return r.Report("features", f.blocks(), f.blocks())
 }
 
+// setSparseOrigin takes only a row's large features, such as a time beside the cells of
+// a binning, as each costs an entry in every row.
+func (f *Features) setSparseOrigin(s *scratch) error {
+	const large = 1000
+	if f.Origin != nil {
+		return nil
+	}
+	row := f.Heaviest()
+	if err := f.sparseRowsOf(s, row, row+1); err != nil {
+		return err
+	}
+	for _, e := range s.nonzeros.Row(0) {
+		if math.Abs(e.Value) > large {
+			if f.Origin == nil {
+				f.Origin = make([]float64, f.Cols)
+			}
+			f.Origin[e.Col], f.sparseOrigin = e.Value, append(f.sparseOrigin, e)
+		}
+	}
+	return nil
+}
+
+// appendDifference appends the entries of a - b to dst. All are in the order of their columns.
+func appendDifference(dst, a, b []matrix.Entry) []matrix.Entry {
+	for _, e := range b {
+		for len(a) > 0 && a[0].Col < e.Col {
+			dst, a = append(dst, a[0]), a[1:]
+		}
+		if e.Value = -e.Value; len(a) > 0 && a[0].Col == e.Col {
+			e.Value, a = a[0].Value+e.Value, a[1:]
+		}
+		dst = append(dst, e)
+	}
+	return append(dst, a...)
+}
+
 // computeSparse sets z to block b.
 func (f *Features) computeSparse(s *scratch, z *sparseBlock, b int) error {
 	err := f.sparseRowsOf(s, b*f.sparseRows, min((b+1)*f.sparseRows, f.Rows))
@@ -160,6 +199,9 @@ func (f *Features) sparseRowsOf(s *scratch, i0, i1 int) error {
 			if !(math.Abs(e.Value) <= MaxValue) {
 				return tooLarge("the map's output", f.InputRow(i), e.Col, e.Value)
 			}
+		}
+		if f.sparseOrigin != nil {
+			s.entries, s.shifted = appendDifference(s.shifted[:0], s.entries, f.sparseOrigin), s.entries
 		}
 		s.nonzeros.AppendRow(s.entries)
 		return nil

@@ -25,8 +25,8 @@ type Statistics struct {
 	Rows              int64
 	Weight            float64 // of all rows
 
-	// The mean is Origin + Offset. The origin is the first row, so that the
-	// offset keeps its digits and a constant column centres to exact zeros.
+	// The mean is Origin + Offset. The origin is a row that has weight, or an earlier mean,
+	// so that the offset keeps its digits and a constant column centres to exact zeros.
 	Origin, Offset []float64
 
 	Cross   matrix.View // the lower triangle of ZᵀZ, above YᵀZ
@@ -137,16 +137,14 @@ func (s *Statistics) Centre(block matrix.View) {
 // all ones. It leaves each row less the block's mean, times the root of its weight.
 func (s *Statistics) AddBlock(e linalg.Engine, block matrix.View, weights []float64) {
 	rows := block.Rows - 1
-	total := float64(rows)
+	total, heaviest := float64(rows), 0
 	if weights != nil {
-		total = floats.Sum(weights[:rows])
+		total, heaviest = floats.Sum(weights[:rows]), floats.MaxIdx(weights[:rows])
 	}
 	if s.Rows += int64(rows); total == 0 {
 		return
 	}
-	if s.Weight == 0 {
-		s.restart(block.Row(0))
-	}
+	s.prepareOrigin(block.Row(heaviest), total)
 	workers := parallel.ForWork(e.Workers, 32*float64(rows)*float64(block.Cols))
 	parallel.Each(workers, block.Cols, 128, func(lo, hi int) {
 		centre(block.Slice(0, block.Rows, lo, hi), s.Origin[lo:hi], weights, total)
@@ -155,9 +153,20 @@ func (s *Statistics) AddBlock(e linalg.Engine, block matrix.View, weights []floa
 	s.addProducts(e, block)
 }
 
-func (s *Statistics) restart(origin []float64) {
+// prepareOrigin takes the origin of rows that are about to come in, if their weight dwarfs that
+// of the rows so far. Those may lie anywhere, and would cost the new rows their digits.
+func (s *Statistics) prepareOrigin(origin []float64, weight float64) {
+	const dwarfs = 1 << 16
+	switch {
+	case s.Weight == 0:
+		clear(s.Offset)
+	case weight > dwarfs*s.Weight:
+		floats.Sub(s.Origin, origin)
+		floats.Add(s.Offset, s.Origin)
+	default:
+		return
+	}
 	copy(s.Origin, origin)
-	clear(s.Offset)
 }
 
 // centre does AddBlock's work on some columns, and leaves their mean, less the origin, in the spare row.
@@ -187,9 +196,15 @@ func centre(part matrix.View, origin, weights []float64, total float64) {
 // moveMean takes in rows of a total weight whose own mean is Origin + offset. It turns
 // offset into the row whose outer product is the update's correction.
 func (s *Statistics) moveMean(offset []float64, weight float64) {
-	share := weight / (s.Weight + weight)
-	floats.Sub(offset, s.Offset)
-	floats.AddScaled(s.Offset, share, offset)
+	share, rest := weight/(s.Weight+weight), s.Weight/(s.Weight+weight)
+	for j, added := range offset {
+		offset[j] -= s.Offset[j]
+		if share <= rest { // from the heavier side, so that the lighter one rounds nothing away
+			s.Offset[j] += share * offset[j]
+		} else {
+			s.Offset[j] = added - rest*offset[j]
+		}
+	}
 	floats.Scale(math.Sqrt(s.Weight*share), offset)
 	s.Weight += weight
 }
@@ -208,9 +223,7 @@ func (s *Statistics) Merge(o *Statistics) {
 	if s.Rows += o.Rows; o.Weight == 0 {
 		return
 	}
-	if s.Weight == 0 {
-		s.restart(o.Origin)
-	}
+	s.prepareOrigin(o.Origin, o.Weight)
 	offset := slices.Clone(o.Origin)
 	floats.Sub(offset, s.Origin)
 	floats.Add(offset, o.Offset)
@@ -222,8 +235,15 @@ func (s *Statistics) Merge(o *Statistics) {
 	s.addProducts(linalg.Serial, matrix.Shaped(1, len(offset), offset))
 }
 
-// Decay multiplies the weight of every row by a factor.
+// Decay multiplies the weight of every row by a factor. It moves the origin to the mean, since
+// the row that it was may be forgotten, and far from those to come.
 func (s *Statistics) Decay(factor float64) {
+	if factor == 1 {
+		return
+	}
+	for j, mean := range s.Mean() {
+		s.Origin[j], s.Offset[j] = mean, s.Offset[j]-(mean-s.Origin[j])
+	}
 	s.Weight *= factor
 	for i := range s.Cross.Rows {
 		floats.Scale(factor, s.lower(i))

@@ -70,6 +70,15 @@ func (f *Features) Weight(i int) float64 {
 	return f.Weights[i]
 }
 
+// Heaviest returns the first row of the greatest weight. Values are measured from
+// it, since a row of little weight may hold anything.
+func (f *Features) Heaviest() int {
+	if f.Weights == nil {
+		return 0
+	}
+	return floats.MaxIdx(f.Weights)
+}
+
 // TotalWeight is the number of rows, where they have weights.
 func (f *Features) TotalWeight() float64 {
 	if f.Weights == nil {

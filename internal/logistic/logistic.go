@@ -97,23 +97,27 @@ func (p Problem) assignFolds() (assigned []int8, heldOut int) {
 	return assigned, heldOut
 }
 
-// candidates returns the alphas given, or else a wide range for the size of the features.
-func (p Problem) candidates(r job.Run) ([]float64, error) {
+// candidates returns the alphas given, or else a wide range for the size of the features
+// and their ridge.AlphaForSmall.
+func (p Problem) candidates(r job.Run) (alphas []float64, forSmall float64, err error) {
 	if len(p.Alphas) > 0 {
-		return p.Alphas, nil
+		return p.Alphas, 0, nil
 	}
 	_, squares, err := p.Features.ColumnMoments(r)
-	trace := floats.Sum(squares)
-	if !(trace > 1e-280) { // constant features: any scale will do
-		trace = 1
+	if err != nil {
+		return nil, 0, err
 	}
-	return ridge.LogSpaced(trace/10, 1e-11*trace, 2), err
+	trace, forSmall := floats.Sum(squares), ridge.AlphaForSmall(squares)
+	if !(trace > 1e-250) { // constant features: any scale will do
+		trace, forSmall = 1, 1
+	}
+	return ridge.LogSpaced(trace/10, min(1e-11*trace, 1e-6*forSmall), 2), forSmall, nil
 }
 
 // search follows the solutions from large alphas to small, each starting from the last,
 // and returns the alpha of the least held-out log loss. It leaves parameters at one of its solutions.
 func (p Problem) search(r job.Run, m *minimiser, parameters matrix.View) (float64, error) {
-	alphas, err := p.candidates(r)
+	alphas, forSmall, err := p.candidates(r)
 	if err != nil {
 		return 0, err
 	}
@@ -129,7 +133,7 @@ func (p Problem) search(r job.Run, m *minimiser, parameters matrix.View) (float6
 		paths[fold] = matrix.Clone(parameters)
 	}
 	best, least := 0, math.Inf(1)
-	for a := 0; a < len(alphas) && (len(p.Alphas) > 0 || a <= best+3); a++ { // our own range ends once the loss has turned
+	for a := range alphas {
 		if err := r.Report("choose alpha", a, len(alphas)); err != nil {
 			return 0, err
 		}
@@ -142,6 +146,10 @@ func (p Problem) search(r job.Run, m *minimiser, parameters matrix.View) (float6
 		if loss < least {
 			best, least = a, loss
 			copy(parameters.Data, paths[0].Data)
+		}
+		// Our own range ends once the loss has turned: clearly, unless all features count.
+		if len(p.Alphas) == 0 && a >= best+3 && (alphas[a] <= forSmall || loss > 1.5*least) {
+			break
 		}
 	}
 	m.hessian = nil

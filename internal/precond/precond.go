@@ -31,6 +31,9 @@ type Preconditioner struct {
 	Cost float64
 	// Best says that more effort would not improve it.
 	Best bool
+	// Inflation is the factor, from 1 up, by which the Woodbury form has had to raise alpha.
+	// Solve may fall short by that much, in the directions where the penalty is all there is.
+	Inflation float64
 
 	run    job.Run
 	unit   float64 // the weights are divided by this, as logistic curvatures can be near underflow
@@ -99,10 +102,19 @@ func New(r job.Run, f *design.Features, effort, leastAlpha float64) (*Preconditi
 		}
 		p.run.Single = p.shiftFor(leastAlpha/p.unit) >= 3e-8*p.trace && p.trace > 1e-10 && p.trace < 1e20
 	}
-	if byRows {
-		return p, p.fromRows(f, int(size))
+	form := func() error {
+		if byRows {
+			return p.fromRows(f, int(size))
+		}
+		return p.fromFeatures(f, int(size), leastAlpha/p.unit)
 	}
-	return p, p.fromFeatures(f, int(size), leastAlpha/p.unit)
+	rough := p.trace
+	err := form()
+	if err == nil && p.run.Single && !(p.trace <= 10*rough) { // the rough trace missed an outlying row
+		p.run.Single = false
+		err = form()
+	}
+	return p, err
 }
 
 func (p *Preconditioner) fromFeatures(f *design.Features, size int, leastAlpha float64) (err error) {
@@ -144,13 +156,15 @@ func (p *Preconditioner) shiftFor(alpha float64) float64 {
 
 // SetAlpha factorises for a positive alpha.
 func (p *Preconditioner) SetAlpha(alpha float64) error {
-	p.shift = p.shiftFor(alpha / p.unit)
+	wanted := p.shiftFor(alpha / p.unit)
+	p.shift, p.Inflation = wanted, 1
 	if p.diagonal != nil {
 		p.shift = max(p.shift, 1e-14*floats.Max(p.diagonal), 1e-300)
 		return nil
 	}
 	if p.rowSpace != nil { // Woodbury's subtraction would cancel
 		p.shift = max(p.shift, 1e-12*p.trace, 1e-300)
+		p.Inflation = min(p.shift/wanted, 1e30)
 	}
 	for ok := false; p.run.Ctx.Err() == nil; p.shift = max(10*p.shift, 1e-15*p.trace, 1e-300) {
 		if p.factor, ok = p.run.CholeskyInto(p.factor, p.gram, p.shift); ok {

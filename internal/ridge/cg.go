@@ -98,8 +98,7 @@ func (s *conjugateGradients) precondition(r job.Run, effort, leastAlpha float64)
 
 // solve moves parameters to the solution at alpha, until every target's objective is
 // within a share tolerance² of its minimum.
-func (s *conjugateGradients) solve(r job.Run, parameters matrix.View, alpha, tolerance float64) error {
-	progress := &job.Convergence{Run: r, Stage: "solve"}
+func (s *conjugateGradients) solve(progress *job.Convergence, parameters matrix.View, alpha, tolerance float64) error {
 	if err := s.preconditioner.SetAlpha(alpha); err != nil {
 		return err
 	}
@@ -125,7 +124,7 @@ func (s *conjugateGradients) solve(r job.Run, parameters matrix.View, alpha, tol
 		case steps < limit: // rounding has broken the recurrence
 			left = 0
 		case left > 0:
-			if err := s.precondition(r, 4*s.effort, alpha); err != nil {
+			if err := s.precondition(progress.Run, 4*s.effort, alpha); err != nil {
 				return err
 			}
 			if err := s.preconditioner.SetAlpha(alpha); err != nil {
@@ -156,6 +155,9 @@ func (s *conjugateGradients) iterate(progress *job.Convergence, parameters matri
 		var worst float64 // the largest relative error
 		for t := range targets {
 			norm := floats.Dot(residual.Row(t), work.Row(t))
+			if math.IsNaN(norm) {
+				return steps, false, nil
+			}
 			if !(norm > 1e-200*total*s.variances[t]) { // solved, or lost in rounding
 				clear(direction.Row(t))
 				norms[t] = 0
@@ -167,6 +169,9 @@ func (s *conjugateGradients) iterate(progress *job.Convergence, parameters matri
 			copy(direction.Row(t), work.Row(t))
 			norms[t] = norm
 			recent := floats.Sum(gains[t][max(0, len(gains[t])-1-steps/6):])
+			if !check { // the true residual has a floor of rounding, and the recurrence's has none
+				recent = max(recent, norm*s.preconditioner.Inflation)
+			}
 			worst = max(worst, math.Sqrt(max(norm, recent)/max(objectives[t], objectiveFloor*total*s.variances[t])))
 		}
 		if converged = worst <= tolerance && (steps > 0 || check || slices.Max(norms) == 0); converged || steps == limit {

@@ -1,9 +1,12 @@
 package ridge
 
 import (
+	"math"
+
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/rff/rff/internal/design"
+	"github.com/rff/rff/internal/errs"
 	"github.com/rff/rff/internal/job"
 	"github.com/rff/rff/internal/matrix"
 )
@@ -48,7 +51,10 @@ func Direct(r job.Run, d design.Data, given []float64) (Solution, error) {
 		if err != nil {
 			return Solution{}, err
 		}
-		best = curve.Best()
+		if best = curve.Best(); d.Weights != nil && math.IsInf(curve.Criterion(best), 1) {
+			return Solution{}, errs.Parameter("one of the Weights is so far above the rest that its row cannot be left out to choose alpha; " +
+				"lower it, or give one alpha")
+		}
 	}
 	return system.Solve(r, alphas[best])
 }

@@ -59,6 +59,14 @@ func (s *dual) Solve(r job.Run, alpha float64) (Solution, error) {
 	if alpha == 0 { // fewer rows than features have no single least-squares solution
 		return Solution{}, errSingular(alpha)
 	}
+	if alpha < 1e-9*s.trace && s.trace > 1e4*traceAt(0.75, s.Squares) {
+		// The large features have rounded the others out of SSᵀ. SᵀS keeps each to its own precision.
+		byFeatures, err := newPrimal(r.Quiet(), s.data)
+		if err != nil {
+			return Solution{}, err
+		}
+		return byFeatures.Solve(r, alpha)
+	}
 	l, ok := r.Cholesky(s.Gram, alpha)
 	if !ok {
 		return Solution{}, cmp.Or(r.Ctx.Err(), errSingular(alpha))

@@ -63,11 +63,12 @@ func Iterative(r job.Run, d design.Data, given []float64, tolerance float64) (So
 	if s.Features = d.Features; s.preconditioner == nil || !s.preconditioner.Best || s.preconditioner.Cost < firstEffort {
 		err = s.precondition(r, max(firstEffort, s.effort), solution.Alpha)
 	}
+	progress := &job.Convergence{Run: r, Stage: "solve"}
 	if err == nil {
-		err = s.solve(r, parameters, solution.Alpha, tolerance)
+		err = s.solve(progress, parameters, solution.Alpha, tolerance)
 	}
 	if errors.Is(err, errNotConverged) && acceptable > tolerance { // nobody asked for the digits that rounding withholds
-		err = s.solve(r, parameters, solution.Alpha, acceptable)
+		err = s.solve(progress, parameters, solution.Alpha, acceptable)
 	}
 	if err != nil {
 		return Solution{}, err
@@ -113,11 +114,12 @@ func (s *conjugateGradients) search(r job.Run, parameters matrix.View, given []f
 	}
 	curve, current := newCurve(alphas, s.variances, isLabels), matrix.Clone(parameters)
 	var criteria []float64
+	forSmall := AlphaForSmall(squares)
 	for a, alpha := range alphas {
 		if err := r.Report("choose alpha", a, len(alphas)); err != nil {
 			return 0, err
 		}
-		err := s.solve(r.Quiet(), current, alpha, tolerance)
+		err := s.solve(&job.Convergence{Run: r.Quiet()}, current, alpha, tolerance)
 		if errors.Is(err, errNotConverged) && a > 0 {
 			break // smaller alphas are harder still
 		}
@@ -130,7 +132,7 @@ func (s *conjugateGradients) search(r job.Run, parameters matrix.View, given []f
 		if criteria = append(criteria, curve.Criterion(a)); floats.MinIdx(criteria) == a {
 			copy(parameters.Data, current.Data)
 		}
-		if len(given) == 0 && pastMinimum(criteria) {
+		if len(given) == 0 && pastMinimum(criteria, alpha <= forSmall) {
 			break
 		}
 	}
@@ -146,11 +148,15 @@ func (s *conjugateGradients) search(r job.Run, parameters matrix.View, given []f
 }
 
 // pastMinimum reports whether logarithms of losses, a decade of alpha apart, have stopped
-// falling. While they have not yet begun to, it waits longer.
-func pastMinimum(criteria []float64) bool {
-	const gain, learned, patience = 0.003, 0.03, 6
+// falling. While they have not yet begun to, it waits longer, and until all features
+// count, for a clear rise.
+func pastMinimum(criteria []float64, allCount bool) bool {
+	const gain, learned, clearRise, patience = 0.003, 0.03, 0.4, 6
 	last := len(criteria) - 1
 	if last == 0 || criteria[last] < slices.Min(criteria[:last])-gain {
+		return false
+	}
+	if !allCount && criteria[last] < slices.Min(criteria)+clearRise {
 		return false
 	}
 	return slices.Min(criteria) < criteria[0]-learned || last >= patience

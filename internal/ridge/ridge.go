@@ -7,6 +7,8 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/rff/rff/internal/errs"
 	"github.com/rff/rff/internal/matrix"
 )
@@ -45,6 +47,23 @@ func LogSpaced(high, low float64, perDecade int) []float64 {
 
 // varies reports whether features of this trace are far enough from constant to search on.
 func varies(trace float64) bool { return trace > 1e-280 && trace < 1e300 }
+
+// traceAt is what the trace would be if every feature that varies were of the size at a
+// quantile, under 1, of theirs. squares is the diagonal of the centred ZᵀZ.
+func traceAt(quantile float64, squares []float64) float64 {
+	least := 1e-30 * floats.Max(squares)
+	sizes := slices.DeleteFunc(slices.Clone(squares), func(v float64) bool { return !(v > least) })
+	if len(sizes) == 0 {
+		return 0
+	}
+	slices.Sort(sizes)
+	return float64(len(sizes)) * sizes[int(quantile*float64(len(sizes)))]
+}
+
+// AlphaForSmall returns an alpha at which the smaller features have begun to count. Where a few
+// are far larger, such as a trend beside a season, the loss lies level on the way down to it,
+// and a search must not take that for its minimum.
+func AlphaForSmall(squares []float64) float64 { return traceAt(0.25, squares) / 1000 }
 
 // Candidates returns the alphas worth comparing: of those given, which fall, or else
 // of a wide range. There is at least one.

@@ -20,7 +20,7 @@ func readTargets(d design.Data) (centredTargets, error) {
 	if err := d.FillTargets(c.y, 0); err != nil {
 		return c, err
 	}
-	origin, total := slices.Clone(c.y.Row(0)), d.TotalWeight() // so that a constant centres to exact zeros
+	origin, total := slices.Clone(c.y.Row(d.Heaviest())), d.TotalWeight() // so that a constant centres to exact zeros
 	for i := range d.Rows {
 		floats.Sub(c.y.Row(i), origin)
 		floats.AddScaled(c.mean, d.Weight(i)/total, c.y.Row(i))
