@@ -94,7 +94,7 @@ func TestCalibrateStopsOnceTheErrorStopsFalling(t *testing.T) {
 		}
 	}
 	// An error far under what chance allows, as rounding is, is given longer.
-	largest, err := largestDrawn(t, rff.Halton, constant, kit.Dense([]float64{0}, []float64{1e-6}), 4e-13)
+	largest, err := largestDrawn(t, rff.Halton, constant, kit.Dense([]float64{0}, []float64{1e-4}), 4e-9)
 	if kit.Is(t, err, rff.ErrParameter, "stopped falling"); largest > 1<<17 {
 		t.Errorf("the search went on to %d frequencies", largest)
 	}
