@@ -121,12 +121,12 @@ func checkAuto(x *matrix.Source, targets design.Targets, frequencies int) error 
 	if x.Rows < 2 {
 		return errs.TooFewRows("x has one row, and tuning needs at least two")
 	}
-	if x.IsSparse() && x.Cols > wideColumns && int64(x.Rows) > wideElements/int64(x.Cols) {
+	if x.IsSparse() && x.Cols > tune.WideColumns && int64(x.Rows) > wideElements/int64(x.Cols) {
 		return errs.TooLarge("x is sparse, %d x %d; past %d columns an automatic fit spends as long on a zero as on a value, "+
-			"and its limit is %d elements; drop the empty columns, hash to fewer, or use FitRidge", x.Rows, x.Cols, wideColumns, int64(wideElements))
+			"and its limit is %d elements; drop the empty columns, hash to fewer, or use FitRidge", x.Rows, x.Cols, tune.WideColumns, int64(wideElements))
 	}
 	return design.CheckStatistics(2*frequencies, targets.Cols)
 }
 
-// Past wideColumns the map is a Hadamard one, which reads sparse rows as dense.
-const wideColumns, wideElements = 1 << 17, 1 << 34
+// wideElements of a sparse x, zeros included, take a Hadamard map some minutes to read.
+const wideElements = 1 << 34

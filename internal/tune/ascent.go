@@ -16,7 +16,7 @@ import (
 const (
 	openingSteps = 10 // from every start
 	mainSteps    = 40 // from the best of those
-	closingSteps = 20 // with the held-out rows
+	closingSteps = 20 // with the held-out rows, where rows are few
 	scaleRate    = 0.2
 	alphaRate    = 0.45
 )
@@ -34,7 +34,7 @@ func (t *tuner) newAscent(rows []int, done func() error) *ascent {
 	s := t.fit(ascentSize)
 	s.rows = min(s.rows, len(rows))
 	s.frequencies = min(s.frequencies, max(64, s.rows))
-	return &ascent{t, newEvidence(s, t.width(), t.y.Cols, t.isLabels), rows, done}
+	return &ascent{tuner: t, batch: newEvidence(s, t.width(), t.y.Cols, t.isLabels), rows: rows, done: done}
 }
 
 // A path is the state of Adam from one start.
@@ -60,6 +60,17 @@ func (a *ascent) fromBest(starts []trial) (*path, error) {
 		}
 	}
 	return best, a.advance(best, mainSteps, true)
+}
+
+// improve takes the path of a trial further, and returns the better of the trials before and after.
+func (a *ascent) improve(before trial) (trial, error) {
+	p := before.path
+	p.scales = slices.Clone(before.scales)
+	if err := a.advance(p, closingSteps, true); err != nil {
+		return trial{}, err
+	}
+	after, err := a.try(p.scales, compareSize, 0)
+	return slices.MinFunc([]trial{after, before}, byCriterion), err
 }
 
 // advance takes some steps. To settle, it lets the rate fall to 0 over their second half.

@@ -40,8 +40,13 @@ func newEvidence(s size, dim, targets int, isLabels bool) *evidence {
 	}
 }
 
+// labelNoise is the least noise variance of coded labels, over the prior's variance. Where most
+// rows are of one class beyond doubt, the evidence would otherwise go on to fit those exactly,
+// at scales too short to predict the rest.
+const labelNoise = 0.05
+
 // gradient returns the loss, and sets grad to its derivatives by the logarithm of each
-// length scale and then of alpha. It first raises an alpha that rounding would swamp.
+// length scale and then of alpha. It first raises an alpha that is too small.
 func (e *evidence) gradient(r job.Run, grad []float64, m *unitMap, alpha *float64) (float64, error) {
 	n, f := e.x.Rows, m.OutputDim()
 	z, residuals := e.block.Slice(0, n, 0, f), e.block.Slice(0, n, f, e.block.Cols)
@@ -51,7 +56,9 @@ func (e *evidence) gradient(r job.Run, grad []float64, m *unitMap, alpha *float6
 	matrix.Copy(residuals, e.y)
 	s := design.NewStatistics(f, e.y.Cols)
 	s.AddBlock(r.Engine, e.block, nil) // which leaves the block centred
-	*alpha = max(*alpha, 10*ridge.AlphaFloor*s.Trace())
+	if *alpha = max(*alpha, 10*ridge.AlphaFloor*s.Trace()); e.isLabels {
+		*alpha = max(*alpha, labelNoise*s.Trace()/float64(n))
+	}
 	solution, factor, err := ridge.Solve(r, s, *alpha)
 	if err != nil {
 		return 0, err

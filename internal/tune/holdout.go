@@ -43,7 +43,6 @@ func (t *tuner) learnScales(plain []trial) (trial, error) {
 		test.margin = 2
 	}
 	var learned trial
-	var best *path
 	for fold := range folds {
 		lo, hi := fold*held, (fold+1)*held
 		rows := slices.DeleteFunc(slices.Clone(typical), func(row int) bool { return row >= lo && row < hi })
@@ -58,8 +57,8 @@ func (t *tuner) learnScales(plain []trial) (trial, error) {
 		if err != nil {
 			return trial{}, err
 		}
-		if test.add(t.sample, baseline, candidate, lo, hi); best == nil || candidate.criterion < learned.criterion {
-			best, learned = p, candidate
+		if test.add(t.sample, baseline, candidate, lo, hi); learned.path == nil || candidate.criterion < learned.criterion {
+			learned, learned.path = candidate, p
 		}
 		if test.passes(t.isLabels) && exceeds(test.lossGains, 3) { // further folds would not change the verdict
 			break
@@ -68,21 +67,11 @@ func (t *tuner) learnScales(plain []trial) (trial, error) {
 	if !test.passes(t.isLabels) {
 		learned = baseline
 	} else if folds > 1 {
-		if learned, err = t.continueOn(typical, best, learned, count); err != nil {
+		if learned, err = t.newAscent(typical, count).improve(learned); err != nil {
 			return trial{}, err
 		}
 	}
 	return learned, t.run.Report(stage, steps, steps)
-}
-
-// continueOn takes a path further on all rows, and returns the better of its trials before and after.
-func (t *tuner) continueOn(rows []int, p *path, before trial, count func() error) (trial, error) {
-	p.scales = slices.Clone(p.scales) // before has them too
-	if err := t.newAscent(rows, count).advance(p, closingSteps, true); err != nil {
-		return trial{}, err
-	}
-	after, err := t.try(p.scales, compareSize, 0)
-	return slices.MinFunc([]trial{after, before}, byCriterion), err
 }
 
 // typicalRows lists those without an outlier, which would swamp the gradient.
@@ -130,13 +119,13 @@ func (h *holdOut) add(s *sample, a, b trial, lo, hi int) {
 // rows in all: between two fits that are nearly constant, a gain can be steady and mean nothing.
 //
 // Learned scales lean on fewer columns, which a classifier should not do for a little less
-// squared error. It must make clearly fewer mistakes, or no more at a far lower loss.
+// squared error. It must make clearly fewer mistakes, or not clearly more at a far lower loss.
 func (h *holdOut) passes(isLabels bool) bool {
 	const fewRows, farLower = 4, 0.3
 	if floats.Sum(h.lossGains) < fewRows || !exceeds(h.lossGains, h.margin) {
 		return false
 	}
-	return !isLabels || exceeds(h.mistakeGains, 1.5) || stat.Mean(h.lossGains, nil) > farLower && floats.Sum(h.mistakeGains) >= 0
+	return !isLabels || exceeds(h.mistakeGains, 1) || stat.Mean(h.lossGains, nil) > farLower && exceeds(h.mistakeGains, -1)
 }
 
 // exceeds reports whether the mean gain is over so many standard errors.

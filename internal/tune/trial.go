@@ -45,6 +45,7 @@ type trial struct {
 	scales []float64
 	score
 	tally *tally
+	path  *path // that led to the scales, if they were learned
 }
 
 func byCriterion(a, b trial) int { return cmp.Compare(a.criterion, b.criterion) }
@@ -72,7 +73,7 @@ func (t *tuner) try(scales []float64, s size, rowsKept int) (trial, error) {
 	}
 	tally := newTally(system, targets, t.outlying, s.rows, rowsKept)
 	best, _, err := tally.compareAll(r, system)
-	return trial{scales, best, tally}, err
+	return trial{scales: scales, score: best, tally: tally}, err
 }
 
 // longer returns the scales times 2^octaves.

@@ -8,7 +8,7 @@
 //  1. screen.go compares the usual scalings of the columns by leave-one-out error.
 //  2. ascent.go learns a scale for each column by stochastic ascent of the evidence.
 //  3. holdout.go keeps those scales if they do better on rows that they were not fitted to.
-//  4. trial.go adjusts their common factor, with more rows and frequencies.
+//  4. trial.go picks among draws, if the model has few frequencies, and adjusts the scales' common factor.
 //  5. [Choice.Fit] chooses alpha, and fits all rows.
 package tune
 
@@ -75,7 +75,7 @@ func Choose(r job.Run, x *matrix.Source, targets design.Targets, frequencies int
 	if err != nil {
 		return Choice{}, err
 	}
-	if frequencies == 0 && !t.wantsFeatures(best) {
+	if frequencies == 0 && x.Cols <= WideColumns && !t.wantsFeatures(best) {
 		t.frequencies = min(t.frequencies, mostFrequencies/2)
 	}
 	return Choice{
@@ -112,10 +112,15 @@ func (t *tuner) fit(s size) size {
 // denseWeights is the most elements in a matrix of frequencies: 256 MiB.
 const denseWeights = 1 << 25
 
+// WideColumns is the width past which even the fewest default frequencies need a Hadamard
+// map, which spends as long on a zero as on a value.
+const WideColumns = denseWeights / fewestFrequencies
+
 // frequenciesFor is the most frequencies that repay their cost on so many distinct rows of x.
 func frequenciesFor(rows int, x *matrix.Source) int {
 	frequencies := mostFrequencies
 	switch {
+	case x.Cols > WideColumns: // more frequencies cost such a Hadamard map nothing
 	case rows <= 500:
 		frequencies = fewestFrequencies
 	case rows <= 1500:
