@@ -7,6 +7,7 @@ import (
 	"slices"
 	"testing"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/rff/rff/internal/matrix"
@@ -144,5 +145,19 @@ func TestProductsInFloat32(t *testing.T) {
 	want.Scale(3, want)
 	if !mat.EqualApprox(matrix.Dense(c), want, 1e-3) { // 600 roundings of sums near 75, each within 4e-6
 		t.Error("the product differs from gonum's")
+	}
+}
+
+func TestGramOfColumnsAgreesWithGonum(t *testing.T) {
+	z := normal(rand.New(rand.NewPCG(1, 1)), 260, 151)
+	want := product(matrix.Dense(z).T(), matrix.Dense(z))
+	for single, tolerance := range map[bool]float64{false: 1e-11, true: 1e-3} {
+		c := matrix.New(151, 149)
+		Engine{Ctx: t.Context(), Single: single}.MulAddLower(c, 1, T(z), N(z.Slice(0, 260, 0, 149)))
+		for i := range c.Rows {
+			if n := min(i+1, c.Cols); !floats.EqualApprox(c.Row(i)[:n], want.RawRowView(i)[:n], tolerance) {
+				t.Fatalf("row %d differs", i)
+			}
+		}
 	}
 }

@@ -36,14 +36,20 @@ func newMultiplier[T simd.Float]() *multiplier[T] {
 
 var doubles, singles = newMultiplier[float64](), newMultiplier[float32]()
 
+// padded is matrix.Reuse with a stride that keeps rows out of each other's cache sets.
+func padded[T simd.Float](buf *[]T, rows, cols int) simd.Matrix[T] {
+	v := matrix.Reuse(buf, rows, cols+16)
+	v.Cols = cols
+	return v
+}
+
 // rowMajor returns an operand by rows: in place if it is so, and else in *buf.
 func rowMajor[T simd.Float](o Operand, buf *[]T) simd.Matrix[T] {
 	if same, ok := any(&o.View).(*simd.Matrix[T]); ok && !o.transposed {
 		return *same
 	}
-	// The padding keeps rows out of each other's cache sets.
-	v := matrix.Reuse(buf, o.Rows+o.Cols-o.cols(), o.cols()+16)
-	if v.Cols = o.cols(); o.transposed {
+	v := padded(buf, o.Rows+o.Cols-o.cols(), o.cols())
+	if o.transposed {
 		simd.Transpose(v, o.View, 1)
 		return v
 	}
@@ -69,16 +75,26 @@ func (m *multiplier[T]) slab(workers int, c matrix.View, alpha float64, a, b Ope
 	} else {
 		plain = rowMajor(b, &s.rows)
 	}
+	// In a product zᵀz, the rows of a are the columns that have just been packed.
+	packedOnce := simd.Available() && alpha == 1 && a.transposed && !b.transposed && &a.Data[0] == &b.Data[0] && a.Stride == b.Stride
 	// Blocks are taken from the bottom, where a triangle's are longest.
-	parallel.Each(workers, c.Rows, blockRows, func(lo, hi int) {
-		lo, hi = c.Rows-hi, c.Rows-lo
+	blocks := parallel.Blocks(c.Rows, blockRows)
+	parallel.Each(workers, blocks, 1, func(fromBottom, _ int) {
+		lo := (blocks - 1 - fromBottom) * blockRows
+		hi := min(lo+blockRows, c.Rows)
 		cols := c.Cols
 		if lower {
 			cols = min(cols, (hi+15)&^15)
 		}
 		w := m.blocks.Get().(*workspace[T])
 		defer m.blocks.Put(w)
-		out, x := c.Slice(lo, hi, 0, cols), rowMajor(a.slice(lo, hi, 0, depth), &w.rows)
+		out, x := c.Slice(lo, hi, 0, cols), simd.Matrix[T]{}
+		if packedOnce && hi <= c.Cols {
+			x = padded(&w.rows, hi-lo, depth)
+			s.packed.ColumnsAsRows(x, lo)
+		} else {
+			x = rowMajor(a.slice(lo, hi, 0, depth), &w.rows)
+		}
 		same, isDouble := any(&out).(*simd.Matrix[T])
 		switch {
 		case !isDouble:

@@ -51,6 +51,11 @@ func (p *Packed[T]) Reset(k, n int) {
 // Fill sets columns [j0, j1) to scale times those of src, or of its transpose.
 // j0 is a multiple of Align, and so is j1 unless it is the last column.
 func (p *Packed[T]) Fill(src Matrix[float64], transposed bool, scale float64, j0, j1 int) {
+	if same, ok := any(&p.w).(*[]float64); ok && !transposed && scale == 1 && p.panel%8 == 0 {
+		whole := j0 + (j1-j0)/p.panel*p.panel
+		copyPanels((*same)[j0*p.k:], src, p.k, p.panel, j0, whole)
+		j0 = whole
+	}
 	for j := j0; j < Padded[T](j1); j += p.panel {
 		panel := p.w[j*p.k:][:p.panel*p.k]
 		cols := min(p.panel, j1-j)
@@ -70,6 +75,45 @@ func (p *Packed[T]) Fill(src Matrix[float64], transposed bool, scale float64, j0
 				}
 			}
 		}
+	}
+}
+
+// copyPanels packs whole panels. It reads src along its rows, which the CPU can prefetch.
+func copyPanels(dst []float64, src Matrix[float64], depth, panel, j0, j1 int) {
+	for j := j0; j < j1; j += Align {
+		cols := min(Align, j1-j)
+		for k := range depth {
+			from, to := src.Data[k*src.Stride+j:][:cols], (j-j0)*depth+k*panel
+			for ; len(from) > 0; from, to = from[panel:], to+panel*depth {
+				for c := 0; c < panel; c += 8 {
+					line := *(*[8]float64)(from[c:])
+					*(*[8]float64)(dst[to+c:]) = line
+				}
+			}
+		}
+	}
+}
+
+// ColumnsAsRows sets the rows of dst to the columns from j0 on. A panel stays in the
+// first cache, so this is far quicker than transposing the matrix that was packed.
+func (p *Packed[T]) ColumnsAsRows(dst Matrix[T], j0 int) {
+	for i := 0; i < dst.Rows; {
+		j := j0 + i
+		from := p.w[j/p.panel*p.panel*p.k+j%p.panel:]
+		if j%p.panel+4 > p.panel || i+4 > dst.Rows {
+			for k := range p.k {
+				dst.Row(i)[k] = from[k*p.panel]
+			}
+			i++
+			continue
+		}
+		a := dst.Row(i)
+		b, c, d := dst.Row(i + 1)[:len(a)], dst.Row(i + 2)[:len(a)], dst.Row(i + 3)[:len(a)]
+		for k, at := 0, 0; k < len(a); k, at = k+1, at+p.panel {
+			four := (*[4]T)(from[at:])
+			a[k], b[k], c[k], d[k] = four[0], four[1], four[2], four[3]
+		}
+		i += 4
 	}
 }
 
