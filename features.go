@@ -208,7 +208,7 @@ func (m *FeatureMap) Jacobian(dst *mat.Dense, x []float64) (*mat.Dense, error) {
 type Backend int
 
 const (
-	// BackendAuto is the fused vector kernel on CPUs with AVX2 and FMA, AVX-512
+	// BackendAuto is the library's own assembly on CPUs with AVX2 and FMA, AVX-512
 	// or NEON, where the bits of a row's features do not depend on its batch.
 	// Elsewhere, and under the purego build tag, it is BackendBLAS.
 	BackendAuto Backend = iota

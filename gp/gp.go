@@ -1,4 +1,4 @@
-// Package gp is Gaussian-process regression: a mean with honest error bars, their
+// Package gp is Gaussian-process regression: a mean with error bars, their
 // gradients, and whole functions drawn from the posterior, as Bayesian optimisation needs.
 //
 // The model is y = m + f(x) + e, where m is an unknown constant, f has the covariance

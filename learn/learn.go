@@ -12,6 +12,7 @@
 // blocks, so their memory does not grow as n x F, and the number of workers changes
 // no bits of a result.
 //
+// Here x has n rows of d columns, and a map turns each into F features z(x).
 // Destinations, inputs and errors follow the rules of package rff, whose sentinels
 // all errors here wrap. A fit whose context ends returns the context's error.
 package learn
@@ -53,9 +54,9 @@ type Options struct {
 	// objective is then within a share of about Tolerance² of the minimum.
 	//
 	// For ridge that is the error of the fitted values, beside the exact solution's, over
-	// the size of the residuals. 0 picks 1e-8 for small problems, 1e-3 from four million
-	// features over all rows, and 0.04 from 67 million. For logistic regression 0 picks
-	// 1e-8, and 0.01 is enough for most predictions.
+	// the size of the residuals. 0 picks 1e-8 for small problems, 1e-3 once the rows times
+	// the features pass four million, and 0.04 past 67 million. For logistic regression
+	// 0 picks 1e-8, and 0.01 is enough for most predictions.
 	Tolerance float64
 }
 

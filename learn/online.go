@@ -24,7 +24,7 @@ type OnlineOptions struct {
 	Mean float64
 	// Forgetting, from 0 to 1, is the share of the way back to its prior that the model moves
 	// before each row. It suits a target that changes wholly in about 2/Forgetting rows.
-	// Where rows stop falling, the variance returns to the prior's, and never passes it.
+	// In a region that gets no new rows, the variance returns to the prior's, and never passes it.
 	Forgetting float64
 }
 

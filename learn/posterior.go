@@ -23,11 +23,11 @@ type PosteriorOptions struct {
 // w_j ~ N(0, SignalVariance) and a flat prior on b. As features are added it tends to
 // the exact Gaussian process with an unknown constant mean.
 //
-// Fourier features run out of variance. Once closely spaced rows with little noise have
-// pinned the features down, the bands between the rows are far too narrow: on 50 rows of a
-// Matern 5/2 function, 95% bands cover 3 to 11%, and more features hardly help. For bands that
-// can be trusted, and for Bayesian optimisation, use package gp, which corrects them with the exact
-// kernel. A Posterior suits many noisy rows, and rows that arrive in batches.
+// Fourier features suffer from variance starvation. Once closely spaced rows with little noise
+// have fixed the coefficients, the error bars between the rows are far too narrow, and more
+// features hardly help; docs/learning.md has the figures. For error bars that can be trusted,
+// and for Bayesian optimisation, use package gp, which corrects them with the exact kernel.
+// A Posterior suits many noisy rows, and rows that arrive in batches.
 //
 // Like any stationary kernel it does not extrapolate a trend; subtract one first, or add
 // it as features with pipeline.Concat, as examples/gp does.

@@ -1,8 +1,10 @@
 // Package pipeline makes maps out of other maps, and opens saved maps of any kind.
 //
 // [Chain] feeds each map to the next, [Concat] sets maps side by side, and [Linear]
-// picks, centres or mixes columns. The result is a map like any other: every learner
-// takes it, and it is saved with the model, so serving needs no code of its own.
+// picks, centres or mixes columns. An [Encoder] turns a raw table, with categories and
+// missing values, into numbers that suit a kernel. The result is a map like any other: every
+// learner takes it, and it is saved with the model, so serving needs no code of its own.
+// [Load] opens a saved map whose type you do not know.
 //
 // A part may be any [rff.Transformer]. With one of your own among them, only saving and
 // differentiating are [rff.ErrUnsupported].

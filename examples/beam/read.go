@@ -95,7 +95,7 @@ type readFn struct {
 	Origin string // the file that Inputs comes from
 }
 
-// ProcessElement emits batches before the scan has vouched for them. That is
+// ProcessElement emits batches before the whole shard has been checked. That is
 // safe because a failed scan fails the bundle, whose output Beam discards.
 func (f *readFn) ProcessElement(ctx context.Context, file string, emit func(batch), emitHeader func(header)) error {
 	return withReader(ctx, file, func(r io.Reader) error {

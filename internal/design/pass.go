@@ -13,7 +13,7 @@ import (
 	"github.com/rff/rff/internal/parallel"
 )
 
-// MaxParts is the most parts that a Pass deals the blocks into.
+// MaxParts is the most parts that a Pass divides the blocks into.
 const MaxParts = 16
 
 // NewParameters returns zeros for a linear model: a row for each output, which holds

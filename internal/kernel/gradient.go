@@ -27,7 +27,7 @@ func (k *Kernel) AddGradient(grad, x, y []float64, weight float64) {
 	k.root.addGradient(grad, x, y, weight)
 }
 
-// A part is a law with its structure laid open.
+// A part is a law together with its spectral.Structure.
 type part struct {
 	spectral.Structure
 	law   spectral.Law

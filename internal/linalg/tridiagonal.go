@@ -25,7 +25,7 @@ func (e Engine) Tridiagonalise(a matrix.View) *Tridiagonal {
 	n := a.Rows
 	a = matrix.Clone(a)
 	t := &Tridiagonal{make([]float64, n), make([]float64, n), a}
-	// The steps of a panel owe the matrix -(vwᵀ + wvᵀ) each, which is paid in one product.
+	// Each step's update, -(vwᵀ + wvᵀ), is deferred, and a panel's are applied in one product, as in LAPACK's dsytrd.
 	vs, ws, partial := matrix.New(leaf, n), matrix.New(leaf, n), matrix.New(symvParts, n)
 	for top := n; top > 0 && e.Ctx.Err() == nil; top -= leaf {
 		steps := min(leaf, top)

@@ -12,7 +12,7 @@ import (
 	"github.com/rff/rff/internal/matrix"
 )
 
-// kalman is the Kalman filter for weights that wander without leaving their prior: before
+// kalman is the Kalman filter for weights that follow a stationary AR(1) process: before
 // each row, w becomes sqrt(1 - f) w + sqrt(f) e, for a fresh standard normal e. So the mean m
 // and the covariance P first move to
 //

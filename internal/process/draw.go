@@ -15,7 +15,7 @@ import (
 // and the coefficients of their CosSin features. Its covariance is Signal k exactly,
 // because the frequencies are fresh.
 //
-// What close rows leave open is the least likely part of the prior: the tail of the
+// Between close rows, the posterior variance comes from the rarest frequencies: the tail of the
 // spectrum, and the light terms of a Sum. Drawn by their probability, these would be missing
 // from most draws, which would then be several times too narrow. So each term gets as many
 // frequencies as the others, half of them in its tail, and the coefficients make up for it.

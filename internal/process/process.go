@@ -56,7 +56,7 @@ type Process struct {
 //
 //	Signal (k(x, y) - z(x)·z(y) + v(x)·v(y))
 //
-// where z is the part of the prior that the data speak of, and v what they leave open of that part and of m.
+// where z is the part of the prior in the span of L, and v gives the posterior covariance of that part and of m.
 type form interface {
 	// project returns z and v for rows of k(x, L), which it may overwrite.
 	project(e linalg.Engine, values matrix.View) (z, v matrix.View)

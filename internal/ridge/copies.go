@@ -38,7 +38,7 @@ const (
 	mostCopies = 10
 	// Past this many rows for each feature, too many are distinct for copies to have leverage.
 	rowsPerFeature = 4 * mostCopies
-	// Past this many elements, reading x again is too dear.
+	// Past this many elements, reading x again costs too much.
 	mostElementsForCopies = 1 << 26
 )
 

@@ -29,7 +29,7 @@ func (c Curve) MeanLoss(a int) float64 { return floats.Sum(c.Losses.Row(a)) / fl
 
 // Criterion is what a search minimises: the mean over the targets of the logarithm of
 // the loss. So it does not depend on a target's units, and a noisy target does not
-// drown a precise one. Coded labels share a unit, and their losses are averaged first.
+// outweigh a precise one. Coded labels share a unit, and their losses are averaged first.
 func (c Curve) Criterion(a int) (mean float64) {
 	if c.isLabels {
 		return math.Log(c.MeanLoss(a))

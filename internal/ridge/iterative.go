@@ -67,7 +67,7 @@ func Iterative(r job.Run, d design.Data, given []float64, tolerance float64) (So
 	if err == nil {
 		err = s.solve(progress, parameters, solution.Alpha, tolerance)
 	}
-	if errors.Is(err, errNotConverged) && acceptable > tolerance { // nobody asked for the digits that rounding withholds
+	if errors.Is(err, errNotConverged) && acceptable > tolerance { // rounding can put a default tolerance out of reach
 		err = s.solve(progress, parameters, solution.Alpha, acceptable)
 	}
 	if err != nil {

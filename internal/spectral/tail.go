@@ -69,7 +69,7 @@ func factorsOf(l Law) (factors []Law) {
 	return factors
 }
 
-// A tail is a law with one positive variate laid open.
+// A tail is a law whose frequencies can be drawn given one positive variate, which sets their size.
 type tail struct {
 	law        Law
 	from, to   float64                                            // the logarithms of the variate that make up the tail
