@@ -218,7 +218,7 @@ func (m x86) prepareZip(scratch reg) {
 	}
 }
 
-// preZip deals the vector's halves out to its 128-bit lanes, within which
+// preZip spreads the vector's halves over its 128-bit lanes, within which
 // the unpack instructions work.
 func (m x86) preZip(v vec) {
 	if m.avx512() {
