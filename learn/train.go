@@ -48,15 +48,15 @@ type Training struct {
 	// fewer rows, so on a table with little noise the model does better.
 	ValidationLoss float64
 	// Importance has a share for each column of x, and adds up to 1. It is how far the
-	// predictions move, in mean square, when that column's values change rows.
+	// predictions move, in mean square, when that column's values are shuffled among the rows.
 	Importance []float64
 }
 
 // TrainRegressor fits a raw table with no settings. It learns the frequencies of a Fourier
 // map, and a monotone curve for each column, by gradient steps, and chooses the regularisation
 // on held-out rows. docs/tables.md has the method, its results and its limits. Its choices
-// may improve between releases. Under 300 rows it also tries the kernel of [AutoRegressor] on the encoded
-// table, and keeps that if it is clearly better on held-out rows.
+// may improve between releases. Under 300 rows it also tries the kernel of [AutoRegressor] on
+// the encoded table, and keeps that if it is clearly better on held-out rows.
 //
 // x is read as by a [pipeline.Encoder]: it needs no scaling, NaN is a missing value, and it may
 // be sparse. The model's map is a [pipeline.Chain] of an Encoder and an [rff.FeatureMap], so it

@@ -213,7 +213,7 @@ func holdOut(order []int32, fold, parts int) (s split) {
 	return s
 }
 
-// A feed deals out the training rows: a window at a time, each in a new order.
+// A feed supplies the training rows: a window at a time, each in a new order.
 type feed struct {
 	data     *dataset
 	training []int32

@@ -68,7 +68,7 @@ func (d *dataset) judge(rows []int32, outputs []float32) verdict {
 }
 
 // judgeErrors takes the mean squared error of each standardised target. The loss is their
-// geometric mean, so that a noisy target does not drown a precise one.
+// geometric mean, so that a noisy target does not outweigh a precise one.
 func (t *targets) judgeErrors(errors []float64) (v verdict) {
 	const exact = 1e-14
 	var logs, varied float64

@@ -51,7 +51,7 @@ type trial struct {
 func byCriterion(a, b trial) int { return cmp.Compare(a.criterion, b.criterion) }
 
 // try scores length scales by leave-one-out, and keeps the losses of the first rowsKept.
-// Trials of one size share their rows and frequencies, so that chance does not part them.
+// Trials of one size share their rows and frequencies, so that they do not differ by chance.
 func (t *tuner) try(scales []float64, s size, rowsKept int) (trial, error) {
 	s, r := t.fit(s), t.run.Quiet()
 	m, err := t.drawMap(s.frequencies, random.Seeded(t.seed))

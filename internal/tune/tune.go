@@ -8,8 +8,9 @@
 //  1. screen.go compares the usual scalings of the columns by leave-one-out error.
 //  2. ascent.go learns a scale for each column by stochastic ascent of the evidence.
 //  3. holdout.go keeps those scales if they do better on rows that they were not fitted to.
-//  4. trial.go picks among draws, if the model has few frequencies, and adjusts the scales' common factor.
-//  5. [Choice.Fit] chooses alpha, and fits all rows.
+//  4. trial.go picks among draws, if the model has few frequencies.
+//  5. It also adjusts the scales' common factor.
+//  6. [Choice.Fit] chooses alpha, and fits all rows.
 package tune
 
 import (
