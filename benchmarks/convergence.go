@@ -23,7 +23,7 @@ var convergenceJob = job{
 	}()}}},
 }
 
-func runConvergence(s *session) error {
+func runConvergence(s *jobRun) error {
 	for _, dim := range []int{3, 32} {
 		name, x := fmt.Sprint("d=", dim), normal(1, 200, dim, 1)
 		scale, err := rff.MedianLengthScale(x)

@@ -17,7 +17,7 @@ var covtypeTable = report.Table{
 // covtypeJob tells cover type 2 from the rest with each kind of map, at several sizes.
 var covtypeJob = job{
 	name: "covtype", tables: []table{{"covtype", covtypeTable}},
-	run: func(s *session) error {
+	run: func(s *jobRun) error {
 		var fits []covtypeFit
 		for _, columns := range []int{500, 1500, 5000} {
 			fits = append(fits, s.ridgeFit("Fourier", columns, "columns", 2, 0.01))
@@ -42,7 +42,7 @@ var covtypeJob = job{
 // wideJob is the same task with more columns than a direct solver takes.
 var wideJob = job{
 	name: "wide", tables: []table{{"wide", covtypeTable}},
-	run: func(s *session) error { return s.fitCovtype(s.ridgeFit("Fourier", 40000, "columns", 2, 0.01)) },
+	run: func(s *jobRun) error { return s.fitCovtype(s.ridgeFit("Fourier", 40000, "columns", 2, 0.01)) },
 }
 
 // A covtypeFit is an entry, named after its model, and a label for its size.
@@ -52,14 +52,14 @@ type covtypeFit struct {
 }
 
 // ridgeFit is a ridge classifier on a kind of map.
-func (s *session) ridgeFit(kind string, size int, unit string, lengthScale, alpha float64) covtypeFit {
+func (s *jobRun) ridgeFit(kind string, size int, unit string, lengthScale, alpha float64) covtypeFit {
 	e := entry(kind, harness.RFF, "ridge classifier", kind)
 	e.Size, e.Scale, e.Alpha = s.size(size), lengthScale, alpha
 	return covtypeFit{e, fmt.Sprint(size, " ", unit)}
 }
 
 // fitCovtype records a row for each fit. Its time includes making the map.
-func (s *session) fitCovtype(fits ...covtypeFit) error {
+func (s *jobRun) fitCovtype(fits ...covtypeFit) error {
 	set, err := s.data("covtype")
 	if set == nil {
 		return err

@@ -44,7 +44,7 @@ const (
 	maxLandmarks = 500
 )
 
-func runEqual(s *session) error {
+func runEqual(s *jobRun) error {
 	for _, c := range []struct {
 		name       string
 		dim        int
@@ -74,7 +74,7 @@ func runEqual(s *session) error {
 
 // equalError records a row for a long and for a short length scale. The peers' Fourier
 // maps are timed once for both, at the long one, which costs them no more.
-func (s *session) equalError(name string, x, test *mat.Dense, candidates []string) error {
+func (s *jobRun) equalError(name string, x, test *mat.Dense, candidates []string) error {
 	var variance float64
 	for j := range x.RawMatrix().Cols {
 		variance += stat.Variance(mat.Col(nil, j, x), nil)
@@ -122,7 +122,7 @@ func (s *session) equalError(name string, x, test *mat.Dense, candidates []strin
 
 // matchError returns an entry for each map that can match the error of RBFSampler, and
 // as figures that error and their sizes. Without scikit-learn there are none.
-func (s *session) matchError(p *harness.Problem, scale float64, candidates []string) (entries []harness.Entry, figures map[string]float64, err error) {
+func (s *jobRun) matchError(p *harness.Problem, scale float64, candidates []string) (entries []harness.Entry, figures map[string]float64, err error) {
 	columns := len(lastRow(p.Matrices["b"]))
 	sampler := entry("", harness.Sklearn, "kernel error", "IID")
 	sampler.Size, sampler.Scale, sampler.Draws = columns, scale, 4
@@ -153,7 +153,7 @@ func (s *session) matchError(p *harness.Problem, scale float64, candidates []str
 
 // smallestSize returns the least even size, in steps of about 9%, at which an entry's
 // error is at most target, or 0 if the largest has more. It takes the error to fall with the size.
-func (s *session) smallestSize(p *harness.Problem, e harness.Entry, target float64, least, most int) (size int, err error) {
+func (s *jobRun) smallestSize(p *harness.Problem, e harness.Entry, target float64, least, most int) (size int, err error) {
 	var sizes []int
 	for n := most / 2; 2*n >= least; n -= 1 + n/12 {
 		sizes = append(sizes, 2*n)

@@ -52,7 +52,7 @@ var goBenchmarks = []struct {
 	{"neural", []goBenchmark{{"Transform/ReLU", "the ReLU map on S2"}}},
 }
 
-func runGo(s *session) error {
+func runGo(s *jobRun) error {
 	if s.quick { // compiling the tests would take longer than all the other jobs
 		log.Println("skipping the Go benchmarks under -quick")
 		return nil

@@ -20,7 +20,7 @@ var gpJob = job{
 	}}},
 }
 
-func runGP(s *session) error {
+func runGP(s *jobRun) error {
 	for _, c := range []struct {
 		name     string
 		rows     int

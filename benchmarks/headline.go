@@ -1,8 +1,12 @@
 package main
 
 import (
+	"fmt"
 	"math"
 	"slices"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
 
 	"github.com/rff/rff/benchmarks/internal/report"
 )
@@ -38,5 +42,23 @@ func headline(results report.Results) string {
 		}
 		lines = append(lines, []string{h.task, h.peers, speed})
 	}
-	return report.Markdown([]string{"Task", "Beside the best of", "Speed"}, lines)
+	return report.Markdown([]string{"Task", "Beside the best of", "Speed"}, lines) + accuracyHeadline(results["tables"].Rows)
+}
+
+// accuracyHeadline sums up the trained models beside LightGBM, if they have been measured.
+func accuracyHeadline(rows []report.Row) string {
+	if len(rows) == 0 {
+		return ""
+	}
+	var ratios []float64
+	var ours, defaults, stopped float64 // seconds
+	for _, r := range rows {
+		ratios = append(ratios, r.Get("rff error")/r.Get("LightGBM error"))
+		ours, defaults, stopped = ours+r.Get("rff"), defaults+r.Get("LightGBM"), stopped+r.Get("early-stopped")
+	}
+	losses := floats.Count(func(ratio float64) bool { return ratio > 1 }, ratios)
+	return fmt.Sprintf("\nOver %d public tables, the trained models have %.2f times the test error of LightGBM's defaults, in the\n"+
+		"geometric mean. They lose on %d, at worst by a factor of %.2f. They take %.0f times as long to fit as those\n"+
+		"defaults, and %.1f times as long as LightGBM with early stopping.\n",
+		len(rows), stat.GeometricMean(ratios, nil), losses, slices.Max(ratios), ours/defaults, ours/stopped)
 }

@@ -24,7 +24,7 @@ type job struct {
 	name   string
 	rounds int     // 0 means 1
 	budget float64 // seconds in a turn
-	run    func(*session) error
+	run    func(*jobRun) error
 	tables []table
 }
 
@@ -54,18 +54,18 @@ func findJobs(names []string) (found []job, err error) {
 	return found, nil
 }
 
-// A session is one run of a job.
-type session struct {
+// A jobRun is one run of a job.
+type jobRun struct {
 	*harness.Bench
 	options
 	rows []report.Row
 }
 
 // wants reports whether to run the case with this first label.
-func (s *session) wants(name string) bool { return len(s.cases) == 0 || slices.Contains(s.cases, name) }
+func (s *jobRun) wants(name string) bool { return len(s.cases) == 0 || slices.Contains(s.cases, name) }
 
 // size is a number of rows or columns, which -quick cuts down.
-func (s *session) size(n int) int {
+func (s *jobRun) size(n int) int {
 	if s.quick {
 		return min(n, 300)
 	}
@@ -73,7 +73,7 @@ func (s *session) size(n int) int {
 }
 
 // effort is that of a trained model, which -quick cuts down.
-func (s *session) effort(e float64) float64 {
+func (s *jobRun) effort(e float64) float64 {
 	if s.quick {
 		return min(e, 0.05)
 	}
@@ -81,13 +81,13 @@ func (s *session) effort(e float64) float64 {
 }
 
 // mostThreads is for work that is timed with only one number of threads.
-func (s *session) mostThreads() int { return slices.Max(s.threads) }
+func (s *jobRun) mostThreads() int { return slices.Max(s.threads) }
 
 // threadsColumn is for such work. As a figure and not a label, a later run replaces it.
 var threadsColumn = report.Show("threads", report.Exact)
 
 // record adds a row with the time of each result, and returns it for more figures.
-func (s *session) record(results map[string]harness.Result, labels ...any) report.Row {
+func (s *jobRun) record(results map[string]harness.Result, labels ...any) report.Row {
 	row := report.Row{Figures: map[string]float64{}}
 	for _, label := range labels {
 		row.Case = append(row.Case, fmt.Sprint(label))
@@ -110,7 +110,7 @@ func recordMemory(row report.Row, results map[string]harness.Result, names ...st
 }
 
 // data reads a real table. It returns nil, and says so, if RFF_DATA is not set.
-func (s *session) data(name string) (*dataset.Set, error) {
+func (s *jobRun) data(name string) (*dataset.Set, error) {
 	dir := os.Getenv("RFF_DATA")
 	if dir == "" {
 		log.Printf("skipping %s: RFF_DATA does not name the folder of data that docs/learning.md describes", name)

@@ -21,7 +21,7 @@ var gramJob = job{
 	}}},
 }
 
-func runGram(s *session) error {
+func runGram(s *jobRun) error {
 	const dim = 64
 	n := s.size(2000)
 	x, y := normal(1, n, dim, 1), normal(2, n, dim, 1)
@@ -61,7 +61,7 @@ var neuralJob = job{
 	}}},
 }
 
-func runNeural(s *session) error {
+func runNeural(s *jobRun) error {
 	for _, a := range []struct {
 		name  string
 		value func(float64) float64

@@ -27,7 +27,7 @@ var logisticJob = job{
 
 func excess(v float64) string { return fmt.Sprintf("%.1g", v) }
 
-func runLogistic(s *session) error {
+func runLogistic(s *jobRun) error {
 	cases := map[string]struct {
 		exactSolver  string
 		gamma, alpha float64
@@ -77,7 +77,7 @@ func runLogistic(s *session) error {
 
 // loosestTolerance returns the largest Tolerance, in steps of about 3, at which our loss
 // is as low as theirs. It is 0, the default, if they are missing.
-func (s *session) loosestTolerance(p *harness.Problem, theirs, ours harness.Entry, loss func([]float64) float64) (float64, error) {
+func (s *jobRun) loosestTolerance(p *harness.Problem, theirs, ours harness.Entry, loss func([]float64) float64) (float64, error) {
 	target, err := s.Once(p, theirs)
 	if target.Values == nil {
 		return 0, err

@@ -105,7 +105,7 @@ func run(args []string, out io.Writer) (err error) {
 		return err
 	}
 	for _, j := range o.jobs {
-		if failure := runJob(&session{Bench: bench, options: o}, j, out); failure != nil {
+		if failure := runJob(&jobRun{Bench: bench, options: o}, j, out); failure != nil {
 			log.Printf("%s failed: %v", j.name, failure)
 			err = errors.Join(err, fmt.Errorf("%s: %w", j.name, failure))
 		}
@@ -117,7 +117,7 @@ func run(args []string, out io.Writer) (err error) {
 }
 
 // runJob prints and keeps the rows that a job has finished, even if it then fails.
-func runJob(s *session, j job, out io.Writer) error {
+func runJob(s *jobRun, j job, out io.Writer) error {
 	if s.Rounds, s.Budget = cmp.Or(s.rounds, j.rounds, 1), s.budget; math.IsNaN(s.budget) {
 		s.Budget = j.budget
 	}

@@ -37,7 +37,7 @@ func TestBadFlags(t *testing.T) {
 }
 
 func TestWrongValuesAreCaught(t *testing.T) {
-	p, e := new(session).mapProblem(shape{3, 5, 7}), entry("PyTorch", harness.Torch, "transform", "")
+	p, e := new(jobRun).mapProblem(shape{3, 5, 7}), entry("PyTorch", harness.Torch, "transform", "")
 	for _, check := range []harness.Check{formula(lastFeatures(p)), eachOther(1e-13)} {
 		for _, fault := range []float64{0, 1e-10, math.NaN()} {
 			z := lastFeatures(p)

@@ -20,7 +20,7 @@ var mmdJob = job{
 	}}},
 }
 
-func runMMD(s *session) error {
+func runMMD(s *jobRun) error {
 	const rows, dim, permutations = 10000, 384, 199
 	x, y := normal(1, s.size(rows), dim, 1), normal(2, s.size(rows), dim, 1)
 	y.Apply(func(i, _ int, v float64) float64 {

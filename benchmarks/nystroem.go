@@ -26,7 +26,7 @@ var nystroemJob = job{
 	},
 }
 
-func runNystroem(s *session) error {
+func runNystroem(s *jobRun) error {
 	return s.eachTable([]string{"digits", "cpu"}, func(name string, set *dataset.Set) error {
 		_, dim := set.X.Dims()
 		if name == "cpu" {

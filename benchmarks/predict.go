@@ -33,7 +33,7 @@ var predictShapes = []struct {
 	shape
 }{{"P1", shape{20000, 8, 512}}, {"P2", shape{10000, 64, 1024}}, {"P3", shape{1, 64, 1024}}}
 
-func runPredict(s *session) error {
+func runPredict(s *jobRun) error {
 	for _, c := range predictShapes {
 		if !s.wants(c.name) {
 			continue
@@ -72,7 +72,7 @@ func runPredict(s *session) error {
 
 // modelProblem adds coef to a map's problem: a row of coefficients on its features for
 // each output. The check is of the last row's outputs.
-func (s *session) modelProblem(sh shape, outputs int) (*harness.Problem, harness.Check) {
+func (s *jobRun) modelProblem(sh shape, outputs int) (*harness.Problem, harness.Check) {
 	p := s.mapProblem(sh)
 	z := lastFeatures(p)
 	coef, want := normal(4, outputs, len(z), 1), make([]float64, outputs)

@@ -37,7 +37,7 @@ func addMap(p *harness.Problem, columns int, lengthScale float64) *harness.Probl
 }
 
 // mapProblem is standard normal rows x, and a map with a length scale of sqrt(d).
-func (s *session) mapProblem(sh shape) *harness.Problem {
+func (s *jobRun) mapProblem(sh shape) *harness.Problem {
 	p := &harness.Problem{Matrices: map[string]*mat.Dense{"x": normal(1, s.size(sh.rows), sh.dim, 1)}}
 	if sh.rows == 1 {
 		p.Batch = 100

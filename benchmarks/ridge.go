@@ -24,7 +24,7 @@ var ridgeJob = job{
 	}}},
 }
 
-func runRidge(s *session) error {
+func runRidge(s *jobRun) error {
 	if tall := (shape{100000, 54, 1024}); s.wants("fixed") {
 		p, set := s.regressionProblem(tall)
 		for _, n := range s.threads {
@@ -56,7 +56,7 @@ func runRidge(s *session) error {
 }
 
 // regressionProblem adds to a map's problem a target, sin x_0 with noise, and test rows.
-func (s *session) regressionProblem(sh shape) (*harness.Problem, *dataset.Set) {
+func (s *jobRun) regressionProblem(sh shape) (*harness.Problem, *dataset.Set) {
 	p := s.mapProblem(sh)
 	set := generated(p.Matrices["x"], 0.3, func(x []float64) float64 { return math.Sin(x[0]) })
 	p.Matrices["y"], p.Matrices["test"] = set.Matrices()["y"], set.Test

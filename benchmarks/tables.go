@@ -65,7 +65,7 @@ func totalTimes(names ...string) []report.Column {
 }
 
 // eachTable runs a case for each of the named tables that is wanted and is at hand.
-func (s *session) eachTable(names []string, run func(name string, set *dataset.Set) error) error {
+func (s *jobRun) eachTable(names []string, run func(name string, set *dataset.Set) error) error {
 	if s.quick && len(s.cases) == 0 && len(names) > 2 {
 		names = []string{"cpu", "hypothyroid"} // a regression, and classes with categories and missing values
 	}
@@ -94,7 +94,7 @@ func predicts(set *dataset.Set) harness.Check {
 	}
 }
 
-func runTables(s *session) error {
+func runTables(s *jobRun) error {
 	return s.eachTable(tableNames, func(name string, set *dataset.Set) error {
 		p := &harness.Problem{Matrices: set.Matrices()}
 		entries := []harness.Entry{
@@ -133,7 +133,7 @@ func runTables(s *session) error {
 	})
 }
 
-func runAuto(s *session) error {
+func runAuto(s *jobRun) error {
 	return s.eachTable(tableNames, func(name string, set *dataset.Set) error {
 		e := entry("fit", harness.RFF, "auto", "")
 		if e.Threads, e.Classes = s.mostThreads(), set.Classes; s.quick {

@@ -26,7 +26,7 @@ var (
 // transformJob sets the fused transform beside the peers and the roofline.
 var transformJob = job{
 	name: "transform", rounds: 3, budget: 0.05,
-	run: func(s *session) error {
+	run: func(s *jobRun) error {
 		return s.eachShape(s.threads, slices.Concat(transformPeers, roofline("transform"), []harness.Entry{
 			entry("rff", harness.RFF, "transform", ""), entry("rff, new output", harness.RFF, "transform", "new output"),
 		}))
@@ -40,7 +40,7 @@ var transformJob = job{
 // uses only the first number of threads.
 var backendsJob = job{
 	name: "backends", budget: 0.1,
-	run: func(s *session) error {
+	run: func(s *jobRun) error {
 		return s.eachShape(s.threads[:1], []harness.Entry{
 			entry("gonum + math.Cos", harness.RFF, "plain gonum", ""), entry("BLAS, purego", harness.PureGo, "transform", "BLAS"),
 			entry("BLAS", harness.RFF, "transform", "BLAS"), entry("BLAS, OpenBLAS", harness.OpenBLAS, "transform", "BLAS"),
@@ -61,7 +61,7 @@ func roofline(work string) []harness.Entry {
 }
 
 // eachShape records a row for each shape, precision and number of threads.
-func (s *session) eachShape(threadCounts []int, entries []harness.Entry) error {
+func (s *jobRun) eachShape(threadCounts []int, entries []harness.Entry) error {
 	for _, name := range s.shapes {
 		if !s.wants(name) {
 			continue

@@ -72,7 +72,7 @@ const (
 	SolverDirect
 	// SolverIterative is preconditioned conjugate gradients. Each step is one pass
 	// over the features, of which up to 512 MiB are kept and the rest computed again.
-	// It needs a positive alpha, and is the quicker from a few thousand features up.
+	// It needs a positive alpha, and is the quicker from a few thousand Fourier features up.
 	SolverIterative
 )
 

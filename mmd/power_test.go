@@ -123,7 +123,7 @@ func (s scenario) power(t *testing.T, trials int) (ours, exact float64) {
 	return ours, exact
 }
 
-func TestFineShapeIsFoundWhereTheMedianScaleIsBlind(t *testing.T) {
+func TestFineShapeIsFoundWhereTheMedianScaleMissesIt(t *testing.T) {
 	if testing.Short() {
 		t.Skip("runs 20 tests")
 	}

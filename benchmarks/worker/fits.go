@@ -23,10 +23,12 @@ func (p problem) classification(fit func() (*learn.Classifier, error)) trial {
 }
 
 // ridgeClassifier makes the map that Variant names, of a Size and a Scale, and fits on
-// it by conjugate gradients.
+// it, mostly by conjugate gradients.
 func ridgeClassifier(p problem) trial {
 	x, labels, opts := p.matrix("x"), p.labels(), p.options()
-	opts.Solver = learn.SolverIterative
+	if p.Variant != "Nystroem" { // whose features are too dear to compute at every step
+		opts.Solver = learn.SolverIterative
+	}
 	return p.classification(func() (*learn.Classifier, error) {
 		var m rff.Transformer
 		switch p.Variant {

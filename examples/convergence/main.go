@@ -29,10 +29,7 @@ const (
 
 var (
 	sizes   = []int{16, 64, 256, 1024, 4096}
-	schemes = []struct {
-		name     string
-		sampling rff.Sampling
-	}{{"IID", rff.IID}, {"Orthogonal", rff.Orthogonal}, {"Halton", rff.Halton}, {"Hadamard", rff.Hadamard}}
+	schemes = []rff.Sampling{rff.IID, rff.Orthogonal, rff.Halton, rff.Hadamard}
 )
 
 func main() { cli.Main(run) }
@@ -63,8 +60,8 @@ func run(args []string, stdout, stderr io.Writer) error {
 	}
 	out.Printf("\nLargest error over all pairs, the mean of %d maps (1/sqrt(D) has slope -0.5):\n%s    slope", draws, heading)
 	for _, s := range schemes {
-		cfg.Sampling = s.sampling
-		if err := printRow(out, s.name, func(size int) (float64, error) { return measure(cfg, size, x) }); err != nil {
+		cfg.Sampling = s
+		if err := printRow(out, s.String(), func(size int) (float64, error) { return measure(cfg, size, x) }); err != nil {
 			return err
 		}
 	}
@@ -77,7 +74,7 @@ func run(args []string, stdout, stderr io.Writer) error {
 
 	out.Printf("\nCalibrate, for a largest error of %g on these rows:", *eps)
 	for _, s := range schemes {
-		cfg.Sampling = s.sampling
+		cfg.Sampling = s
 		m, err := rff.Calibrate(context.Background(), cfg, x, *eps)
 		if err != nil {
 			return err
@@ -86,7 +83,7 @@ func run(args []string, stdout, stderr io.Writer) error {
 		if err != nil {
 			return err
 		}
-		out.Printf("%-22sD = %5d, error %.4f", s.name, m.NumFrequencies(), accuracy.MaxError)
+		out.Printf("%-22sD = %5d, error %.4f", s, m.NumFrequencies(), accuracy.MaxError)
 	}
 	return nil
 }

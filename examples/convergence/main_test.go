@@ -15,11 +15,11 @@ func TestConvergence(t *testing.T) {
 		t.Errorf("IID has slope %v, want about -0.5", iid[slope])
 	}
 	for _, s := range schemes {
-		if row := clitest.Numbers(t, out, "^"+s.name+"######$"); row[slope] > -0.35 {
-			t.Errorf("%s has slope %v, want about -0.5 or steeper", s.name, row[slope])
+		if row := clitest.Numbers(t, out, "^"+s.String()+"######$"); row[slope] > -0.35 {
+			t.Errorf("%s has slope %v, want about -0.5 or steeper", s.String(), row[slope])
 		}
-		if got := clitest.Numbers(t, out, "^"+s.name+" +D =#, error#"); got[0] > 1024 || got[1] > 0.1 {
-			t.Errorf("%s calibrates to D = %v with error %v", s.name, got[0], got[1])
+		if got := clitest.Numbers(t, out, "^"+s.String()+" +D =#, error#"); got[0] > 1024 || got[1] > 0.1 {
+			t.Errorf("%s calibrates to D = %v with error %v", s.String(), got[0], got[1])
 		}
 	}
 	below := iid

@@ -124,7 +124,7 @@ func (s *conjugateGradients) search(r job.Run, parameters matrix.View, given []f
 			break // smaller alphas are harder still
 		}
 		if err == nil {
-			err = s.judge(r, curve.Losses.Row(a), current, heldOut)
+			err = s.heldOutLosses(r, curve.Losses.Row(a), current, heldOut)
 		}
 		if err != nil {
 			return 0, err
@@ -162,8 +162,8 @@ func pastMinimum(criteria []float64, allCount bool) bool {
 	return slices.Min(criteria) < criteria[0]-learned || last >= patience
 }
 
-// judge sets losses to each target's weighted sum of squared errors, over the total weight.
-func (s *conjugateGradients) judge(r job.Run, losses []float64, parameters matrix.View, weights []float64) error {
+// heldOutLosses sets losses to each target's weighted sum of squared errors, over the total weight.
+func (s *conjugateGradients) heldOutLosses(r job.Run, losses []float64, parameters matrix.View, weights []float64) error {
 	sums := matrix.New(design.MaxParts, len(losses))
 	err := s.Pass(r, matrix.View{}, parameters, func(part, first int, scores matrix.View) {
 		for i := range scores.Rows {

@@ -213,8 +213,8 @@ func holdOut(order []int32, fold, parts int) (s split) {
 	return s
 }
 
-// A feed supplies the training rows: a window at a time, each in a new order.
-type feed struct {
+// A batcher supplies the training rows: a window at a time, each in a new order.
+type batcher struct {
 	data     *dataset
 	training []int32
 	rnd      *rand.Rand
@@ -226,7 +226,7 @@ type feed struct {
 }
 
 // next fills rows with the next batch, all from one window.
-func (f *feed) next(ctx context.Context, rows []int32) (*window, error) {
+func (f *batcher) next(ctx context.Context, rows []int32) (*window, error) {
 	if f.used+len(rows) > len(f.order) {
 		k := f.turn % f.data.windows
 		w, err := f.data.window(ctx, k)

@@ -34,29 +34,29 @@ type smallTable struct {
 	weights []float64
 }
 
-// fitExact returns the exact fit and its verdict, or nil unless it beats the pilot on the same splits.
+// fitExact returns the exact fit and its validation, or nil unless it beats the pilot on the same splits.
 // Each split chooses its own kernel: one that had seen the held-out rows could fit pure noise.
-func (p *Problem) fitExact(r job.Run, d *dataset, splits []split, pilot *verdict) (*Function, verdict, error) {
+func (p *Problem) fitExact(r job.Run, d *dataset, splits []split, pilot *validation) (*Function, validation, error) {
 	n := p.Rows.Len()
 	if p.ChooseKernel == nil || n < minExactRows || n > maxExactRows || d.encoding.Outputs() > maxExactInputs {
-		return nil, verdict{}, nil
+		return nil, validation{}, nil
 	}
 	encoding, err := p.encode(r.Ctx, true) // ranks from so few rows would roughen a smooth function
 	if err != nil {
-		return nil, verdict{}, err
+		return nil, validation{}, err
 	}
 	all, err := p.gather(encoding, d.targets)
 	if err != nil {
-		return nil, verdict{}, err
+		return nil, validation{}, err
 	}
 	outputs := make([][]float32, len(splits))
 	if err := parallel.For(r.Workers, len(splits), func(i int) (err error) {
 		outputs[i], err = p.crossPredict(job.New(r.Ctx, 1), all, splits[i])
 		return err
 	}); err != nil {
-		return nil, verdict{}, err
+		return nil, validation{}, err
 	}
-	v := d.judgeSplits(splits, outputs)
+	v := d.validateSplits(splits, outputs)
 	if !(v.loss < exactMargin*pilot.loss) {
 		return nil, v, nil
 	}

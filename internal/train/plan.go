@@ -20,19 +20,19 @@ const (
 )
 
 const (
-	// On a table of unitRows, a pilot sees pilotRows, and rung 0 has firstStrength.
+	// On a table of unitRows, a pilot sees pilotRows, and level 0 has firstStrength.
 	unitRows      = 3000
 	pilotRows     = 144000.0
 	firstStrength = 1.3
 	maxStrength   = 30
 
-	rungRatio = 3
-	bandRatio = 4
+	levelRatio = 3
+	bandRatio  = 4
 
-	// The last run is finalLength pilots long, times its headroom over unitHeadroom if that is more.
-	finalLength  = 1.3
-	unitHeadroom = 0.05
-	manyRows     = 10000
+	// The last run is finalLength pilots long, times its lengthGain over unitLengthGain if that is more.
+	finalLength    = 1.3
+	unitLengthGain = 0.05
+	manyRows       = 10000
 )
 
 func (p *plan) size() float64 { return float64(p.rows) / unitRows }
@@ -40,14 +40,14 @@ func (p *plan) size() float64 { return float64(p.rows) / unitRows }
 // recipe returns the settings for a run of some pilots' length. The rows that a pilot sees
 // grow as the root of the table's. As a prior does, the regularisation counts for less
 // beside more rows.
-func (p *plan) recipe(rung float64, band int, length float64) recipe {
+func (p *plan) recipe(level float64, band int, length float64) recipe {
 	const leastSteps, mostSteps = 10, 1 << 30
 	root := math.Sqrt(max(p.size(), 0.1))
 	batch := chunkRows * int(min(max(root, 2), 5))
 	return recipe{
 		frequencies: p.frequencies, members: 1, batch: batch,
 		steps:     int(min(max(length*p.effort*pilotRows*root/float64(batch), leastSteps), mostSteps)),
-		strength:  min(firstStrength*math.Pow(rungRatio, rung)/math.Pow(max(p.size(), 0.3), 0.75), maxStrength),
+		strength:  min(firstStrength*math.Pow(levelRatio, level)/math.Pow(max(p.size(), 0.3), 0.75), maxStrength),
 		bandwidth: math.Pow(bandRatio, float64(band)),
 	}
 }
@@ -57,7 +57,7 @@ func (p *plan) pilot(c candidate) recipe {
 	if c.brief {
 		length /= 3
 	}
-	r := p.recipe(float64(c.rung), c.band, length)
+	r := p.recipe(float64(c.level), c.band, length)
 	r.frequencies = min(r.frequencies, memberFrequencies)
 	return r
 }
@@ -77,25 +77,25 @@ func (p *plan) splits(order []int32) []split {
 // final returns the recipe of the model itself, and its rows.
 //
 // Where noise limits the fit, it is an ensemble of networks like the pilot, on all the rows.
-// Where training does, it is one wide network, which runs for longer. With much headroom it
+// Where training does, it is one wide network, which runs for longer. With a large lengthGain it
 // starts from higher frequencies, and can far outdo the pilot, so a table that can spare
 // them holds rows out to judge it by.
 func (p *plan) final(c choice, order []int32) (recipe, split) {
 	const wideBandwidth, parts, plenty = 3, 20, 2000
-	root, enough := math.Sqrt(p.size()), 2*unitHeadroom
+	root, enough := math.Sqrt(p.size()), 2*unitLengthGain
 	if p.rows >= manyRows { // a wide network has little to overfit
-		enough = unitHeadroom
+		enough = unitLengthGain
 	}
-	length := min(max(c.headroom/unitHeadroom, 1), max(2, root))
-	if c.headroom < enough {
-		r := p.recipe(c.rung, c.band, finalLength*length)
+	length := min(max(c.lengthGain/unitLengthGain, 1), max(2, root))
+	if c.lengthGain < enough {
+		r := p.recipe(c.level, c.band, finalLength*length)
 		if r.frequencies%memberFrequencies == 0 {
 			r.members = r.frequencies / memberFrequencies
 		}
 		return r, split{training: order}
 	}
-	r := p.recipe(c.rung, c.band, finalLength*max(length, min(0.6*root, 4))) // headroom is a noisy measure
-	if c.headroom < 2*unitHeadroom {
+	r := p.recipe(c.level, c.band, finalLength*max(length, min(0.6*root, 4))) // lengthGain is a noisy measure
+	if c.lengthGain < 2*unitLengthGain {
 		return r, split{training: order}
 	}
 	if r.bandwidth = max(r.bandwidth, min(root, wideBandwidth)); p.rows < manyRows {

@@ -73,7 +73,7 @@ func run(r job.Run, d *dataset, rec recipe, training []int32, rnd *rand.Rand) (*
 	if len(d.targets.scales) > 1 {
 		s.precisions = slices.Repeat([]float32{1}, d.targets.outputs)
 	}
-	batches := feed{data: d, training: training, rnd: rnd}
+	batches := batcher{data: d, training: training, rnd: rnd}
 	for step := range rec.steps {
 		err := r.Ctx.Err()
 		if step%(1+rec.steps/100) == 0 {

@@ -8,18 +8,18 @@ import (
 	"github.com/rff/rff/internal/parallel"
 )
 
-// The strengths that are tried are the rungs of a ladder, where 0 is the plan's first guess.
+// The strengths that are tried are levels on a logarithmic grid, where level 0 is the plan's first guess.
 // The frequencies start in one of a few bands, of which 0 is the lowest.
 const (
-	lowestRung, topRung = -5, 3
-	topBand             = 2
-	maxRounds           = (topBand + 1) * (topRung - lowestRung)
+	lowestLevel, topLevel = -5, 3
+	topBand               = 2
+	maxRounds             = (topBand + 1) * (topLevel - lowestLevel)
 )
 
-// The shares of the loss that another rung, and another band, must save to be followed up.
+// The shares of the loss that another level, and another band, must save to be followed up.
 const (
-	rungGain = 0.005
-	bandGain = 0.03
+	levelGain = 0.005
+	bandGain  = 0.03
 )
 
 // A search chooses the strength of the regularisation and the size of the first
@@ -32,48 +32,48 @@ type search struct {
 	splits []split
 
 	rounds int
-	trials map[candidate]*verdict
+	trials map[candidate]*validation
 }
 
 // A candidate is the settings of a pilot. A brief one takes a third of the steps.
 type candidate struct {
-	rung, band int
-	brief      bool
+	level, band int
+	brief       bool
 }
 
-func (c candidate) up(rungs int) candidate {
-	c.rung += rungs
+func (c candidate) up(levels int) candidate {
+	c.level += levels
 	return c
 }
 
 // A choice is what a search found.
 type choice struct {
-	*verdict // of the best pilot
-	band     int
-	rung     float64
-	// headroom is the share of a brief pilot's loss that a whole one saves. It is near 0
+	*validation // of the best pilot
+	band        int
+	level       float64
+	// lengthGain is the share of a brief pilot's loss that a whole one saves. It is near 0
 	// where noise limits the fit, and large where the length of training does.
-	headroom float64
+	lengthGain float64
 }
 
 func (s *search) choose() (choice, error) {
-	s.trials = map[candidate]*verdict{}
-	for start, headroom := (candidate{}), 0.0; ; {
-		c, higher, err := s.climb(start)
+	s.trials = map[candidate]*validation{}
+	for start, lengthGain := (candidate{}), 0.0; ; {
+		c, higher, err := s.scan(start)
 		if err != nil {
 			return choice{}, err
 		}
-		c.headroom = max(c.headroom, headroom)
+		c.lengthGain = max(c.lengthGain, lengthGain)
 		if higher.band == c.band || !(s.trials[higher].loss < (1-bandGain)*c.loss) {
 			return c, s.run.Report("search", maxRounds, maxRounds)
 		}
-		start, headroom = higher, c.headroom
+		start, lengthGain = higher, c.lengthGain
 	}
 }
 
-// climb goes up or down the ladder in one band until the loss stops falling. It also
+// scan goes up or down the levels in one band until the loss stops falling. It also
 // returns the candidate that it tried in the next band, if there is one.
-func (s *search) climb(best candidate) (c choice, higher candidate, err error) {
+func (s *search) scan(best candidate) (c choice, higher candidate, err error) {
 	if err := s.try(best, best.up(-1)); err != nil {
 		return c, higher, err
 	}
@@ -82,11 +82,11 @@ func (s *search) climb(best candidate) (c choice, higher candidate, err error) {
 		best, way = best.up(-1), -1
 	}
 	// High frequencies are of use only where the regularisation lets them stay.
-	higher = candidate{rung: min(best.rung, -1), band: min(best.band+1, topBand)}
-	whole, brief := best, candidate{best.rung, best.band, true}
-	for saved := 1.0; saved > rungGain; {
+	higher = candidate{level: min(best.level, -1), band: min(best.band+1, topBand)}
+	whole, brief := best, candidate{best.level, best.band, true}
+	for saved := 1.0; saved > levelGain; {
 		next := best.up(way)
-		next.rung = min(max(next.rung, lowestRung), topRung)
+		next.level = min(max(next.level, lowestLevel), topLevel)
 		if err := s.try(next, higher, brief); err != nil {
 			return c, higher, err
 		}
@@ -105,17 +105,17 @@ func (s *search) saving(from, to candidate) float64 {
 	return 0
 }
 
-// refine returns the bottom of the parabola through the best rung and its neighbours.
+// refine returns the bottom of the parabola through the best level and its neighbours.
 func (s *search) refine(best candidate) float64 {
 	below, above := s.trials[best.up(-1)], s.trials[best.up(1)]
 	if below == nil || above == nil {
-		return float64(best.rung)
+		return float64(best.level)
 	}
 	down, up := math.Log(below.loss/s.trials[best].loss), math.Log(above.loss/s.trials[best].loss)
 	if shift := (down - up) / (down + up) / 2; math.Abs(shift) <= 0.5 {
-		return float64(best.rung) + shift
+		return float64(best.level) + shift
 	}
-	return float64(best.rung)
+	return float64(best.level)
 }
 
 // try runs the candidates that are new on every split, side by side. All start from the same
@@ -128,7 +128,7 @@ func (s *search) try(candidates ...candidate) error {
 	var fresh []candidate
 	for _, c := range candidates {
 		if s.trials[c] == nil {
-			fresh, s.trials[c] = append(fresh, c), new(verdict)
+			fresh, s.trials[c] = append(fresh, c), new(validation)
 		}
 	}
 	outputs, across, each := make([][]float32, len(fresh)*len(s.splits)), 1, s.run.Quiet()
@@ -148,7 +148,7 @@ func (s *search) try(candidates ...candidate) error {
 		return err
 	}
 	parallel.Each(s.run.Workers, len(fresh), 1, func(i, _ int) {
-		*s.trials[fresh[i]] = s.data.judgeSplits(s.splits, outputs[i*len(s.splits):][:len(s.splits)])
+		*s.trials[fresh[i]] = s.data.validateSplits(s.splits, outputs[i*len(s.splits):][:len(s.splits)])
 	})
 	return nil
 }

@@ -90,7 +90,7 @@ func (p *Problem) Fit(r job.Run) (f Function, loss float64, err error) {
 	if err != nil {
 		return f, 0, err
 	}
-	exact, v, err := p.fitExact(r.Quiet(), d, splits, chosen.verdict)
+	exact, v, err := p.fitExact(r.Quiet(), d, splits, chosen.validation)
 	if err != nil {
 		return f, 0, err
 	}
@@ -103,8 +103,8 @@ func (p *Problem) Fit(r job.Run) (f Function, loss float64, err error) {
 	if err != nil {
 		return f, 0, err
 	}
-	if v = *chosen.verdict; last.heldOut != nil {
-		v = d.judge(last.heldOut, n.predict(last.heldOut))
+	if v = *chosen.validation; last.heldOut != nil {
+		v = d.validate(last.heldOut, n.predict(last.heldOut))
 	}
 	return n.export(v.calibration), v.reported, nil
 }

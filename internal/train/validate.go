@@ -18,26 +18,26 @@ func (c calibration) apply(k int, output float64, prior []float32) float64 {
 // The largest gains. Smoothed labels hold a classifier well short of the confidence that it may have.
 const maxValueGain, maxClassGain = 1.1, 3
 
-// A verdict is how a network did on held-out rows, once calibrated.
-type verdict struct {
+// A validation is how a network did on held-out rows, once calibrated.
+type validation struct {
 	calibration
 	loss     float64 // what recipes are compared by
 	reported float64 // the mean squared error in the targets' own units, or the log loss
 }
 
-// judgeSplits is judge for the outputs of each split's held-out rows together.
-func (d *dataset) judgeSplits(splits []split, outputs [][]float32) verdict {
+// validateSplits is validate for the outputs of each split's held-out rows together.
+func (d *dataset) validateSplits(splits []split, outputs [][]float32) validation {
 	var rows []int32
 	for _, s := range splits {
 		rows = append(rows, s.heldOut...)
 	}
-	return d.judge(rows, slices.Concat(outputs...))
+	return d.validate(rows, slices.Concat(outputs...))
 }
 
-// judge calibrates the outputs for some rows of the first window.
-func (d *dataset) judge(rows []int32, outputs []float32) verdict {
+// validate calibrates the outputs for some rows of the first window.
+func (d *dataset) validate(rows []int32, outputs []float32) validation {
 	if d.targets.classes > 0 {
-		return d.judgeClasses(rows, outputs)
+		return d.validateClasses(rows, outputs)
 	}
 	width := d.targets.outputs
 	gains, squares, errors, total := make([]float64, width), make([]float64, width), make([]float64, width), 0.0
@@ -62,14 +62,14 @@ func (d *dataset) judge(rows []int32, outputs []float32) verdict {
 		}
 	}
 	floats.Scale(1/total, errors)
-	v := d.targets.judgeErrors(errors)
+	v := d.targets.validateErrors(errors)
 	v.calibration = gains
 	return v
 }
 
-// judgeErrors takes the mean squared error of each standardised target. The loss is their
+// validateErrors takes the mean squared error of each standardised target. The loss is their
 // geometric mean, so that a noisy target does not outweigh a precise one.
-func (t *targets) judgeErrors(errors []float64) (v verdict) {
+func (t *targets) validateErrors(errors []float64) (v validation) {
 	const exact = 1e-14
 	var logs, varied float64
 	for k, s := range t.scales {
@@ -82,9 +82,9 @@ func (t *targets) judgeErrors(errors []float64) (v verdict) {
 	return v
 }
 
-// judgeClasses finds one gain for all outputs. It smooths the labels as if a part of one more
+// validateClasses finds one gain for all outputs. It smooths the labels as if a part of one more
 // row, of unknown class, had been held out, or rows that are all right would ask for certainty.
-func (d *dataset) judgeClasses(rows []int32, outputs []float32) verdict {
+func (d *dataset) validateClasses(rows []int32, outputs []float32) validation {
 	t := d.targets
 	scores := make([]float64, t.outputs)
 	everywhere := func(gain float64) calibration { return slices.Repeat(calibration{gain}, t.outputs) }
@@ -101,7 +101,7 @@ func (d *dataset) judgeClasses(rows []int32, outputs []float32) verdict {
 	}
 	smoothing := 0.3 / float64(len(rows)+1)
 	gain := goldenSection(func(gain float64) float64 { return meanLoss(gain, smoothing) }, 0, maxClassGain)
-	return verdict{everywhere(gain), meanLoss(gain, smoothing), meanLoss(gain, 0)}
+	return validation{everywhere(gain), meanLoss(gain, smoothing), meanLoss(gain, 0)}
 }
 
 // goldenSection returns where f, which falls and then rises, is least in [lo, hi].

@@ -27,7 +27,7 @@ func (s *Scanner) readHeader(answer string) error {
 		s.head = s.head[1:]
 	}
 	first := s.head[0]
-	named, doubt := judge(first.Cells, s.head[1:])
+	named, doubt := hasNames(first.Cells, s.head[1:])
 	switch {
 	case len(first.Cells) < s.width || used(first.Cells) > s.width:
 		return s.widthError(first)
@@ -89,9 +89,9 @@ func (s *Scanner) isTitle(row Row) bool {
 	return 2*used(row.Cells) <= s.width && slices.ContainsFunc(row.Cells, word.MatchString)
 }
 
-// judge reports whether a row holds the columns' names, or else why that is in doubt.
+// hasNames reports whether a row holds the columns' names, or else why that is in doubt.
 // A number, or a word that a column of text repeats, is a sign of data. Another word is a sign of a name.
-func judge(cells []string, below []Row) (named bool, doubt string) {
+func hasNames(cells []string, below []Row) (named bool, doubt string) {
 	var name, number, repeated string
 	overNumbers, counting := false, len(cells) >= 3
 	for j, cell := range cells {
