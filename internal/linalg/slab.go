@@ -88,7 +88,8 @@ func (m *multiplier[T]) slab(workers int, c matrix.View, alpha float64, a, b Ope
 		}
 		w := m.blocks.Get().(*workspace[T])
 		defer m.blocks.Put(w)
-		out, x := c.Slice(lo, hi, 0, cols), simd.Matrix[T]{}
+		out := c.Slice(lo, hi, 0, cols)
+		var x simd.Matrix[T]
 		if packedOnce && hi <= c.Cols {
 			x = padded(&w.rows, hi-lo, depth)
 			s.packed.ColumnsAsRows(x, lo)
