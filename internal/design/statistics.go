@@ -14,6 +14,7 @@ import (
 	"github.com/rff/rff/internal/linalg"
 	"github.com/rff/rff/internal/matrix"
 	"github.com/rff/rff/internal/parallel"
+	"github.com/rff/rff/internal/simd"
 )
 
 // Statistics are the weighted mean and centred cross products of the rows [z y]: all
@@ -175,22 +176,19 @@ func centre(part matrix.View, origin, weights []float64, total float64) {
 	mean := part.Row(rows)
 	clear(mean)
 	for i := range rows {
-		floats.Sub(part.Row(i), origin)
-		if weights == nil {
-			floats.Add(mean, part.Row(i))
-		} else {
-			floats.AddScaled(mean, weights[i]/total, part.Row(i))
+		share := 1 / total
+		if weights != nil {
+			share = weights[i] / total
 		}
-	}
-	if weights == nil {
-		floats.Scale(1/total, mean)
+		simd.AddDifference(mean, mean, -share, part.Row(i), origin)
 	}
 	for i := range rows {
-		floats.Sub(part.Row(i), mean)
+		simd.AddDifference(part.Row(i), mean, 1, part.Row(i), origin)
 		if weights != nil {
 			floats.Scale(math.Sqrt(weights[i]), part.Row(i))
 		}
 	}
+	floats.Scale(-1, mean)
 }
 
 // moveMean takes in rows of a total weight whose own mean is Origin + offset. It turns

@@ -92,6 +92,10 @@ func callAVX2(r routine, a unsafe.Pointer) {
 		dots1F64AVX2((*args)(a))
 	case dots1 + 1:
 		dots1F32AVX2((*args)(a))
+	case packPanels:
+		packPanelsF64AVX2((*args)(a))
+	case addDifference:
+		addDifferenceF64AVX2((*args)(a))
 	case product6 + 1:
 		product6F32AVX2((*args)(a))
 	case product6T + 1:
@@ -242,6 +246,12 @@ func dots1F64AVX2(a *args)
 
 //go:noescape
 func dots1F32AVX2(a *args)
+
+//go:noescape
+func packPanelsF64AVX2(a *args)
+
+//go:noescape
+func addDifferenceF64AVX2(a *args)
 
 //go:noescape
 func product6F32AVX2(a *args)

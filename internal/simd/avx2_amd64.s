@@ -13297,6 +13297,65 @@ summed:
 	VZEROUPPER
 	RET
 
+// func packPanelsF64AVX2(a *args)
+TEXT ·packPanelsF64AVX2(SB), 0, $0-8
+	MOVQ a+0(FP), AX
+	MOVQ args_dst(AX), CX
+	MOVQ args_x(AX), R9
+	MOVQ args_count(AX), SI
+
+panel:
+	MOVQ R9, R10
+	MOVQ args_k(AX), DI
+
+row:
+	VMOVUPS 0(R10), Y0
+	VMOVUPS Y0, 0(CX)
+	VMOVUPS 32(R10), Y1
+	VMOVUPS Y1, 32(CX)
+	ADDQ args_xStride(AX), R10
+	ADDQ $64, CX
+	DECQ DI
+	JNE row
+	ADDQ $64, R9
+	DECQ SI
+	JNE panel
+	VZEROUPPER
+	RET
+
+// func addDifferenceF64AVX2(a *args)
+TEXT ·addDifferenceF64AVX2(SB), 0, $0-8
+	MOVQ a+0(FP), AX
+	MOVQ args_dst(AX), CX
+	MOVQ args_bias(AX), DX
+	MOVQ args_x(AX), R9
+	MOVQ args_w(AX), R8
+	MOVQ args_count(AX), SI
+	MOVQ args_consts(AX), R10
+	VBROADCASTSD 0(R10), Y0
+
+run:
+	VMOVUPS 0(R9), Y1
+	VMOVUPS 0(R8), Y2
+	VMOVUPS 0(DX), Y3
+	VSUBPD Y2, Y1, Y1
+	VFMADD231PD Y0, Y1, Y3
+	VMOVUPS Y3, 0(CX)
+	VMOVUPS 32(R9), Y1
+	VMOVUPS 32(R8), Y2
+	VMOVUPS 32(DX), Y3
+	VSUBPD Y2, Y1, Y1
+	VFMADD231PD Y0, Y1, Y3
+	VMOVUPS Y3, 32(CX)
+	ADDQ $64, CX
+	ADDQ $64, DX
+	ADDQ $64, R9
+	ADDQ $64, R8
+	DECQ SI
+	JNE run
+	VZEROUPPER
+	RET
+
 // func product6F32AVX2(a *args)
 TEXT ·product6F32AVX2(SB), 0, $0-8
 	MOVQ a+0(FP), AX

@@ -14542,6 +14542,69 @@ summed:
 	VZEROUPPER
 	RET
 
+// func packPanelsF64AVX512(a *args)
+TEXT ·packPanelsF64AVX512(SB), 0, $0-8
+	MOVQ a+0(FP), AX
+	MOVQ args_dst(AX), CX
+	MOVQ args_x(AX), R9
+	MOVQ args_count(AX), SI
+
+panel:
+	MOVQ R9, R10
+	MOVQ args_k(AX), DI
+
+row:
+	VMOVUPS 0(R10), Z0
+	VMOVUPS Z0, 0(CX)
+	VMOVUPS 64(R10), Z1
+	VMOVUPS Z1, 64(CX)
+	VMOVUPS 128(R10), Z2
+	VMOVUPS Z2, 128(CX)
+	VMOVUPS 192(R10), Z3
+	VMOVUPS Z3, 192(CX)
+	ADDQ args_xStride(AX), R10
+	ADDQ $256, CX
+	DECQ DI
+	JNE row
+	ADDQ $256, R9
+	DECQ SI
+	JNE panel
+	VZEROUPPER
+	RET
+
+// func addDifferenceF64AVX512(a *args)
+TEXT ·addDifferenceF64AVX512(SB), 0, $0-8
+	MOVQ a+0(FP), AX
+	MOVQ args_dst(AX), CX
+	MOVQ args_bias(AX), DX
+	MOVQ args_x(AX), R9
+	MOVQ args_w(AX), R8
+	MOVQ args_count(AX), SI
+	MOVQ args_consts(AX), R10
+	VBROADCASTSD 0(R10), Z0
+
+run:
+	VMOVUPS 0(R9), Z1
+	VMOVUPS 0(R8), Z2
+	VMOVUPS 0(DX), Z3
+	VSUBPD Z2, Z1, Z1
+	VFMADD231PD Z0, Z1, Z3
+	VMOVUPS Z3, 0(CX)
+	VMOVUPS 64(R9), Z1
+	VMOVUPS 64(R8), Z2
+	VMOVUPS 64(DX), Z3
+	VSUBPD Z2, Z1, Z1
+	VFMADD231PD Z0, Z1, Z3
+	VMOVUPS Z3, 64(CX)
+	ADDQ $128, CX
+	ADDQ $128, DX
+	ADDQ $128, R9
+	ADDQ $128, R8
+	DECQ SI
+	JNE run
+	VZEROUPPER
+	RET
+
 // func product6F32AVX512(a *args)
 TEXT ·product6F32AVX512(SB), 0, $0-8
 	MOVQ a+0(FP), AX

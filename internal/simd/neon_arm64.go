@@ -92,6 +92,10 @@ func callNEON(r routine, a unsafe.Pointer) {
 		dots1F64NEON((*args)(a))
 	case dots1 + 1:
 		dots1F32NEON((*args)(a))
+	case packPanels:
+		packPanelsF64NEON((*args)(a))
+	case addDifference:
+		addDifferenceF64NEON((*args)(a))
 	case product6 + 1:
 		product6F32NEON((*args)(a))
 	case product6T + 1:
@@ -242,6 +246,12 @@ func dots1F64NEON(a *args)
 
 //go:noescape
 func dots1F32NEON(a *args)
+
+//go:noescape
+func packPanelsF64NEON(a *args)
+
+//go:noescape
+func addDifferenceF64NEON(a *args)
 
 //go:noescape
 func product6F32NEON(a *args)

@@ -17986,6 +17986,69 @@ summed:
 	CBNZ R4, tile
 	RET
 
+// func packPanelsF64NEON(a *args)
+TEXT ·packPanelsF64NEON(SB), 0, $0-8
+	MOVD a+0(FP), R0
+	MOVD args_dst(R0), R2
+	MOVD args_x(R0), R7
+	MOVD args_count(R0), R4
+
+panel:
+	MOVD R7, R8
+	MOVD args_k(R0), R5
+
+row:
+	FMOVQ 0(R8), F0
+	FMOVQ F0, 0(R2)
+	FMOVQ 16(R8), F1
+	FMOVQ F1, 16(R2)
+	FMOVQ 32(R8), F2
+	FMOVQ F2, 32(R2)
+	FMOVQ 48(R8), F3
+	FMOVQ F3, 48(R2)
+	MOVD args_xStride(R0), R14
+	ADD R14, R8
+	ADD $64, R2
+	SUB $1, R5
+	CBNZ R5, row
+	ADD $64, R7
+	SUB $1, R4
+	CBNZ R4, panel
+	RET
+
+// func addDifferenceF64NEON(a *args)
+TEXT ·addDifferenceF64NEON(SB), 0, $0-8
+	MOVD a+0(FP), R0
+	MOVD args_dst(R0), R2
+	MOVD args_bias(R0), R3
+	MOVD args_x(R0), R7
+	MOVD args_w(R0), R6
+	MOVD args_count(R0), R4
+	MOVD args_consts(R0), R8
+	ADD $0, R8, R14
+	VLD1R (R14), [V0.D2]
+
+run:
+	FMOVQ 0(R7), F1
+	FMOVQ 0(R6), F2
+	FMOVQ 0(R3), F3
+	WORD $0x4ee2d421 // FSUB V1, V2, V1
+	VFMLA V0.D2, V1.D2, V3.D2
+	FMOVQ F3, 0(R2)
+	FMOVQ 16(R7), F1
+	FMOVQ 16(R6), F2
+	FMOVQ 16(R3), F3
+	WORD $0x4ee2d421 // FSUB V1, V2, V1
+	VFMLA V0.D2, V1.D2, V3.D2
+	FMOVQ F3, 16(R2)
+	ADD $32, R2
+	ADD $32, R3
+	ADD $32, R7
+	ADD $32, R6
+	SUB $1, R4
+	CBNZ R4, run
+	RET
+
 // func product6F32NEON(a *args)
 TEXT ·product6F32NEON(SB), 0, $0-8
 	MOVD a+0(FP), R0

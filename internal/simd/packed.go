@@ -51,10 +51,12 @@ func (p *Packed[T]) Reset(k, n int) {
 // Fill sets columns [j0, j1) to scale times those of src, or of its transpose.
 // j0 is a multiple of Align, and so is j1 unless it is the last column.
 func (p *Packed[T]) Fill(src Matrix[float64], transposed bool, scale float64, j0, j1 int) {
-	if same, ok := any(&p.w).(*[]float64); ok && !transposed && scale == 1 && p.panel%8 == 0 {
-		whole := j0 + (j1-j0)/p.panel*p.panel
-		copyPanels((*same)[j0*p.k:], src, p.k, p.panel, j0, whole)
-		j0 = whole
+	if panels := (j1 - j0) / p.panel; panels > 0 && Available() && sizeOf[T]() == 8 && !transposed && scale == 1 {
+		end := j0 + panels*p.panel
+		run[T](packPanels, &args{
+			dst: writing(p.w[j0*p.k : end*p.k]), x: readingRows(src.Slice(0, p.k, j0, end)), xStride: src.Stride * 8, k: p.k, count: panels,
+		})
+		j0 = end
 	}
 	for j := j0; j < Padded[T](j1); j += p.panel {
 		panel := p.w[j*p.k:][:p.panel*p.k]
@@ -72,22 +74,6 @@ func (p *Packed[T]) Fill(src Matrix[float64], transposed bool, scale float64, j0
 				to := panel[k*p.panel:][:cols]
 				for c, v := range from {
 					to[c] = T(scale * v)
-				}
-			}
-		}
-	}
-}
-
-// copyPanels packs whole panels. It reads src along its rows, which the CPU can prefetch.
-func copyPanels(dst []float64, src Matrix[float64], depth, panel, j0, j1 int) {
-	for j := j0; j < j1; j += Align {
-		cols := min(Align, j1-j)
-		for k := range depth {
-			from, to := src.Data[k*src.Stride+j:][:cols], (j-j0)*depth+k*panel
-			for ; len(from) > 0; from, to = from[panel:], to+panel*depth {
-				for c := 0; c < panel; c += 8 {
-					line := *(*[8]float64)(from[c:])
-					*(*[8]float64)(dst[to+c:]) = line
 				}
 			}
 		}

@@ -31,6 +31,8 @@ const (
 	cosineSum1
 	dots6
 	dots1
+	packPanels
+	addDifference
 	product6
 	product6T
 	product1T

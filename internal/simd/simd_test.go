@@ -119,12 +119,15 @@ func testMul[T Float](t *testing.T) {
 		bias, _ := guarded[T](rnd, 1, n)
 
 		p.Reset(k, n)
-		if rnd.IntN(2) == 0 {
-			p.Fill(w, false, 0.25, 0, n)
-		} else {
-			wt := Matrix[float64]{n, k, k, make([]float64, n*k)}
-			Transpose(wt, w, 1)
-			p.Fill(wt, true, 0.25, 0, n)
+		cut, scale := min(n, Align), []float64{0.25, 1}[rnd.IntN(2)] // at 1, Fill only copies
+		src, transposed := w, rnd.IntN(3) == 0
+		if transposed {
+			src = Matrix[float64]{n, k, k, make([]float64, n*k)}
+			Transpose(src, w, 1)
+		}
+		p.Fill(src, transposed, scale, 0, cut)
+		if cut < n {
+			p.Fill(src, transposed, scale, cut, n)
 		}
 		p.SetBias(bias.Data)
 		q := &p
@@ -133,7 +136,6 @@ func testMul[T Float](t *testing.T) {
 			clear(bias.Data)
 		}
 		act := NewActivation[T](op, 0.5)
-		cut := min(n, Align)
 		q.Mul(dst, x, 0, cut, act)
 		if cut < n {
 			q.Mul(dst, x, cut, n, act)
@@ -147,7 +149,7 @@ func testMul[T Float](t *testing.T) {
 				sum := float64(bias.Data[j])
 				size := math.Abs(sum)
 				for c, v := range x.Row(i) {
-					term := float64(v) * w.Row(c)[j] / 4
+					term := float64(v) * w.Row(c)[j] * scale
 					sum, size = sum+term, size+math.Abs(term)
 				}
 				agree(t, op, dst.Row(i), old.Row(i), j, sum, 4*math.Sqrt(float64(min(k, 16)))*size*epsilon[T]())
