@@ -194,8 +194,7 @@ unrolled:
 	ADD $128, R6
 	SUB $2, R5
 	CMP $2, R5
-	BLT rest
-	JMP unrolled
+	BGE unrolled
 
 rest:
 	CMP $0, R5
@@ -400,8 +399,7 @@ unrolled:
 	ADD $128, R8
 	SUB $2, R5
 	CMP $2, R5
-	BLT rest
-	JMP unrolled
+	BGE unrolled
 
 rest:
 	CMP $0, R5
@@ -632,8 +630,7 @@ unrolled:
 	ADD $128, R6
 	SUB $2, R5
 	CMP $2, R5
-	BLT rest
-	JMP unrolled
+	BGE unrolled
 
 rest:
 	CMP $0, R5
@@ -848,8 +845,7 @@ unrolled:
 	ADD $128, R8
 	SUB $2, R5
 	CMP $2, R5
-	BLT rest
-	JMP unrolled
+	BGE unrolled
 
 rest:
 	CMP $0, R5
@@ -1091,8 +1087,7 @@ unrolled:
 	ADD $128, R6
 	SUB $2, R5
 	CMP $2, R5
-	BLT rest
-	JMP unrolled
+	BGE unrolled
 
 rest:
 	CMP $0, R5
@@ -1307,8 +1302,7 @@ unrolled:
 	ADD $128, R8
 	SUB $2, R5
 	CMP $2, R5
-	BLT rest
-	JMP unrolled
+	BGE unrolled
 
 rest:
 	CMP $0, R5
@@ -1614,8 +1608,7 @@ unrolled:
 	ADD $128, R6
 	SUB $2, R5
 	CMP $2, R5
-	BLT rest
-	JMP unrolled
+	BGE unrolled
 
 rest:
 	CMP $0, R5
@@ -1894,8 +1887,7 @@ unrolled:
 	ADD $128, R8
 	SUB $2, R5
 	CMP $2, R5
-	BLT rest
-	JMP unrolled
+	BGE unrolled
 
 rest:
 	CMP $0, R5
@@ -7326,8 +7318,7 @@ unrolled:
 	ADD $128, R6
 	SUB $2, R5
 	CMP $2, R5
-	BLT rest
-	JMP unrolled
+	BGE unrolled
 
 rest:
 	CMP $0, R5
@@ -8703,8 +8694,7 @@ unrolled:
 	ADD $128, R6
 	SUB $2, R5
 	CMP $2, R5
-	BLT rest
-	JMP unrolled
+	BGE unrolled
 
 rest:
 	CMP $0, R5
@@ -9876,8 +9866,7 @@ unrolled:
 	ADD $128, R6
 	SUB $2, R5
 	CMP $2, R5
-	BLT rest
-	JMP unrolled
+	BGE unrolled
 
 rest:
 	CMP $0, R5
@@ -10611,8 +10600,7 @@ unrolled:
 	ADD $128, R6
 	SUB $2, R5
 	CMP $2, R5
-	BLT rest
-	JMP unrolled
+	BGE unrolled
 
 rest:
 	CMP $0, R5
@@ -11244,8 +11232,7 @@ unrolled:
 	ADD $128, R8
 	SUB $2, R5
 	CMP $2, R5
-	BLT rest
-	JMP unrolled
+	BGE unrolled
 
 rest:
 	CMP $0, R5
@@ -12154,8 +12141,7 @@ unrolled:
 	ADD $128, R8
 	SUB $2, R5
 	CMP $2, R5
-	BLT rest
-	JMP unrolled
+	BGE unrolled
 
 rest:
 	CMP $0, R5
@@ -15386,8 +15372,7 @@ unrolled:
 	ADD $128, R6
 	SUB $2, R5
 	CMP $2, R5
-	BLT rest
-	JMP unrolled
+	BGE unrolled
 
 rest:
 	CMP $0, R5
@@ -16180,8 +16165,7 @@ unrolled:
 	ADD $128, R6
 	SUB $2, R5
 	CMP $2, R5
-	BLT rest
-	JMP unrolled
+	BGE unrolled
 
 rest:
 	CMP $0, R5
@@ -16748,8 +16732,7 @@ unrolled:
 	ADD $128, R8
 	SUB $2, R5
 	CMP $2, R5
-	BLT rest
-	JMP unrolled
+	BGE unrolled
 
 rest:
 	CMP $0, R5
@@ -17080,8 +17063,7 @@ unrolled:
 	ADD $128, R8
 	SUB $2, R5
 	CMP $2, R5
-	BLT rest
-	JMP unrolled
+	BGE unrolled
 
 rest:
 	CMP $0, R5
@@ -17376,8 +17358,7 @@ unrolled:
 	ADD $32, R13
 	SUB $2, R5
 	CMP $2, R5
-	BLT rest
-	JMP unrolled
+	BGE unrolled
 
 rest:
 	CMP $0, R5
@@ -17601,8 +17582,7 @@ unrolled:
 	ADD $32, R13
 	SUB $2, R5
 	CMP $2, R5
-	BLT rest
-	JMP unrolled
+	BGE unrolled
 
 rest:
 	CMP $0, R5
@@ -17808,8 +17788,7 @@ unrolled:
 	ADD $32, R10
 	SUB $2, R5
 	CMP $2, R5
-	BLT rest
-	JMP unrolled
+	BGE unrolled
 
 rest:
 	CMP $0, R5
@@ -17919,8 +17898,7 @@ unrolled:
 	ADD $32, R10
 	SUB $2, R5
 	CMP $2, R5
-	BLT rest
-	JMP unrolled
+	BGE unrolled
 
 rest:
 	CMP $0, R5

@@ -11,6 +11,15 @@ type (
 	reg int
 )
 
+// indexBits is the room that each of the two registers has in an indexed address.
+const indexBits = 8
+
+// indexedBy returns the address r + index, which loads take for a base if geometry.indexes.
+func (r reg) indexedBy(index reg) reg { return r | index<<indexBits }
+
+// parts undoes indexedBy. A plain register has the index 0.
+func (r reg) parts() (base, index reg) { return r & (1<<indexBits - 1), r >> indexBits }
+
 // The general registers, by role.
 const (
 	regArgs  reg = iota // the *args
@@ -34,6 +43,7 @@ type geometry struct {
 	rowPanels              int // panels in the one-row routine
 	unroll                 int // of the loop over k
 	streams                bool
+	indexes                bool // a load's address may be two registers and an offset
 }
 
 // A machine emits the operations that the routines are written in.
@@ -47,6 +57,7 @@ type machine interface {
 	jump(label string)
 	jumpIfLess(r reg, n int, label string)
 	jumpIfEqual(r reg, n int, label string)
+	jumpIfAtLeast(r reg, n int, label string)
 	countDown(r reg, label string) // r--; jump unless it is now 0
 	set(r reg, n int)
 	move(dst, src reg)

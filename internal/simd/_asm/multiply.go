@@ -24,17 +24,22 @@ func (t tile) at(i, j int) vec { return vec(i*t.vectors + j) }
 // k in order, so all tile shapes give the same bits.
 func (g generator) multiply(rows, panels int) {
 	t := tile{rows, panels * g.panelVectors}
-	x, w := tilePointers(rows, panels)
+	x, w := g.tilePointers(rows, panels)
 	g.beginTiles(t)
 	g.loadBias(t)
 	g.overPanels(x, w, g.unroll, func(n int) { g.steps(t, x, w, n) })
 	g.endTiles(t)
 }
 
-// tilePointers assigns registers to the rows of x and the panels of w.
-func tilePointers(rows, panels int) (x, w []reg) {
-	for i := range rows {
-		x = append(x, regTemp+reg(i))
+// tilePointers assigns registers to the rows of x and the panels of w. Where it can, it gives the
+// rows as distances from the first, so that the loop has one of them to advance. Instructions
+// beside the arithmetic are not free on a core that two threads share.
+func (g generator) tilePointers(rows, panels int) (x, w []reg) {
+	x = []reg{regTemp}
+	for i := 1; i < rows; i++ {
+		if x = append(x, regTemp+reg(i)); g.indexes {
+			x[i] = x[0].indexedBy(x[i])
+		}
 	}
 	w = []reg{regW}
 	for j := 1; j < panels; j++ {
@@ -51,9 +56,17 @@ func (g generator) overPanels(x, w []reg, unroll int, body func(n int)) {
 // overDepth emits the loop over args.k, whose body takes n steps from the pointers
 // x and w, of the given bytes each. It leaves regW at the next tile's panel.
 func (g generator) overDepth(x, w []reg, unroll, xStep, wStep int, body func(n int)) {
+	var pointers, distances []reg
+	for _, r := range x {
+		if _, index := r.parts(); index != 0 {
+			distances = append(distances, index)
+		} else {
+			pointers = append(pointers, r)
+		}
+	}
 	steps := func(n int) {
 		body(n)
-		for _, r := range x {
+		for _, r := range pointers {
 			g.advance(r, n*xStep)
 		}
 		for _, r := range w {
@@ -61,7 +74,11 @@ func (g generator) overDepth(x, w []reg, unroll, xStep, wStep int, body func(n i
 		}
 	}
 	g.loadArg(x[0], "x")
-	g.spread(x, "xStride")
+	g.spread(pointers, "xStride")
+	if len(distances) > 0 {
+		g.loadArg(distances[0], "xStride")
+		g.spread(distances, "xStride")
+	}
 	g.spread(w, "wStride")
 	g.loadArg(regLoop, "k")
 
@@ -69,8 +86,7 @@ func (g generator) overDepth(x, w []reg, unroll, xStep, wStep int, body func(n i
 	g.label("unrolled")
 	steps(unroll)
 	g.advance(regLoop, -unroll)
-	g.jumpIfLess(regLoop, unroll, "rest")
-	g.jump("unrolled")
+	g.jumpIfAtLeast(regLoop, unroll, "unrolled")
 	g.label("rest")
 	g.jumpIfEqual(regLoop, 0, "summed")
 	g.label("single")

@@ -67,6 +67,8 @@ func (m neon) compareAndJump(jump string, r reg, n int, label string) {
 func (m neon) jumpIfLess(r reg, n int, label string)  { m.compareAndJump("BLT", r, n, label) }
 func (m neon) jumpIfEqual(r reg, n int, label string) { m.compareAndJump("BEQ", r, n, label) }
 
+func (m neon) jumpIfAtLeast(r reg, n int, label string) { m.compareAndJump("BGE", r, n, label) }
+
 func (m neon) countDown(r reg, label string) {
 	m.advance(r, -1)
 	m.op("CBNZ R%d, %s", r, label)

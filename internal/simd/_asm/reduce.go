@@ -14,7 +14,7 @@ func init() {
 // The amplitudes are args.dstStep bytes past the bias, and the polynomial is given by its monic factors.
 func (g generator) cosineSum(rows, panels int) {
 	t := tile{rows, panels * g.panelVectors}
-	x, w := tilePointers(rows, panels)
+	x, w := g.tilePointers(rows, panels)
 	g.beginTiles(t)
 	g.loadBias(t)
 	g.overPanels(x, w, g.unroll, func(n int) { g.steps(t, x, w, n) })
@@ -88,7 +88,7 @@ func (g generator) addCosines(t tile, amplitudes reg) {
 // and args.k vectors long, for args.count tiles. Every shape adds in the same order.
 func (g generator) dots(rows, outputs int) {
 	t := tile{rows, outputs}
-	x, w := tilePointers(rows, outputs)
+	x, w := g.tilePointers(rows, outputs)
 	held := vec(t.size())
 	passing := held + vec(outputs)
 	g.enter(0)

@@ -15,7 +15,7 @@ var x86Registers = [...]string{"AX", "BX", "CX", "DX", "SI", "DI", "R8", "R9", "
 
 func newAVX2(out *listing, elemBytes int) machine {
 	return x86{out, geometry{
-		elemBytes: elemBytes, vectorBytes: 32, registers: 16, panelVectors: 2, rowPanels: 4, unroll: 4,
+		elemBytes: elemBytes, vectorBytes: 32, registers: 16, panelVectors: 2, rowPanels: 4, unroll: 4, indexes: true,
 	}}
 }
 
@@ -23,7 +23,8 @@ func newAVX2(out *listing, elemBytes int) machine {
 // which is twice as quick in one stream as in two.
 func newAVX512(out *listing, elemBytes int) machine {
 	return x86{out, geometry{
-		elemBytes: elemBytes, vectorBytes: 64, registers: int(zipOrder), panelVectors: 4, rowPanels: 1, unroll: 2, streams: true,
+		elemBytes: elemBytes, vectorBytes: 64, registers: int(zipOrder), panelVectors: 4, rowPanels: 1, unroll: 2,
+		streams: true, indexes: true,
 	}}
 }
 
@@ -75,6 +76,8 @@ func (m x86) compareAndJump(jump string, r reg, n int, label string) {
 func (m x86) jumpIfLess(r reg, n int, label string)  { m.compareAndJump("JLT", r, n, label) }
 func (m x86) jumpIfEqual(r reg, n int, label string) { m.compareAndJump("JEQ", r, n, label) }
 
+func (m x86) jumpIfAtLeast(r reg, n int, label string) { m.compareAndJump("JGE", r, n, label) }
+
 func (m x86) countDown(r reg, label string) {
 	m.op("DECQ %s", m.r(r))
 	m.op("JNE %s", label)
@@ -95,7 +98,16 @@ func (m x86) arg(field string) string     { return fmt.Sprintf("%s_%s(%s)", m.ar
 func (m x86) loadArg(r reg, field string) { m.op("MOVQ %s, %s", m.arg(field), m.r(r)) }
 func (m x86) addArg(r reg, field string)  { m.op("ADDQ %s, %s", m.arg(field), m.r(r)) }
 
-func (m x86) load(v vec, base reg, offset int) { m.op("VMOVUPS %d(%s), %s", offset, m.r(base), m.v(v)) }
+func (m x86) address(r reg, offset int) string {
+	if base, index := r.parts(); index != 0 {
+		return fmt.Sprintf("%d(%s)(%s*1)", offset, m.r(base), m.r(index))
+	}
+	return fmt.Sprintf("%d(%s)", offset, m.r(r))
+}
+
+func (m x86) load(v vec, base reg, offset int) {
+	m.op("VMOVUPS %s, %s", m.address(base, offset), m.v(v))
+}
 
 func (m x86) store(v vec, base reg, offset int) {
 	m.op("VMOVUPS %s, %d(%s)", m.v(v), offset, m.r(base))
@@ -137,7 +149,7 @@ func (m x86) prefetch(base reg, offset int) {
 }
 
 func (m x86) splat(v vec, base reg, offset int) {
-	m.op("VBROADCASTS%s %d(%s), %s", m.precision(), offset, m.r(base), m.v(v))
+	m.op("VBROADCASTS%s %s, %s", m.precision(), m.address(base, offset), m.v(v))
 }
 
 func (m x86) loadFactor(v vec, base reg, offset int) { m.splat(v, base, offset) }
