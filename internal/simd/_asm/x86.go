@@ -186,12 +186,14 @@ func (m x86) toExponent(dst, a vec) {
 	m.op("%s $%d, %s, %s", name, m.mantissaBits(), m.v(a), m.v(dst))
 }
 
-func (m x86) round(dst, a vec) {
-	name := "VROUND"
+func (m x86) fraction(v, scratch vec) {
+	const nearestQuietly = 8
 	if m.avx512() {
-		name = "VRNDSCALE"
+		m.op("VREDUCEP%s $%d, %s, %s", m.precision(), nearestQuietly, m.v(v), m.v(v))
+		return
 	}
-	m.op("%sP%s $8, %s, %s", name, m.precision(), m.v(a), m.v(dst)) // to nearest, quietly
+	m.op("VROUNDP%s $%d, %s, %s", m.precision(), nearestQuietly, m.v(v), m.v(scratch))
+	m.sub(v, v, scratch)
 }
 
 func (m x86) ifPositive(dst, a, zero, value vec) {
