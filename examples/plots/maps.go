@@ -35,6 +35,9 @@ func mapsPanels() ([]*plot.Plot, error) {
 		}
 		line.Color, line.Width, dots.Color, dots.Shape = palette[i], 2, palette[i], draw.CircleGlyph{}
 		labels.Offset = vg.Point{X: 4, Y: 3}
+		if model == "LightGBM" { // its line crosses the others
+			labels.Offset = vg.Point{X: -30, Y: -11}
+		}
 		for j := range labels.TextStyle {
 			labels.TextStyle[j].Color, labels.TextStyle[j].Font.Size = palette[i], 8
 		}
@@ -43,6 +46,6 @@ func mapsPanels() ([]*plot.Plot, error) {
 	}
 	p.X.Scale, p.X.Tick.Marker, p.Legend.Top = plot.LogScale{}, ticksAt(0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 50, 100), true
 	p.Y.Tick.Marker = ticksAt(4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26)
-	p.X.Min, p.X.Max, p.Y.Min, p.Y.Max = p.X.Min/1.1, 1.5*p.X.Max, p.Y.Min-1, p.Y.Max+1
+	p.X.Min, p.X.Max, p.Y.Min, p.Y.Max = p.X.Min/1.1, 2.5*p.X.Max, p.Y.Min-1, p.Y.Max+1
 	return []*plot.Plot{p}, nil
 }
