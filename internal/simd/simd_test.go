@@ -284,6 +284,22 @@ func testCosine[T Float](t *testing.T, tolerance float64) {
 	}
 }
 
+// Callers learn from a NaN that a phase has overflowed.
+func TestCosineOfInfinityIsNaN(t *testing.T) {
+	everywhere(t, testCosineOfInfinity[float64], testCosineOfInfinity[float32])
+}
+
+func testCosineOfInfinity[T Float](t *testing.T) {
+	turns := slices.Repeat([]T{T(math.Inf(1)), T(math.Inf(-1)), T(math.NaN())}, 100)
+	for _, op := range []Op{Cos, CosSin} {
+		dst := make([]T, len(turns)*op.Width())
+		NewActivation[T](op, 1).Apply(dst, turns, nil, nil)
+		if j := slices.IndexFunc(dst, func(v T) bool { return !math.IsNaN(float64(v)) }); j >= 0 {
+			t.Errorf("op %d of %v is %v", op, turns[j/op.Width()], dst[j])
+		}
+	}
+}
+
 // BenchmarkMul times the bare routine on each instruction set.
 func BenchmarkMul(b *testing.B) {
 	defer func(was *isa) { active = was }(active)

@@ -119,7 +119,8 @@ func (g generator) cos(t tile) {
 
 // angle replaces a phase v, in turns, by u = 1/4 - |v - round(v)|, for which cos(2 pi v) = sin(2 pi u).
 func (g generator) angle(v, quarter, signBit, scratch vec) {
-	g.fraction(v, scratch)
+	g.round(scratch, v)
+	g.sub(v, v, scratch)
 	g.abs(v, v, signBit)
 	g.sub(v, quarter, v)
 }
@@ -130,7 +131,8 @@ func (g generator) cosSin(t tile) {
 	quarter, signBit, u, s := g.reduction(t)
 	for v := range vec(t.size()) {
 		g.preZip(v)
-		g.fraction(v, u)
+		g.round(u, v)
+		g.sub(v, v, u)
 		g.abs(u, v, signBit)
 		g.xor(v, v, u) // the sign of r
 		g.sub(u, quarter, u)

@@ -95,7 +95,7 @@ type machine interface {
 	and(dst, a, b vec)
 	toExponent(dst, a vec) // shifts the lowest bits of each element to where its exponent is
 	xor(dst, a, b vec)
-	fraction(v, scratch vec) // v -= round(v), for a finite v
+	round(dst, a vec)
 	abs(dst, a, signBit vec)
 	ifPositive(dst, a, zero, value vec) // value where a > 0, else 0
 	swap(dst, a vec, bytes int)         // exchanges neighbouring runs of bytes

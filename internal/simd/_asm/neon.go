@@ -122,11 +122,6 @@ func (m neon) splat(v vec, base reg, offset int) {
 	m.op("VLD1R (%s), [V%d.%s]", neonScratch, v, m.lanes())
 }
 
-func (m neon) fraction(v, scratch vec) {
-	m.word("FRINTN", 0x4e218800, scratch, v)
-	m.sub(v, v, scratch)
-}
-
 func (m neon) loadFactor(v vec, base reg, offset int) {
 	m.op("FMOV%s %d(R%d), F%d", m.lanes()[:1], offset, base, v)
 }
@@ -152,6 +147,7 @@ func (m neon) div(dst, a, b vec)     { m.word("FDIV", 0x6e20fc00, dst, a, b) }
 func (m neon) sqrt(dst, a vec)       { m.word("FSQRT", 0x6ea1f800, dst, a) }
 func (m neon) and(dst, a, b vec)     { m.binary("VAND", "B16", dst, a, b) }
 func (m neon) xor(dst, a, b vec)     { m.binary("VEOR", "B16", dst, a, b) }
+func (m neon) round(dst, a vec)      { m.word("FRINTN", 0x4e218800, dst, a) }
 func (m neon) abs(dst, a, _ vec)     { m.word("FABS", 0x4ea0f800, dst, a) }
 func (m neon) prepareZip(reg)        {}
 func (m neon) preZip(vec)            {}

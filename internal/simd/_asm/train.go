@@ -143,7 +143,8 @@ func (g generator) waves() {
 		angle, square, p, spare := [2]vec{r + 1, r + 2}, [2]vec{r + 3, r + 4}, [2]vec{r + 5, r + 6}, r+7
 		u, s := angle[0], angle[1]
 		g.load(r, x, j*g.vectorBytes)
-		g.fraction(r, u)
+		g.round(u, r)
+		g.sub(r, r, u)
 		g.abs(u, r, signBit)
 		g.xor(r, r, u)
 		g.sub(u, quarter, u)

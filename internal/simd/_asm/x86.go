@@ -186,14 +186,14 @@ func (m x86) toExponent(dst, a vec) {
 	m.op("%s $%d, %s, %s", name, m.mantissaBits(), m.v(a), m.v(dst))
 }
 
-func (m x86) fraction(v, scratch vec) {
-	const nearestQuietly = 8
+// round is followed by a subtraction. AVX-512's VREDUCE does both at once, but takes an
+// infinity to 0, which would hide an overflow.
+func (m x86) round(dst, a vec) {
+	name := "VROUND"
 	if m.avx512() {
-		m.op("VREDUCEP%s $%d, %s, %s", m.precision(), nearestQuietly, m.v(v), m.v(v))
-		return
+		name = "VRNDSCALE"
 	}
-	m.op("VROUNDP%s $%d, %s, %s", m.precision(), nearestQuietly, m.v(v), m.v(scratch))
-	m.sub(v, v, scratch)
+	m.op("%sP%s $8, %s, %s", name, m.precision(), m.v(a), m.v(dst)) // to nearest, quietly
 }
 
 func (m x86) ifPositive(dst, a, zero, value vec) {
