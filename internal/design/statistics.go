@@ -171,6 +171,7 @@ func (s *Statistics) prepareOrigin(origin []float64, weight float64) {
 }
 
 // centre does AddBlock's work on some columns, and leaves their mean, less the origin, in the spare row.
+// The mean is summed with its sign reversed, so that one AddDifference takes both it and the origin from a row.
 func centre(part matrix.View, origin, weights []float64, total float64) {
 	rows := part.Rows - 1
 	mean := part.Row(rows)

@@ -32,7 +32,7 @@ func (g generator) multiply(rows, panels int) {
 }
 
 // tilePointers assigns registers to the rows of x and the panels of w. Where it can, it gives the
-// rows as distances from the first, so that the loop has one of them to advance. Instructions
+// rows as distances from the first, so that the loop advances a single pointer. Instructions
 // beside the arithmetic are not free on a core that two threads share.
 func (g generator) tilePointers(rows, panels int) (x, w []reg) {
 	x = []reg{regTemp}
