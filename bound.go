@@ -6,7 +6,7 @@ import (
 	"math"
 
 	"github.com/rff/rff/internal/errs"
-	"github.com/rff/rff/internal/spectral"
+	"github.com/rff/rff/internal/kernel"
 )
 
 // A Bound is a guarantee of the form
@@ -48,6 +48,9 @@ func SzaboBound(cfg Config, diameter float64) (Bound, error) {
 //
 // It holds for all points of any set of the given diameter at once, for kernels with
 // finite σ² and the [CosSin] embedding. Unlike [SzaboBound], it does not cover complex features.
+//
+// The constants were derived for this library, not copied from the paper, and have not been
+// compared with its printed text. The clamp of A at 1 is this library's.
 func RahimiRechtBound(cfg Config, diameter float64) (Bound, error) {
 	m, err := pairMoments("RahimiRechtBound", cfg, diameter)
 	if err != nil {
@@ -63,6 +66,13 @@ func RahimiRechtBound(cfg Config, diameter float64) (Bound, error) {
 //
 //	CosSin: q = b₁ A^(2d/(d+2)) exp(-D eps²/(4(d+2) min(1, v + eps/3))),           b₁ <= 66
 //	Cos:    q = b₂ A^(2d/(d+1)) exp(-D eps²/(32(d+1) min(1, v/4 + 1/8 + eps/6))),  b₂ <= 98
+//
+//	b₁ = ((d/2)^(-d/(d+2)) + (d/2)^(2/(d+2))) 2^((6d+2)/(d+2))
+//	b₂ = (d^(-d/(d+1)) + d^(1/(d+1))) 2^((5d+1)/(d+1)) 3^(d/(d+1))
+//
+// The constants were derived for this library, not copied from the paper, and have not been
+// compared with its printed text. The term in C and the clamp of A at 1 are this library's: they
+// repair a step of the usual proof, which treats the point of steepest error as fixed.
 func SutherlandSchneiderBound(cfg Config, diameter float64) (Bound, error) {
 	m, err := uniformMoments("SutherlandSchneiderBound", cfg, diameter)
 	if err != nil {
@@ -95,15 +105,18 @@ func SutherlandSchneiderBound(cfg Config, diameter float64) (Bound, error) {
 //
 // Fewer than one point is [ErrParameter].
 func FiniteSetBound(cfg Config, points int) (Bound, error) {
-	if err := cmp.Or(errs.Count("points", points), independent("FiniteSetBound", cfg)); err != nil {
+	if err := errs.Count("points", points); err != nil {
 		return Bound{}, err
 	}
-	v := 1.0
-	if m, err := momentsOf(cfg.Kernel, cfg.InputDim); err == nil {
-		v = m.VarianceBound
-	} else if !errors.Is(err, ErrUnsupported) {
+	k, err := independent("FiniteSetBound", cfg)
+	if err != nil {
 		return Bound{}, err
 	}
+	m, err := k.Moments()
+	if err != nil && !errors.Is(err, ErrUnsupported) {
+		return Bound{}, err
+	}
+	v := cmp.Or(m.VarianceBound, 1) // which holds for a kernel without moments too
 	n := float64(points)
 	pairs, variance := max(1, n*(n-1)/2), v
 	spread := func(eps float64) float64 { return min(2, 2*v+4*eps/3) }
@@ -129,32 +142,39 @@ func coveringBound(factor, slope, diameter, power float64, spread func(eps float
 	}}
 }
 
-// independent checks cfg, and that its frequencies are independent.
-func independent(name string, cfg Config) error {
-	if _, _, err := cfg.resolve(); err != nil {
-		return err
+// independent checks cfg, and that its frequencies are independent, and returns its kernel.
+func independent(name string, cfg Config) (*kernel.Kernel, error) {
+	k, err := cfg.compile()
+	if err != nil {
+		return nil, err
 	}
 	if cfg.Sampling != IID {
-		return errs.Unsupported("%s, like every bound, needs IID sampling, not %s; Calibrate and Audit work with any",
+		return nil, errs.Unsupported("%s, like every bound, needs IID sampling, not %s; Calibrate and Audit work with any",
 			name, cfg.Sampling)
 	}
-	return nil
+	return k, nil
 }
 
 // uniformMoments checks what all the uniform bounds need.
 func uniformMoments(name string, cfg Config, diameter float64) (Moments, error) {
-	if err := cmp.Or(errs.NonNegative("diameter", diameter), independent(name, cfg)); err != nil {
+	if err := errs.NonNegative("diameter", diameter); err != nil {
 		return Moments{}, err
 	}
-	m, err := momentsOf(cfg.Kernel, cfg.InputDim)
-	if err == nil && math.IsInf(m.SecondMoment, 0) {
-		tree, _ := spectral.TreeOf(cfg.Kernel) // which momentsOf has accepted
-		err = errs.Unsupported("%s needs a finite second moment, and that of %s is infinite; use FiniteSetBound", name, tree)
+	k, err := independent(name, cfg)
+	if err != nil {
+		return Moments{}, err
+	}
+	m, err := k.Moments()
+	if err != nil {
+		return Moments{}, err
+	}
+	if math.IsInf(m.SecondMoment, 0) {
+		return Moments{}, errs.Unsupported("%s needs a finite second moment, and that of %s is infinite; use FiniteSetBound", name, k)
 	}
 	if math.IsInf(m.SquaredGradientBound, 0) {
 		m.SquaredGradientBound = m.SecondMoment // which always bounds it
 	}
-	return m, err
+	return Moments(m), nil
 }
 
 // pairMoments also refuses Cos, whose estimate depends on x+y as well as on x-y.

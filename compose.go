@@ -3,7 +3,7 @@ package rff
 import (
 	"math/rand/v2"
 
-	"github.com/rff/rff/internal/spectral"
+	"github.com/rff/rff/internal/kernel"
 )
 
 // ARD gives each column a length scale of its own: it is Kernel on the columns
@@ -29,6 +29,11 @@ func (k ARD) Validate(dim int) error { return validate(k, dim) }
 
 // Moments implements [Momenter].
 func (k ARD) Moments(dim int) (Moments, error) { return momentsOf(k, dim) }
+
+func (k ARD) tree() kernel.Tree { return kernel.Tree{Kind: kernel.ARD, Values: k.LengthScales} }
+func (k ARD) parts() []Kernel   { return []Kernel{k.Kernel} }
+
+func (ARD) fromTree(t kernel.Tree, parts []Kernel) Kernel { return ARD{parts[0], t.Values} }
 
 // Sum is the kernel Σ a_m k_m, where a is Weights divided by their total; nil
 // Weights are equal. Each frequency comes from one part, chosen with probability a_m.
@@ -57,6 +62,11 @@ func (k Sum) Validate(dim int) error { return validate(k, dim) }
 // Moments implements [Momenter].
 func (k Sum) Moments(dim int) (Moments, error) { return momentsOf(k, dim) }
 
+func (k Sum) tree() kernel.Tree { return kernel.Tree{Kind: kernel.Sum, Values: k.Weights} }
+func (k Sum) parts() []Kernel   { return k.Kernels }
+
+func (Sum) fromTree(t kernel.Tree, parts []Kernel) Kernel { return Sum{parts, t.Values} }
+
 // Product is the kernel Π k_m. Each frequency is the sum of one from every factor.
 //
 // No kernels is [ErrParameter].
@@ -74,14 +84,7 @@ func (k Product) Validate(dim int) error { return validate(k, dim) }
 // Moments implements [Momenter].
 func (k Product) Moments(dim int) (Moments, error) { return momentsOf(k, dim) }
 
-func eval(k Kernel, x, y []float64) float64 {
-	mustMatch(x, y)
-	law, err := spectral.LawOf(k, len(x))
-	must(err)
-	return law.Eval(x, y)
-}
+func (Product) tree() kernel.Tree { return kernel.Tree{Kind: kernel.Product} }
+func (k Product) parts() []Kernel { return k.Kernels }
 
-func validate(k Kernel, dim int) error {
-	_, err := spectral.LawOf(k, dim)
-	return err
-}
+func (Product) fromTree(_ kernel.Tree, parts []Kernel) Kernel { return Product{parts} }

@@ -10,9 +10,10 @@ import (
 )
 
 func TestConformance(t *testing.T) {
-	for _, cfg := range []rff.Config{{}, {Embedding: rff.Cos, Sampling: rff.Hadamard}} {
-		cfg.Kernel, cfg.InputDim, cfg.NumFrequencies = rff.Gaussian{LengthScale: 2}, 3, 7
-		m, x := testkit.Must(rff.New(cfg)), testkit.Normal(1, 40, 3)
-		t.Run(fmt.Sprint(cfg.Embedding, cfg.Sampling), func(t *testing.T) { conformance.Run(t, m, x) })
+	k, x := ard(unit, 1, 2, 3), testkit.Normal(1, 40, 3)
+	for _, s := range []rff.Sampling{rff.IID, rff.Hadamard} {
+		for _, e := range embeddings {
+			t.Run(fmt.Sprint(e, s), func(t *testing.T) { conformance.Run(t, newMap(k, 3, 7, e, s), x) })
+		}
 	}
 }

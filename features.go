@@ -8,7 +8,6 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
-	"github.com/rff/rff/internal/enum"
 	"github.com/rff/rff/internal/errs"
 	"github.com/rff/rff/internal/matrix"
 	"github.com/rff/rff/internal/project"
@@ -102,7 +101,10 @@ func (m *FeatureMap) String() string {
 // if the sampling is Hadamard or a row has more than F/2 entries.
 //
 // Wrong sizes are [ErrShape] and overlap is [ErrParameter]. NaN, infinities and
-// values of more than about 1e14 length scales are [ErrNonFinite].
+// values of more than about 1e14 length scales are [ErrNonFinite], as rounding would
+// swamp their phases. For a [Laplacian] that limit is on the sum of a row's magnitudes.
+// Within it the phases of one frequency in 200 may still be lost, since a heavy-tailed
+// spectrum always has a few huge frequencies.
 func (m *FeatureMap) Transform(dst *mat.Dense, x mat.Matrix) (*mat.Dense, error) {
 	if m.empty() {
 		return nil, errEmptyMap()
@@ -219,7 +221,15 @@ const (
 )
 
 // String returns the constant's name.
-func (b Backend) String() string { return enum.Name(b, "BackendAuto", "BackendBLAS") }
+func (b Backend) String() string {
+	switch b {
+	case BackendAuto:
+		return "BackendAuto"
+	case BackendBLAS:
+		return "BackendBLAS"
+	}
+	return fmt.Sprintf("Backend(%d)", int(b))
+}
 
 // WithBackend returns a cheap copy of the map that uses b; an unknown b is
 // [BackendAuto]. The setting is not saved.

@@ -87,7 +87,6 @@ func checkTransforms(t *testing.T, m *rff.FeatureMap, x *mat.Dense) {
 		inner.Zero()
 		kit.Near(t, name+": the frame around dst", mat.Sum(framed), float64(9*(2*n+2*f+4)), 0)
 	}
-	kit.Close(t, "an empty dst", kit.Must(m.Transform(new(mat.Dense), x)), want, 1e-13*scale)
 	kit.Close(t, "a row", kit.Dense(kit.Must(m.TransformRow(nil, x.RawRowView(0)))), want.Slice(0, 1, 0, f), 1e-13*scale)
 
 	x32 := single(x)
@@ -263,24 +262,5 @@ func TestGonumsOtherMatrices(t *testing.T) {
 	} {
 		m := newMap(unit, 5, 9, rff.Cos, rff.IID)
 		kit.Close(t, fmt.Sprintf("%T", x), kit.Must(m.Transform(nil, x)), formula(m.Params(), mat.DenseCopyOf(kit.Opaque{Matrix: x})), 1e-13)
-	}
-}
-
-func TestJacobianAgreesWithFiniteDifferences(t *testing.T) {
-	const h = 1e-6
-	x := []float64{0.3, -1.2, 0.8}
-	for _, s := range samplings {
-		for _, e := range embeddings {
-			m := newMap(ard(unit, 0.5, 1, 3), 3, 70, e, s)
-			jacobian := kit.Must(m.Jacobian(nil, x))
-			for i := range x {
-				up, down := slices.Clone(x), slices.Clone(x)
-				up[i], down[i] = x[i]+h, x[i]-h
-				slope := kit.Must(m.TransformRow(nil, up))
-				floats.Sub(slope, kit.Must(m.TransformRow(nil, down)))
-				floats.Scale(1/(2*h), slope)
-				kit.Close(t, m.String(), jacobian.ColView(i).T(), kit.Dense(slope), 1e-8)
-			}
-		}
 	}
 }

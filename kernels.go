@@ -6,7 +6,7 @@ import (
 	"math/rand/v2"
 
 	"github.com/rff/rff/internal/errs"
-	"github.com/rff/rff/internal/spectral"
+	"github.com/rff/rff/internal/kernel"
 )
 
 // A Kernel is shift-invariant and positive definite, with k(x, x) = 1.
@@ -39,7 +39,7 @@ type Momenter interface {
 
 // Moments are what the bounds need to know of a kernel. Upper bounds are safe.
 type Moments struct {
-	// SecondMoment is E|w|², or +Inf for heavy tails. 0 is [ErrParameter].
+	// SecondMoment is E|w|², or +Inf for heavy tails. 0 is ErrParameter.
 	SecondMoment float64
 	// SquaredGradientBound bounds |∇k|². 0 means unknown, and is taken as SecondMoment.
 	SquaredGradientBound float64
@@ -62,20 +62,22 @@ func GaussianFromGamma(gamma float64) Gaussian {
 }
 
 // Eval returns k(x, y).
-func (k Gaussian) Eval(x, y []float64) float64 { return evalBasic(k.tree(), x, y) }
+func (k Gaussian) Eval(x, y []float64) float64 { return kernel.EvalGaussian(k.tree(), x, y) }
 
 // Sample overwrites w with one frequency.
 func (k Gaussian) Sample(w []float64, rnd *rand.Rand) { sample(k, w, rnd) }
 
 // Validate checks the length scale.
-func (k Gaussian) Validate(dim int) error { return k.tree().ValidateBasic(dim) }
+func (k Gaussian) Validate(dim int) error { return k.tree().Check(dim) }
 
 // Moments implements [Momenter].
 func (k Gaussian) Moments(dim int) (Moments, error) { return momentsOf(k, dim) }
 
-func (k Gaussian) tree() *spectral.Tree {
-	return &spectral.Tree{Kind: spectral.Gaussian, LengthScale: k.LengthScale}
+func (k Gaussian) tree() kernel.Tree {
+	return kernel.Tree{Kind: kernel.Gaussian, LengthScale: k.LengthScale}
 }
+
+func (Gaussian) fromTree(t kernel.Tree, _ []Kernel) Kernel { return Gaussian{t.LengthScale} }
 
 // Laplacian is the kernel exp(-Σ|t_i|), with t = (x-y)/LengthScale. Its
 // frequencies have independent Cauchy elements, and so no second moment: of the
@@ -86,20 +88,22 @@ func (k Gaussian) tree() *spectral.Tree {
 type Laplacian struct{ LengthScale float64 }
 
 // Eval returns k(x, y).
-func (k Laplacian) Eval(x, y []float64) float64 { return evalBasic(k.tree(), x, y) }
+func (k Laplacian) Eval(x, y []float64) float64 { return kernel.EvalLaplacian(k.tree(), x, y) }
 
 // Sample overwrites w with one frequency.
 func (k Laplacian) Sample(w []float64, rnd *rand.Rand) { sample(k, w, rnd) }
 
 // Validate checks the length scale.
-func (k Laplacian) Validate(dim int) error { return k.tree().ValidateBasic(dim) }
+func (k Laplacian) Validate(dim int) error { return k.tree().Check(dim) }
 
 // Moments implements [Momenter].
 func (k Laplacian) Moments(dim int) (Moments, error) { return momentsOf(k, dim) }
 
-func (k Laplacian) tree() *spectral.Tree {
-	return &spectral.Tree{Kind: spectral.Laplacian, LengthScale: k.LengthScale}
+func (k Laplacian) tree() kernel.Tree {
+	return kernel.Tree{Kind: kernel.Laplacian, LengthScale: k.LengthScale}
 }
+
+func (Laplacian) fromTree(t kernel.Tree, _ []Kernel) Kernel { return Laplacian{t.LengthScale} }
 
 // Cauchy is the kernel Π 1/(1 + t_i²), with t = (x-y)/LengthScale. Its frequencies
 // have independent Laplace elements.
@@ -108,47 +112,51 @@ func (k Laplacian) tree() *spectral.Tree {
 type Cauchy struct{ LengthScale float64 }
 
 // Eval returns k(x, y).
-func (k Cauchy) Eval(x, y []float64) float64 { return evalBasic(k.tree(), x, y) }
+func (k Cauchy) Eval(x, y []float64) float64 { return kernel.EvalCauchy(k.tree(), x, y) }
 
 // Sample overwrites w with one frequency.
 func (k Cauchy) Sample(w []float64, rnd *rand.Rand) { sample(k, w, rnd) }
 
 // Validate checks the length scale.
-func (k Cauchy) Validate(dim int) error { return k.tree().ValidateBasic(dim) }
+func (k Cauchy) Validate(dim int) error { return k.tree().Check(dim) }
 
 // Moments implements [Momenter].
 func (k Cauchy) Moments(dim int) (Moments, error) { return momentsOf(k, dim) }
 
-func (k Cauchy) tree() *spectral.Tree {
-	return &spectral.Tree{Kind: spectral.Cauchy, LengthScale: k.LengthScale}
+func (k Cauchy) tree() kernel.Tree {
+	return kernel.Tree{Kind: kernel.Cauchy, LengthScale: k.LengthScale}
 }
+
+func (Cauchy) fromTree(t kernel.Tree, _ []Kernel) Kernel { return Cauchy{t.LengthScale} }
 
 // Matern is the kernel 2^(1-ν) z^ν K_ν(z)/Γ(ν), with z = sqrt(2ν) |x-y|/LengthScale,
 // for any smoothness ν = Nu. At 0.5 it is exp(-z), at 1.5 (1+z) exp(-z), and it
 // tends to the [Gaussian]. Its frequencies are multivariate Student's t with 2ν
 // degrees of freedom, which has a second moment only for ν > 1.
 //
-// The t law's scale is capped at 2^26/LengthScale, so that float64 still resolves
+// The t distribution's scale is capped at 2^26/LengthScale, so that float64 still resolves
 // the phases at a very small ν. That shows only within 1e-7 length scales.
 //
 // A Nu or LengthScale that is not positive and finite is [ErrParameter].
 type Matern struct{ Nu, LengthScale float64 }
 
 // Eval returns k(x, y), to about 13 digits.
-func (k Matern) Eval(x, y []float64) float64 { return evalBasic(k.tree(), x, y) }
+func (k Matern) Eval(x, y []float64) float64 { return kernel.EvalMatern(k.tree(), x, y) }
 
 // Sample overwrites w with one frequency.
 func (k Matern) Sample(w []float64, rnd *rand.Rand) { sample(k, w, rnd) }
 
 // Validate checks Nu and the length scale.
-func (k Matern) Validate(dim int) error { return k.tree().ValidateBasic(dim) }
+func (k Matern) Validate(dim int) error { return k.tree().Check(dim) }
 
 // Moments implements [Momenter].
 func (k Matern) Moments(dim int) (Moments, error) { return momentsOf(k, dim) }
 
-func (k Matern) tree() *spectral.Tree {
-	return &spectral.Tree{Kind: spectral.Matern, Shape: k.Nu, LengthScale: k.LengthScale}
+func (k Matern) tree() kernel.Tree {
+	return kernel.Tree{Kind: kernel.Matern, Shape: k.Nu, LengthScale: k.LengthScale}
 }
+
+func (Matern) fromTree(t kernel.Tree, _ []Kernel) Kernel { return Matern{t.Shape, t.LengthScale} }
 
 // RationalQuadratic is the kernel (1 + r²/(2α))^-α, with r = |x-y|/LengthScale and
 // α = Alpha: a mixture of Gaussians of all length scales, which narrows as α grows.
@@ -157,19 +165,25 @@ func (k Matern) tree() *spectral.Tree {
 type RationalQuadratic struct{ Alpha, LengthScale float64 }
 
 // Eval returns k(x, y).
-func (k RationalQuadratic) Eval(x, y []float64) float64 { return evalBasic(k.tree(), x, y) }
+func (k RationalQuadratic) Eval(x, y []float64) float64 {
+	return kernel.EvalRationalQuadratic(k.tree(), x, y)
+}
 
 // Sample overwrites w with one frequency.
 func (k RationalQuadratic) Sample(w []float64, rnd *rand.Rand) { sample(k, w, rnd) }
 
 // Validate checks Alpha and the length scale.
-func (k RationalQuadratic) Validate(dim int) error { return k.tree().ValidateBasic(dim) }
+func (k RationalQuadratic) Validate(dim int) error { return k.tree().Check(dim) }
 
 // Moments implements [Momenter].
 func (k RationalQuadratic) Moments(dim int) (Moments, error) { return momentsOf(k, dim) }
 
-func (k RationalQuadratic) tree() *spectral.Tree {
-	return &spectral.Tree{Kind: spectral.RationalQuadratic, Shape: k.Alpha, LengthScale: k.LengthScale}
+func (k RationalQuadratic) tree() kernel.Tree {
+	return kernel.Tree{Kind: kernel.RationalQuadratic, Shape: k.Alpha, LengthScale: k.LengthScale}
+}
+
+func (RationalQuadratic) fromTree(t kernel.Tree, _ []Kernel) Kernel {
+	return RationalQuadratic{t.Shape, t.LengthScale}
 }
 
 // Periodic is the kernel Π exp(-2 sin²(π(x_i-y_i)/Period)/LengthScale²), a product
@@ -181,20 +195,22 @@ func (k RationalQuadratic) tree() *spectral.Tree {
 type Periodic struct{ Period, LengthScale float64 }
 
 // Eval returns k(x, y).
-func (k Periodic) Eval(x, y []float64) float64 { return evalBasic(k.tree(), x, y) }
+func (k Periodic) Eval(x, y []float64) float64 { return kernel.EvalPeriodic(k.tree(), x, y) }
 
 // Sample overwrites w with one frequency.
 func (k Periodic) Sample(w []float64, rnd *rand.Rand) { sample(k, w, rnd) }
 
 // Validate checks the period and the length scale.
-func (k Periodic) Validate(dim int) error { return k.tree().ValidateBasic(dim) }
+func (k Periodic) Validate(dim int) error { return k.tree().Check(dim) }
 
 // Moments implements [Momenter].
 func (k Periodic) Moments(dim int) (Moments, error) { return momentsOf(k, dim) }
 
-func (k Periodic) tree() *spectral.Tree {
-	return &spectral.Tree{Kind: spectral.Periodic, Shape: k.Period, LengthScale: k.LengthScale}
+func (k Periodic) tree() kernel.Tree {
+	return kernel.Tree{Kind: kernel.Periodic, Shape: k.Period, LengthScale: k.LengthScale}
 }
+
+func (Periodic) fromTree(t kernel.Tree, _ []Kernel) Kernel { return Periodic{t.Shape, t.LengthScale} }
 
 // Cosine is the kernel cos(2π Σ Frequencies[i] (x_i-y_i)): one pure wave, with a
 // frequency in cycles per unit for each column. Its draws are ±2π Frequencies.
@@ -208,19 +224,30 @@ func (k Periodic) tree() *spectral.Tree {
 type Cosine struct{ Frequencies []float64 }
 
 // Eval returns k(x, y).
-func (k Cosine) Eval(x, y []float64) float64 { return evalBasic(k.tree(), x, y) }
+func (k Cosine) Eval(x, y []float64) float64 { return kernel.EvalCosine(k.tree(), x, y) }
 
 // Sample overwrites w with one frequency.
 func (k Cosine) Sample(w []float64, rnd *rand.Rand) { sample(k, w, rnd) }
 
 // Validate checks the frequencies.
-func (k Cosine) Validate(dim int) error { return k.tree().ValidateBasic(dim) }
+func (k Cosine) Validate(dim int) error { return k.tree().Check(dim) }
 
 // Moments implements [Momenter].
 func (k Cosine) Moments(dim int) (Moments, error) { return momentsOf(k, dim) }
 
-func (k Cosine) tree() *spectral.Tree {
-	return &spectral.Tree{Kind: spectral.Cosine, Values: k.Frequencies}
+func (k Cosine) tree() kernel.Tree {
+	return kernel.Tree{Kind: kernel.Cosine, Values: k.Frequencies}
+}
+
+func (Cosine) fromTree(t kernel.Tree, _ []Kernel) Kernel { return Cosine{t.Values} }
+
+// compile is for the methods of the built-in kernels, and for a Config.
+func compile(k Kernel, dim int) (*kernel.Kernel, error) {
+	t, err := kernel.TreeOf(k)
+	if err != nil {
+		return nil, err
+	}
+	return t.Compile(dim)
 }
 
 func must(err error) {
@@ -229,30 +256,30 @@ func must(err error) {
 	}
 }
 
-func mustMatch(x, y []float64) {
-	if len(x) != len(y) {
-		panic(errs.Shape("Eval of rows of lengths %d and %d", len(x), len(y)))
-	}
-}
-
-// evalBasic is the Eval of a kernel without parts. It does not allocate.
-func evalBasic(t *spectral.Tree, x, y []float64) float64 {
-	mustMatch(x, y)
-	must(t.ValidateBasic(len(x)))
-	return t.EvalBasic(x, y)
+// eval serves as the Eval of any built-in kernel, but allocates.
+func eval(k Kernel, x, y []float64) float64 {
+	kernel.MustMatch(x, y)
+	compiled, err := compile(k, len(x))
+	must(err)
+	return compiled.Eval(x, y)
 }
 
 func sample(k Kernel, w []float64, rnd *rand.Rand) {
-	law, err := spectral.LawOf(k, len(w))
+	compiled, err := compile(k, len(w))
 	must(cmp.Or(err, errs.NotNil("rnd", rnd)))
-	spectral.Sample(law, w, rnd)
+	compiled.Sample(w, rnd)
+}
+
+func validate(k Kernel, dim int) error {
+	_, err := compile(k, dim)
+	return err
 }
 
 func momentsOf(k Kernel, dim int) (Moments, error) {
-	law, err := spectral.LawOf(k, dim)
+	compiled, err := compile(k, dim)
 	if err != nil {
 		return Moments{}, err
 	}
-	m, err := spectral.MomentsOf(law)
+	m, err := compiled.Moments()
 	return Moments(m), err
 }

@@ -12,7 +12,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/rff/rff"
-	"github.com/rff/rff/internal/spectral"
+	"github.com/rff/rff/internal/kernel"
 	kit "github.com/rff/rff/internal/testkit"
 )
 
@@ -244,7 +244,7 @@ func TestKernelsSurviveTheirTrees(t *testing.T) {
 		ard(sum(rff.Matern{Nu: 1.5, LengthScale: 4}, rff.RationalQuadratic{Alpha: 5, LengthScale: 6e-7}), 7, inf),
 		product(rff.Periodic{Period: 8, LengthScale: 9}, overridden{unit, 1}),
 	}}
-	if back := kit.Must(spectral.TreeOf(&k)).Kernel(); !reflect.DeepEqual(back, k) {
+	if back := kit.Must(kernel.TreeOf(&k)).Kernel(); !reflect.DeepEqual(back, k) {
 		t.Errorf("got %+v, want %+v", back, k)
 	}
 	const want = "FeatureMap(Sum{Product{Gaussian{LengthScale:1}, Laplacian{LengthScale:2}, Cauchy{LengthScale:3}, Cosine{[0.5, -1]}}, " +

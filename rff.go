@@ -1,16 +1,17 @@
 // Package rff approximates shift-invariant kernels by random Fourier features.
 //
 // By Bochner's theorem such a kernel is k(x, y) = E cos(w·(x-y)), for
-// frequencies w drawn from its spectral law. A [FeatureMap] draws D of them and
+// frequencies w drawn from its spectral distribution. A [FeatureMap] draws D of them and
 // maps each row x to features z(x) with z(x)·z(y) ≈ k(x, y), so that a linear
 // model on z is a kernel machine whose cost is linear in the number of rows.
 //
 // Choose a [Kernel] and its length scale ([MedianLengthScale] is a start), choose
 // D ([Calibrate] from data, or a [Bound] in advance), call [New], and transform.
 //
-// Package learn fits models on the features, package gp has Gaussian processes, and
-// package mmd tests for drift. Packages neural, nystroem and binning have other kinds
-// of map, and package pipeline joins maps.
+// Package learn fits models on the features, package tabular fits the records of a CSV
+// file, package gp has Gaussian processes, and package mmd tests for drift. Packages
+// neural, nystroem, binning, polynomial and chi2 have other kinds of map, and package
+// pipeline joins maps.
 //
 // Throughout, d is the width of the input, D the number of frequencies and F the
 // number of output columns.
@@ -25,10 +26,10 @@
 // # Inputs
 //
 // Any mat.Matrix is accepted, and nothing keeps a reference to it. One that
-// implements mat.RowNonZeroDoer or mat.NonZeroDoer is read as sparse; its entries
-// may come in any order, which changes no bits, and repeats add up. The methods of
-// your own matrices, kernels and Transformers are called from one goroutine at a
-// time.
+// implements mat.RowNonZeroDoer, mat.ColNonZeroDoer, mat.NonZeroDoer or mat.Banded
+// is read as sparse; its entries may come in any order, which changes no bits, and
+// repeats add up. The methods of your own matrices, kernels and Transformers are
+// called from one goroutine at a time.
 //
 // # Errors
 //
@@ -54,7 +55,9 @@ var (
 	// ErrShape is a matrix or slice of the wrong size, or without rows.
 	ErrShape = errs.ErrShape
 	// ErrNonFinite is data that is NaN or infinite, or so large that the
-	// arithmetic would overflow or its phases be lost in rounding.
+	// arithmetic would overflow or its phases be lost in rounding. It is also a
+	// value outside a kernel's domain, such as a negative one for package chi2,
+	// and a point at which a derivative is infinite.
 	ErrNonFinite = errs.ErrNonFinite
 	// ErrTooLarge is a size past the limits: d <= 2^24, D <= 2^26, d*D <= 2^30,
 	// 2^31 elements in an allocated output, and on 32-bit CPUs 2^30 bytes in any

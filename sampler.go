@@ -6,11 +6,10 @@ import (
 	"fmt"
 	"math/rand/v2"
 
-	"github.com/rff/rff/internal/enum"
 	"github.com/rff/rff/internal/errs"
+	"github.com/rff/rff/internal/kernel"
 	"github.com/rff/rff/internal/limit"
 	"github.com/rff/rff/internal/random"
-	"github.com/rff/rff/internal/spectral"
 )
 
 // An Embedding is the way that frequencies become real features.
@@ -50,10 +49,23 @@ const (
 )
 
 // String returns the constant's name.
-func (e Embedding) String() string { return enum.Name(e, "CosSin", "Cos") }
+func (e Embedding) String() string {
+	switch e {
+	case CosSin:
+		return "CosSin"
+	case Cos:
+		return "Cos"
+	}
+	return fmt.Sprintf("Embedding(%d)", int(e))
+}
 
 // String returns the constant's name.
-func (s Sampling) String() string { return enum.Name(s, spectral.SchemeNames...) }
+func (s Sampling) String() string {
+	if s < 0 || int(s) >= len(kernel.SchemeNames) {
+		return fmt.Sprintf("Sampling(%d)", int(s))
+	}
+	return kernel.SchemeNames[s]
+}
 
 func (e Embedding) validate() error {
 	if e != CosSin && e != Cos {
@@ -81,20 +93,15 @@ type Config struct {
 	Src rand.Source
 }
 
-// resolve checks all of cfg but its size and randomness, and resolves its kernel.
-func (cfg Config) resolve() (spectral.Tree, spectral.Law, error) {
+// compile checks all of cfg but its size and randomness, and returns its kernel.
+func (cfg Config) compile() (*kernel.Kernel, error) {
 	if err := cmp.Or(limit.Width(cfg.InputDim), cfg.Embedding.validate()); err != nil {
-		return spectral.Tree{}, nil, err
+		return nil, err
 	}
 	if cfg.Sampling < IID || cfg.Sampling > Hadamard {
-		return spectral.Tree{}, nil, errs.Parameter("Sampling is %d, but must be one of %v", cfg.Sampling, spectral.SchemeNames)
+		return nil, errs.Parameter("Sampling is %d, but must be one of %v", cfg.Sampling, kernel.SchemeNames)
 	}
-	tree, err := spectral.TreeOf(cfg.Kernel)
-	if err != nil {
-		return tree, nil, err
-	}
-	law, err := tree.Resolve(cfg.InputDim)
-	return tree, law, err
+	return compile(cfg.Kernel, cfg.InputDim)
 }
 
 // New draws a feature map.
@@ -108,7 +115,7 @@ func (cfg Config) draw(ctx context.Context) (*FeatureMap, error) {
 	if err := limit.Map(cfg.InputDim, "NumFrequencies", cfg.NumFrequencies); err != nil {
 		return nil, err
 	}
-	tree, law, err := cfg.resolve()
+	k, err := cfg.compile()
 	if err != nil {
 		return nil, err
 	}
@@ -116,11 +123,10 @@ func (cfg Config) draw(ctx context.Context) (*FeatureMap, error) {
 	if err != nil {
 		return nil, err
 	}
-	p, err := spectral.Draw(ctx, spectral.Request{
-		Kernel: tree, Scheme: spectral.Scheme(cfg.Sampling), InputDim: cfg.InputDim, NumFrequencies: cfg.NumFrequencies, Phases: cfg.Embedding == Cos,
-	}, law, rnd)
+	request := kernel.Request{Scheme: kernel.Scheme(cfg.Sampling), NumFrequencies: cfg.NumFrequencies, Phases: cfg.Embedding == Cos}
+	p, err := k.Draw(ctx, request, rnd)
 	if err != nil {
 		return nil, err
 	}
-	return newFeatureMap(p, cfg.Embedding, fmt.Sprintf("%s, %s sampling", tree, cfg.Sampling)), nil
+	return newFeatureMap(p, cfg.Embedding, fmt.Sprintf("%s, %s sampling", k, cfg.Sampling)), nil
 }

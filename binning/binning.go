@@ -14,13 +14,13 @@
 package binning
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"math"
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/rff/rff"
 	"github.com/rff/rff/internal/errs"
 	"github.com/rff/rff/internal/grids"
 	"github.com/rff/rff/internal/limit"
@@ -77,30 +77,60 @@ type Map struct {
 	workers int
 }
 
+var _ rff.Transformer = (*Map)(nil)
+
 // Fit draws the grids, and gives a feature to each cell that a row of x falls in. So
 // z(a)·z(b) is unbiased whenever a or b is among those rows, which is all that a model
 // fitted on them needs. A row has no feature from a grid in which its cell is new.
 //
-// The map does not depend on the order of the rows, and takes 12 bytes a cell. Rows cost
+// The map does not depend on the order of the rows, and takes 12 bytes a cell; Fit takes up
+// to 60 while it runs. A cell is known by a 63-bit hash of its indices. Rows cost
 // O(nonzeros NumGrids) each, in dense matrices too.
 //
 // A bad field is [rff.ErrParameter]. NaN, infinities and values of more than 2^43 (9e12)
 // length scales are [rff.ErrNonFinite]. More than 2^25 cells is [rff.ErrTooLarge], and so is
 // a NumGrids over 2^22, or over 2^27 divided by the number of columns.
 func Fit(ctx context.Context, cfg Config, x mat.Matrix) (*Map, error) {
+	if err := errs.NotNil("ctx", ctx); err != nil {
+		return nil, err
+	}
 	src, err := matrix.Open("x", x, 0)
-	if err = cmp.Or(errs.NotNil("ctx", ctx), err); err != nil {
+	if err != nil {
 		return nil, err
 	}
 	scales, err := cfg.scales(src.Cols)
 	if err != nil {
 		return nil, err
 	}
-	table, err := grids.Fit(ctx, grids.Draw(scales, cfg.NumGrids, random.Seeded(cfg.Seed)), src, grids.MaxCells)
+	g, err := cfg.draw(ctx, scales)
+	if err != nil {
+		return nil, err
+	}
+	table, err := grids.Fit(ctx, g, src, grids.MaxCells)
 	if err != nil {
 		return nil, err
 	}
 	return &Map{table: table}, nil
+}
+
+// pitchesPerBatch take some milliseconds to draw, where all that are allowed take seconds.
+const pitchesPerBatch = 1 << 16
+
+// draw is [grids.Draw] in batches, so that it can be cancelled.
+func (cfg Config) draw(ctx context.Context, scales []float64) (grids.Grids, error) {
+	dim, rnd := len(scales), random.Seeded(cfg.Seed)
+	all := grids.Grids{Scales: scales, Rates: matrix.New(dim, cfg.NumGrids), Offsets: matrix.New(dim, cfg.NumGrids)}
+	step := max(1, pitchesPerBatch/dim)
+	for first := 0; first < cfg.NumGrids; first += step {
+		if err := ctx.Err(); err != nil {
+			return grids.Grids{}, err
+		}
+		end := min(first+step, cfg.NumGrids)
+		batch := grids.Draw(scales, end-first, rnd)
+		matrix.Copy(all.Rates.Slice(0, dim, first, end), batch.Rates)
+		matrix.Copy(all.Offsets.Slice(0, dim, first, end), batch.Offsets)
+	}
+	return all, nil
 }
 
 func (m *Map) empty() bool { return m == nil || m.table == nil }
@@ -159,7 +189,8 @@ func (m *Map) Transform(dst *mat.Dense, x mat.Matrix) (*mat.Dense, error) {
 	if err != nil {
 		return nil, err
 	}
-	if dst, err = matrix.Output(dst, src.Rows, m.OutputDim(), src.Region()); err != nil {
+	dst, err = matrix.Output(dst, src.Rows, m.OutputDim(), src.Region())
+	if err != nil {
 		return nil, err
 	}
 	if err := m.table.EachRow(src, m.workers, func(i int, cells []int32) { m.scatter(dst.RawRowView(i), cells) }); err != nil {

@@ -71,7 +71,8 @@ func TestRealDataCovtype(t *testing.T) {
 				wrong += 100 / float64(len(testLabels))
 			}
 		}
-		if t.Logf("seed %d: %d cells, test error %.2f%%", seed, m.OutputDim(), wrong); wrong > 10 {
+		t.Logf("seed %d: %d cells, test error %.2f%%", seed, m.OutputDim(), wrong)
+		if wrong > 10 {
 			t.Error("want at most 10%")
 		}
 	}

@@ -41,12 +41,7 @@ func (m *Map) MarshalBinary() ([]byte, error) {
 	w.Floats(t.Scales...)
 	w.Floats(t.Rates.Data...)
 	w.Floats(t.Offsets.Data...)
-	for k := range t.Count() {
-		w.Int(int64(t.First[k+1] - t.First[k]))
-	}
-	for _, key := range t.Keys {
-		w.Int(int64(key))
-	}
+	t.Write(w)
 	return w.Finish(), nil
 }
 
@@ -60,34 +55,11 @@ func (m *Map) UnmarshalBinary(data []byte) error {
 	r.Require(!slices.ContainsFunc(scales, math.Signbit), "a length scale is negative")
 	r.Require(!slices.ContainsFunc(rates, func(v float64) bool { return v <= 0 }), "a pitch is not positive")
 	r.Require(!slices.ContainsFunc(offsets, func(v float64) bool { return math.Abs(v) >= 0.5 }), "an offset is out of range")
-	keys, first := readCells(r, count)
+	cells := grids.ReadCells(r, count)
 	if err := r.Close(); err != nil {
 		return err
 	}
 	g := grids.Grids{Scales: scales, Rates: matrix.Shaped(dim, count, rates), Offsets: matrix.Shaped(dim, count, offsets)}
-	*m = Map{table: grids.NewTable(g, keys, first)}
+	*m = Map{table: grids.NewTable(g, cells)}
 	return nil
-}
-
-func readCells(r *envelope.Reader, count int) (keys []uint64, first []int32) {
-	if !r.Has(count, 1) {
-		return nil, nil
-	}
-	first = make([]int32, count+1)
-	for k := range count {
-		first[k+1] = first[k] + int32(r.Int("the number of cells", 1, grids.MaxCells-int(first[k])))
-	}
-	if !r.Has(int(first[count]), 1) {
-		return nil, nil
-	}
-	keys = grids.NewKeys(int(first[count]))
-	for k := range count {
-		var previous uint64
-		for cell := first[k]; cell < first[k+1]; cell++ {
-			keys[cell] = uint64(r.Int64())
-			r.Require(keys[cell] > previous, "the cells are out of order")
-			previous = keys[cell]
-		}
-	}
-	return keys, first
 }

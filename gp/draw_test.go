@@ -58,7 +58,7 @@ func TestDrawsHaveThePosteriorsMoments(t *testing.T) {
 }
 
 // Between close rows nearly all the variance comes from frequencies that are rare under the
-// kernel's own law. Without them the covariance is still right on average, but the median
+// kernel's own distribution. Without them the covariance is still right on average, but the median
 // draw here is a seventh of the width that it should be.
 func TestTypicalDrawsHaveThePosteriorsWidth(t *testing.T) {
 	if testing.Short() {
@@ -97,7 +97,7 @@ func TestADrawIsAnOrdinaryModel(t *testing.T) {
 	}
 }
 
-// covered returns the share of the truth that is within the 95% bands.
+// covered returns the share of the truth that is within the 95% intervals.
 func covered(p *gp.Process, x *mat.Dense, truth []float64) (share float64) {
 	mean, variance := kit.Must(p.Predict(nil, x)), kit.Must(p.Variance(nil, x))
 	for i, v := range truth {
@@ -111,7 +111,8 @@ func covered(p *gp.Process, x *mat.Dense, truth []float64) (share float64) {
 func requireCoverage(t *testing.T, what string, shares []float64) {
 	t.Helper()
 	mean, deviation := stat.MeanStdDev(shares, nil)
-	if t.Logf("%s: the bands cover %.1f%% ± %.1f", what, 100*mean, 100*deviation/math.Sqrt(float64(len(shares)))); mean < 0.92 || mean > 0.98 {
+	t.Logf("%s: the intervals cover %.1f%% ± %.1f", what, 100*mean, 100*deviation/math.Sqrt(float64(len(shares))))
+	if mean < 0.92 || mean > 0.98 {
 		t.Errorf("%s: want 92 to 98%%", what)
 	}
 }
@@ -120,8 +121,8 @@ func addNoise(seed uint64, f []float64, variance float64) []float64 {
 	return floats.AddScaledTo(make([]float64, len(f)), f, math.Sqrt(variance), kit.Normal(seed+5000, 1, len(f)).RawRowView(0))
 }
 
-// This is where the bands of a posterior on Fourier features cover under a tenth.
-func TestBandsCoverBetweenCloseRows(t *testing.T) {
+// This is where the intervals of a posterior on Fourier features cover under a tenth.
+func TestIntervalsCoverBetweenCloseRows(t *testing.T) {
 	if testing.Short() {
 		t.Skip("a study over many seeds")
 	}
@@ -142,7 +143,7 @@ func TestBandsCoverBetweenCloseRows(t *testing.T) {
 	requireCoverage(t, "with default options", learned)
 }
 
-func TestBandsCoverOnLandmarks(t *testing.T) {
+func TestIntervalsCoverOnLandmarks(t *testing.T) {
 	kit.SkipUnlessLong(t)
 	const n, all, landmarks = 20000, 21000, 110
 	shares := map[string][]float64{}

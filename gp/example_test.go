@@ -14,7 +14,7 @@ import (
 	"github.com/rff/rff/gp"
 )
 
-// The band is narrow among the rows, and wide beyond them.
+// The interval is narrow among the rows, and wide beyond them.
 func ExampleProcess() {
 	x, y := mat.NewDense(8, 1, nil), make([]float64, 8)
 	for i := range y {

@@ -120,9 +120,9 @@ func TestFiveRowsInSixDimensions(t *testing.T) {
 		}
 		shares = append(shares, covered(p, test, targets(test, 0, friedman)))
 	}
-	// Bands from four degrees of freedom cover 88% at best.
+	// Intervals from four degrees of freedom cover 88% at best.
 	if got := stat.Mean(shares, nil); got < 0.7 {
-		t.Errorf("the bands cover %.2f", got)
+		t.Errorf("the intervals cover %.2f", got)
 	}
 }
 
@@ -184,7 +184,8 @@ func TestLearnsTheSeasonOfCO2(t *testing.T) {
 	mean, want := kit.Must(p.Predict(nil, later)), truth.RawMatrix().Data
 	got := rmse(mean, want)
 	left := season(floats.SubTo(mean, mean, want)) / season(want)
-	if t.Logf("RMSE %.2f, with %.2f of the season left; %+v, evidence %.1f", got, left, p.Kernel(), p.LogEvidence()); got >= 6 || left >= 1.0/3 {
+	t.Logf("RMSE %.2f, with %.2f of the season left; %+v, evidence %.1f", got, left, p.Kernel(), p.LogEvidence())
+	if got >= 6 || left >= 1.0/3 {
 		t.Error("want an RMSE under 6, and under a third of the season")
 	}
 }
@@ -224,11 +225,13 @@ func TestProgressAndCancellation(t *testing.T) {
 		ctx, cancel := context.WithCancel(ctx)
 		left := after
 		kit.Is(t, kit.Err(gp.Fit(ctx, x, y, gp.Options{MaxLandmarks: 8, Progress: func(learn.Progress) {
-			if left--; left <= 0 {
+			left--
+			if left <= 0 {
 				cancel()
 			}
 		}})), context.Canceled)
-		if cancel(); left != 0 {
+		cancel()
+		if left != 0 {
 			t.Errorf("%d reports after the context ended", -left)
 		}
 	}

@@ -14,12 +14,14 @@ import (
 	"github.com/rff/rff/internal/job"
 	"github.com/rff/rff/internal/maps"
 	"github.com/rff/rff/internal/matrix"
-	"github.com/rff/rff/internal/ridge"
+	"github.com/rff/rff/learn/internal/solve"
 )
 
 // An Accumulator holds a map and the sufficient statistics of ridge regression on
 // it, in O(F²) memory. However rows are split among batches and merged accumulators,
 // Solve at a fixed alpha gives the model of [FitRidge], to rounding.
+//
+// Methods that take no [Options] use as many goroutines as the map's WithWorkers allows.
 //
 // It is not safe for concurrent use. Using the zero value is rff.ErrParameter.
 type Accumulator struct{ acc accumulator }
@@ -167,6 +169,9 @@ func newAccumulator(m rff.Transformer, targets int) (accumulator, error) {
 
 func (a accumulator) empty() bool { return a.stats == nil }
 
+// workers is the map's own setting, which the methods without one of their own follow.
+func (a accumulator) workers() int { return maps.Of(a.m).Workers }
+
 func (a accumulator) rows() int64 {
 	if a.empty() {
 		return 0
@@ -185,10 +190,14 @@ func (a accumulator) add(ctx context.Context, x mat.Matrix, targets design.Targe
 	if a.empty() {
 		return errZero("accumulator")
 	}
-	if src, err := matrix.OpenAny("x", x); err != nil || src.Rows == 0 && targets.Rows == 0 && len(weights) == 0 {
+	src, err := matrix.OpenAny("x", x)
+	if err != nil {
 		return err
 	}
-	r, f, err := Options{Weights: weights}.open(ctx, a.m, x)
+	if src.Rows == 0 && targets.Rows == 0 && len(weights) == 0 {
+		return nil
+	}
+	r, f, err := Options{Weights: weights, Workers: a.workers()}.open(ctx, a.m, x)
 	if err != nil {
 		return err
 	}
@@ -253,6 +262,6 @@ func (a accumulator) solve(ctx context.Context, opts Options) (*linear, error) {
 	if err != nil {
 		return nil, err
 	}
-	solution, err := ridge.ByEvidence(r, a.stats, opts.alphas())
+	solution, err := solve.RidgeByEvidence(r, a.stats, opts.alphas())
 	return fitted(a.m, solution, err)
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/rff/rff/internal/errs"
 	"github.com/rff/rff/internal/limit"
 	"github.com/rff/rff/internal/matrix"
-	"github.com/rff/rff/internal/tune"
+	"github.com/rff/rff/learn/internal/tune"
 )
 
 // AutoOptions are the settings of [AutoRegressor] and [AutoClassifier]. The zero value
@@ -25,7 +25,7 @@ type AutoOptions struct {
 	// Seed fixes the frequencies and the rows that are tuned on. With few frequencies several
 	// draws are compared, and the Seed in Tuning.Config is that of the best.
 	Seed uint64
-	// Progress is as in [Options].
+	// Progress is as in Options.
 	Progress func(Progress)
 }
 
@@ -33,7 +33,7 @@ type AutoOptions struct {
 type Tuning struct {
 	// Config gives the model's map through rff.New. It applies to raw inputs.
 	Config rff.Config
-	// Alpha gives the model through [FitRidge] on that map.
+	// Alpha gives the model through FitRidge on that map.
 	Alpha float64
 	// ValidationLoss is the mean squared leave-one-out error over all rows and
 	// outputs, with labels coded as ±1. It is a little optimistic, as the kernel
@@ -50,6 +50,10 @@ type Tuning struct {
 // It keeps the result if that does better on held-out rows, and then chooses alpha and
 // fits all rows. docs/automatic.md has the details.
 //
+// Past 1024 columns that vary, tuning sees a hash of them, and learns no scale for each. It sees
+// at most 32 targets, or unions of classes. Past 2^25 columns times frequencies the map is a
+// Hadamard one; a sparse x first gets fewer frequencies by default, down to 256 at 2^17 columns.
+//
 // The errors are those of [FitRidge]. Fewer than two rows are rff.ErrShape. A sparse x with
 // over 2^17 columns and 2^34 elements, zeros included, is rff.ErrTooLarge. An outlier some
 // 1e14 length scales from 0, which no useful map resolves, is rff.ErrNonFinite.
@@ -63,6 +67,9 @@ func AutoRegressor(ctx context.Context, x, y mat.Matrix, opts AutoOptions) (*Reg
 
 // AutoClassifier is [AutoRegressor] for [FitRidgeClassifier]. For probabilities, pass
 // the model's Transformer to [FitLogistic].
+//
+// It is the one for dense embeddings, such as a neural network's, on which [TrainClassifier]
+// had twice its error. TrainClassifier is for tables, whose columns each have a meaning.
 func AutoClassifier(ctx context.Context, x mat.Matrix, labels []int, opts AutoOptions) (*Classifier, Tuning, error) {
 	var classes []int
 	model, tuning, err := autoFit(ctx, x, opts, func(rows int) (_ design.Targets, err error) {
@@ -93,11 +100,7 @@ func autoFit(ctx context.Context, x mat.Matrix, opts AutoOptions, open func(rows
 	if err != nil {
 		return nil, Tuning{}, err
 	}
-	cfg := rff.Config{
-		Kernel:   rff.ARD{Kernel: rff.Gaussian{LengthScale: 1}, LengthScales: choice.LengthScales},
-		InputDim: src.Cols, NumFrequencies: choice.Frequencies, Sampling: rff.Sampling(choice.Scheme), Seed: choice.Seed,
-	}
-	m, err := rff.New(cfg)
+	m, err := rff.New(choice.Config)
 	if err != nil {
 		return nil, Tuning{}, err
 	}
@@ -110,7 +113,7 @@ func autoFit(ctx context.Context, x mat.Matrix, opts AutoOptions, open func(rows
 	if err != nil {
 		return nil, Tuning{}, err
 	}
-	return model, Tuning{cfg, solution.Alpha, loss}, nil
+	return model, Tuning{choice.Config, solution.Alpha, loss}, nil
 }
 
 func checkAuto(x *matrix.Source, targets design.Targets, frequencies int) error {

@@ -46,7 +46,8 @@ func firstTargetError(model *learn.Regressor, x, y *mat.Dense) float64 {
 
 func atMost(t *testing.T, what string, got, limit float64) {
 	t.Helper()
-	if t.Logf("%s: %.4g", what, got); !(got <= limit) {
+	t.Logf("%s: %.4g", what, got)
+	if !(got <= limit) {
 		t.Errorf("%s is %.4g, over %.4g", what, got, limit)
 	}
 }

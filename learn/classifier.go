@@ -9,8 +9,8 @@ import (
 	"github.com/rff/rff"
 	"github.com/rff/rff/internal/design"
 	"github.com/rff/rff/internal/errs"
-	"github.com/rff/rff/internal/logistic"
 	"github.com/rff/rff/internal/matrix"
+	"github.com/rff/rff/learn/internal/solve"
 )
 
 // A Classifier predicts the class with the highest of the scores W z(x) + b. Two
@@ -125,7 +125,7 @@ func (c *Classifier) Probabilities(dst *mat.Dense, x mat.Matrix) (*mat.Dense, er
 	if err := c.hasProbabilities(); err != nil {
 		return nil, err
 	}
-	return c.linear.fill(dst, x, func() int { return len(c.classes) }, func(dst, scores []float64) { logistic.Softmax(dst, scores) })
+	return c.linear.fill(dst, x, func() int { return len(c.classes) }, func(dst, scores []float64) { solve.Softmax(dst, scores) })
 }
 
 // ProbabilitiesRow is [Classifier.Probabilities] for one row. Given a dst it allocates nothing.
@@ -135,7 +135,7 @@ func (c *Classifier) ProbabilitiesRow(dst, x []float64) ([]float64, error) {
 	}
 	dst, err := matrix.Vector(dst, len(c.classes), matrix.RegionOfSlice(x))
 	if err == nil {
-		err = c.linear.withRow(x, func(scores []float64) { logistic.Softmax(dst, scores) })
+		err = c.linear.withRow(x, func(scores []float64) { solve.Softmax(dst, scores) })
 	}
 	if err != nil {
 		return nil, err

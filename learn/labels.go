@@ -27,9 +27,11 @@ func BalancedWeights(labels []int, weights []float64) ([]float64, error) {
 	if weights == nil {
 		balanced = slices.Repeat([]float64{1}, len(labels))
 	}
-	totals, total := map[int]float64{}, 0.0
+	totals := map[int]float64{}
+	var total float64
 	for i, w := range balanced {
-		if total += w; w > 0 {
+		total += w
+		if w > 0 {
 			totals[labels[i]] += w
 		}
 	}

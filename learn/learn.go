@@ -48,14 +48,15 @@ type Options struct {
 	// sample_weight. At a fixed alpha a weight of 2 is the row twice. A row of weight
 	// 0 is not read. An accumulator takes its weights with the rows, and Solve refuses these.
 	Weights []float64
-	// Solver is the method of [FitRidge] and [FitRidgeClassifier].
+	// Solver is the method of FitRidge and FitRidgeClassifier.
 	Solver Solver
 	// Tolerance, under 1, is the relative error at which an iterative fit stops: its
 	// objective is then within a share of about Tolerance² of the minimum.
 	//
 	// For ridge that is the error of the fitted values, beside the exact solution's, over
 	// the size of the residuals. 0 picks 1e-8 for small problems, 1e-3 once the rows times
-	// the features pass four million, and 0.04 past 67 million. For logistic regression
+	// the features pass four million, and 0.04 past 67 million, where a sparse map counts as 1024
+	// features; if rounding keeps that out of reach, 0.04 is accepted. For logistic regression
 	// 0 picks 1e-8, and 0.01 is enough for most predictions.
 	Tolerance float64
 }
@@ -72,6 +73,7 @@ const (
 	SolverDirect
 	// SolverIterative is preconditioned conjugate gradients. Each step is one pass
 	// over the features, of which up to 512 MiB are kept and the rest computed again.
+	// Its preconditioner takes up to 900 MiB more.
 	// It needs a positive alpha, and is the quicker from a few thousand Fourier features up.
 	SolverIterative
 )

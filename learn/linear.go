@@ -10,25 +10,25 @@ import (
 	"github.com/rff/rff/internal/errs"
 	"github.com/rff/rff/internal/maps"
 	"github.com/rff/rff/internal/matrix"
-	"github.com/rff/rff/internal/ridge"
+	"github.com/rff/rff/learn/internal/solve"
 )
 
 // linear is W z(x) + b, the part that every model has. Its accessors accept nil.
 type linear struct {
 	m rff.Transformer
-	ridge.Solution
+	solve.Solution
 	workers int // 0 leaves them to the map
 	*server
 }
 
 // newLinear keeps coef.
 func newLinear(m rff.Transformer, coef matrix.View, intercepts []float64, alpha float64) *linear {
-	solution := ridge.Solution{Coef: coef, Intercepts: slices.Clone(intercepts), Alpha: alpha}
+	solution := solve.Solution{Coef: coef, Intercepts: slices.Clone(intercepts), Alpha: alpha}
 	return &linear{m: m, Solution: solution, server: newServer(m, coef, false)}
 }
 
 // fitted returns the model of a solver's result.
-func fitted(m rff.Transformer, s ridge.Solution, err error) (*linear, error) {
+func fitted(m rff.Transformer, s solve.Solution, err error) (*linear, error) {
 	if err != nil {
 		return nil, err
 	}
@@ -48,7 +48,8 @@ func givenLinear(m rff.Transformer, coef mat.Matrix, intercepts []float64) (*lin
 		return nil, errs.Mismatch("there are %d intercepts for the %d rows of coef", len(intercepts), src.Rows)
 	}
 	w, err := src.Copy()
-	if err = cmp.Or(err, errs.AllFinite("intercepts", 0, intercepts)); err != nil {
+	err = cmp.Or(err, errs.AllFinite("intercepts", 0, intercepts))
+	if err != nil {
 		return nil, err
 	}
 	return newLinear(m, w, intercepts, 0), nil

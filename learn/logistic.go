@@ -9,7 +9,7 @@ import (
 	"github.com/rff/rff"
 	"github.com/rff/rff/internal/design"
 	"github.com/rff/rff/internal/errs"
-	"github.com/rff/rff/internal/logistic"
+	"github.com/rff/rff/learn/internal/solve"
 )
 
 // FitLogistic minimises Σ -w_i ln p(label_i | x_i) + alpha |W|²/2, where p is a sigmoid
@@ -17,8 +17,12 @@ import (
 // objective (1/n) Σ loss + λ|W|² has alpha = 2nλ. The weights w_i are 1 unless opts has others.
 //
 // It takes quasi-Newton steps to the Tolerance in opts, keeps up to 512 MiB of features,
-// and computes the rest again at each step. A search picks the least log loss on a held-out
-// fifth of the rows, or by five-fold cross-validation under 2000 rows, and then fits all of them.
+// and computes the rest again at each step.
+//
+// A search picks the least log loss on held-out rows, and then fits all of them. It holds out a
+// fifth of each class, and up to all five in turn under 2000 rows, or where a few rows hold
+// most of the loss, as a rare class does. It passes over an alpha whose gain on the largest
+// comes from only two rows. It does not look for copies of rows.
 //
 // An alpha of 0 is rff.ErrParameter, since separable classes then have no minimum. So
 // is a fit that does not converge. Other errors are those of [FitRidgeClassifier].
@@ -46,7 +50,7 @@ func fitLogistic(ctx context.Context, m rff.Transformer, x mat.Matrix, labels []
 		k, _ := slices.BinarySearch(classes, labels[f.InputRow(i)])
 		class[i] = int32(k)
 	}
-	solution, err := logistic.Fit(r, logistic.Problem{
+	solution, err := solve.Logistic(r, solve.LogisticProblem{
 		Features: f, Class: class, Classes: len(classes), Alphas: opts.alphas(), Tolerance: opts.Tolerance, Budget: budget,
 	})
 	model, err := fitted(m, solution, err)

@@ -12,19 +12,20 @@ import (
 	"github.com/rff/rff/internal/errs"
 	"github.com/rff/rff/internal/maps"
 	"github.com/rff/rff/internal/matrix"
-	"github.com/rff/rff/internal/online"
 )
 
-// OnlineOptions describe the prior of an [Online] model. The two variances are required.
+// OnlineOptions describe the prior of an [Online] model. The two variances are required, and
+// must be within a factor of 1e100.
 type OnlineOptions struct {
 	// SignalVariance times the map's kernel is the prior covariance, and NoiseVariance is
-	// that of each observation. A [Posterior] on past rows estimates both.
+	// that of each observation. A Posterior on past rows estimates both.
 	SignalVariance, NoiseVariance float64
 	// Mean is that of the prior. There is no fitted intercept.
 	Mean float64
 	// Forgetting, from 0 to 1, is the share of the way back to its prior that the model moves
 	// before each row. It suits a target that changes wholly in about 2/Forgetting rows.
 	// In a region that gets no new rows, the variance returns to the prior's, and never passes it.
+	// A share under 2^-50 is lost in rounding, and counts as 0.
 	Forgetting float64
 }
 
@@ -45,7 +46,7 @@ func (opts OnlineOptions) validate() error {
 
 // Online is the posterior of y = Mean + w·z(x) + noise, with independent w_j ~ N(0,
 // SignalVariance), kept up to date a row at a time. It predicts from the prior before any row,
-// and can follow a target that changes. Its bands have the limits of a [Posterior]'s.
+// and can follow a target that changes. Its intervals have the limits of a [Posterior]'s.
 //
 // It holds F²/2 numbers. AddRow and PredictRow take O(F²) time and allocate nothing.
 //
@@ -54,7 +55,7 @@ func (opts OnlineOptions) validate() error {
 type Online struct {
 	m      maps.Handle
 	opts   OnlineOptions
-	filter online.Filter // whose weights are in deviations of the signal, and targets of the noise
+	filter filter // whose weights are in deviations of the signal, and targets of the noise
 
 	x, z []float64 // scratch
 }
@@ -65,7 +66,7 @@ func NewOnline(m rff.Transformer, opts OnlineOptions) (*Online, error) {
 	if err := cmp.Or(maps.Check(m), opts.validate()); err != nil {
 		return nil, err
 	}
-	filter, err := online.New(m.OutputDim(), opts.Forgetting)
+	filter, err := newFilter(m.OutputDim(), opts.Forgetting)
 	if err != nil {
 		return nil, err
 	}
@@ -108,7 +109,8 @@ func (o *Online) PredictRow(x []float64) (mean, variance float64, err error) {
 	}
 	mean, variance = o.filter.Predict(o.z)
 	variance = min(max(variance, 0), floats.Dot(o.z, o.z)) // which only rounding can pass
-	mean, variance = o.opts.Mean+math.Sqrt(o.opts.SignalVariance)*mean, o.opts.SignalVariance*variance
+	mean = o.opts.Mean + math.Sqrt(o.opts.SignalVariance)*mean
+	variance *= o.opts.SignalVariance
 	if !errs.Finite(mean) || !errs.Finite(variance) {
 		return 0, 0, errs.NonFinite("the prediction overflows; rescale x")
 	}
@@ -154,7 +156,7 @@ func (o *Online) MarshalBinary() ([]byte, error) {
 	}
 	return maps.SaveWith(envelope.Online, o.m.Map, func(out *envelope.Writer) {
 		out.Floats(o.opts.SignalVariance, o.opts.NoiseVariance, o.opts.Mean, o.opts.Forgetting)
-		out.Floats(o.filter.State()...)
+		o.filter.Save(out)
 	})
 }
 
@@ -162,14 +164,8 @@ func (o *Online) MarshalBinary() ([]byte, error) {
 func (o *Online) UnmarshalBinary(data []byte) error {
 	return maps.LoadWith(o, o.empty(), data, envelope.Online, func(in *envelope.Reader, m maps.Map) Online {
 		opts := OnlineOptions{SignalVariance: in.Float(), NoiseVariance: in.Float(), Mean: in.Float(), Forgetting: in.Float()}
-		size, err := online.StateSize(m.OutputDim(), opts.Forgetting)
-		in.Check(cmp.Or(opts.validate(), err))
-		state := in.Floats(1, size)
-		if !in.OK() {
-			return Online{}
-		}
-		filter, ok := online.Resume(m.OutputDim(), opts.Forgetting, state)
-		in.Require(ok, "the posterior is out of range")
+		in.Check(opts.validate())
+		filter := loadFilter(in, m.OutputDim(), opts.Forgetting)
 		return Online{m: maps.Of(m), opts: opts, filter: filter, z: make([]float64, m.OutputDim())}
 	})
 }

@@ -9,7 +9,7 @@ import (
 
 	"github.com/rff/rff/internal/errs"
 	"github.com/rff/rff/internal/matrix"
-	"github.com/rff/rff/internal/ridge"
+	"github.com/rff/rff/learn/internal/solve"
 )
 
 // PosteriorOptions are the variances of a Gaussian-process model. One that is 0 is
@@ -24,8 +24,8 @@ type PosteriorOptions struct {
 // the exact Gaussian process with an unknown constant mean.
 //
 // Fourier features suffer from variance starvation. Once closely spaced rows with little noise
-// have fixed the coefficients, the error bars between the rows are far too narrow, and more
-// features hardly help; docs/learning.md has the figures. For error bars that can be trusted,
+// have fixed the coefficients, the intervals between the rows are far too narrow, and more
+// features hardly help. For intervals that can be trusted,
 // and for Bayesian optimisation, use package gp, which corrects them with the exact kernel.
 // A Posterior suits many noisy rows, and rows that arrive in batches.
 //
@@ -34,9 +34,9 @@ type PosteriorOptions struct {
 //
 // It is immutable, and safe for concurrent use. Using the zero value is rff.ErrParameter.
 type Posterior struct {
-	mean *linear
-	rows int64
-	law  *ridge.Posterior
+	mean         *linear
+	rows         int64
+	distribution *solve.Posterior
 }
 
 // Posterior returns the posterior given the rows so far; more may follow.
@@ -45,7 +45,7 @@ type Posterior struct {
 // variance is rff.ErrParameter, as is a zero one that the data cannot tell: from one
 // row, weights that add up to 1 or less, or a constant y.
 func (a *Accumulator) Posterior(ctx context.Context, opts PosteriorOptions) (*Posterior, error) {
-	r, err := a.inner().ready(ctx, Options{})
+	r, err := a.inner().ready(ctx, Options{Workers: a.inner().workers()})
 	err = cmp.Or(errs.NonNegative("SignalVariance", opts.SignalVariance), errs.NonNegative("NoiseVariance", opts.NoiseVariance), err)
 	if err != nil {
 		return nil, err
@@ -54,12 +54,12 @@ func (a *Accumulator) Posterior(ctx context.Context, opts PosteriorOptions) (*Po
 	if s.Targets != 1 {
 		return nil, errs.Unsupported("a Posterior has one target, and the accumulator has %d; use one for each", s.Targets)
 	}
-	solution, law, err := ridge.NewPosterior(r, s, ridge.Variances{Signal: opts.SignalVariance, Noise: opts.NoiseVariance})
+	solution, distribution, err := solve.NewPosterior(r, s, solve.Variances{Signal: opts.SignalVariance, Noise: opts.NoiseVariance})
 	mean, err := fitted(a.acc.m, solution, err)
 	if err != nil {
 		return nil, err
 	}
-	return &Posterior{mean, s.Rows, law}, nil
+	return &Posterior{mean, s.Rows, distribution}, nil
 }
 
 func (p *Posterior) model() *linear {
@@ -79,7 +79,7 @@ func (p *Posterior) NoiseVariance() float64 {
 	if p.model() == nil {
 		return 0
 	}
-	return p.law.Noise
+	return p.distribution.Noise
 }
 
 // LogEvidence returns the log marginal likelihood of y with its mean projected out,
@@ -93,22 +93,23 @@ func (p *Posterior) LogEvidence() float64 {
 	if p.model() == nil {
 		return 0
 	}
-	return p.law.LogEvidence
+	return p.distribution.LogEvidence
 }
 
 // Variance writes the variance of the latent function, intercept included, at each
 // row of x to dst, and returns it. Add [Posterior.NoiseVariance] for that of a new
-// observation. Its extra memory does not grow with n. The errors are those of the
-// map's Transform.
+// observation. Its extra memory does not grow with n, and it follows the map's WithWorkers.
+// The errors are those of the map's Transform.
 func (p *Posterior) Variance(dst []float64, x mat.Matrix) ([]float64, error) {
 	f, err := p.model().open(x)
 	if err != nil {
 		return nil, err
 	}
-	if dst, err = matrix.Vector(dst, f.Rows, f.Input.Region()); err != nil {
+	dst, err = matrix.Vector(dst, f.Rows, f.Input.Region())
+	if err != nil {
 		return nil, err
 	}
-	if err := p.law.Variance(dst, f); err != nil {
+	if err := p.distribution.Variance(dst, f); err != nil {
 		return nil, err
 	}
 	return dst, nil
@@ -123,6 +124,6 @@ func (p *Posterior) Draw(src rand.Source) (*Regressor, error) {
 	if err := errs.NotNil("src", src); err != nil {
 		return nil, err
 	}
-	draw, err := p.law.Draw(p.mean.Solution, rand.New(src))
+	draw, err := p.distribution.Draw(p.mean.Solution, rand.New(src))
 	return asRegressor(fitted(p.mean.m, draw, err))
 }

@@ -124,7 +124,8 @@ func (l *linear) fill(dst *mat.Dense, x mat.Matrix, width func() int, write func
 	if err != nil {
 		return nil, err
 	}
-	if dst, err = matrix.Output(dst, f.Rows, width(), f.Input.Region()); err != nil {
+	dst, err = matrix.Output(dst, f.Rows, width(), f.Input.Region())
+	if err != nil {
 		return nil, err
 	}
 	out := matrix.Of(dst)

@@ -24,14 +24,15 @@ func labelsOf(y *mat.Dense) (labels []int) {
 func standardised(x *mat.Dense, columns int, gamma float64) rff.Kernel {
 	scales := make([]float64, x.RawMatrix().Cols)
 	for j := range scales {
-		if scales[j] = 1; j < columns {
+		scales[j] = 1
+		if j < columns {
 			scales[j] = stat.PopStdDev(mat.Col(nil, j, x), nil)
 		}
 	}
 	return rff.ARD{Kernel: rff.GaussianFromGamma(gamma), LengthScales: scales}
 }
 
-// TestRealData gives the accuracy table of docs/learning.md.
+// TestRealData prints the test errors to compare with those of benchmarks/accuracy.py.
 func TestRealData(t *testing.T) {
 	for _, c := range []struct {
 		data, method       string

@@ -38,7 +38,7 @@ func (r *Regressor) model() *linear {
 // it. The errors are those of the map's Transform.
 //
 // On dense rows, Fourier and neural maps store no features: each is multiplied by its
-// coefficients as it is computed. Wherever they have vector routines, a row's prediction
+// coefficients as it is computed. Wherever they run in SIMD, a row's prediction
 // then has the same bits alone, in any batch, and for any number of workers.
 func (r *Regressor) Predict(dst *mat.Dense, x mat.Matrix) (*mat.Dense, error) {
 	return r.model().scores(dst, x)
@@ -72,7 +72,8 @@ func (r *Regressor) Jacobian(dst *mat.Dense, x []float64) (*mat.Dense, error) {
 	if err != nil {
 		return nil, err
 	}
-	if dst, err = matrix.Output(dst, l.Coef.Rows, len(x), matrix.RegionOfSlice(x)); err != nil {
+	dst, err = matrix.Output(dst, l.Coef.Rows, len(x), matrix.RegionOfSlice(x))
+	if err != nil {
 		return nil, err
 	}
 	linalg.Serial.Mul(matrix.Of(dst), linalg.N(l.Coef), linalg.N(matrix.Of(ofFeatures)))
@@ -89,7 +90,8 @@ func (r *Regressor) WithWorkers(n int) *Regressor { return &Regressor{r.model().
 
 // WithFloat32 returns a copy of the model that computes in float32, at about twice
 // the speed, behind the same methods. The setting is not saved. Batches of sparse rows
-// and Jacobian stay in float64.
+// and Jacobian stay in float64. In a pipeline it applies to the last part of a Chain, and
+// to those parts of a Concat that have a float32 form.
 //
 // A small alpha gives large coefficients that cancel, which float32 cannot follow. So it
 // compares the two on the typical rows x, and is rff.ErrUnsupported if any output moves by

@@ -10,7 +10,7 @@ import (
 	"github.com/rff/rff/internal/design"
 	"github.com/rff/rff/internal/job"
 	"github.com/rff/rff/internal/limit"
-	"github.com/rff/rff/internal/ridge"
+	"github.com/rff/rff/learn/internal/solve"
 )
 
 // FitRidge minimises Σ w_i |y_i - W z(x_i) - b|² + alpha |W|², for any number of
@@ -18,11 +18,17 @@ import (
 //
 // The direct solver takes one pass over the rows. Its search picks the least exact
 // leave-one-out error: over all rows for given Alphas, and otherwise, past 16,384 rows and
-// eight for each feature, over a sample of them. Where they look like accidental copies,
-// equal rows are left out together. The iterative solver's search holds out a fifth of the
-// rows, and at most 10,000. Either search multiplies the errors of several targets, so
-// their units do not matter, and leaves out candidates under 1e-13 of the trace of the
-// centred ZᵀZ, which rounding would decide.
+// eight for each feature, over a sample of 8192, or four for each feature. Equal rows are left
+// out together, unless they look like observations that recur: if no column is continuous, or
+// there are over ten of each on average. It does not look for them in an x of over 2^26 elements.
+//
+// The iterative solver's search holds out a fifth of the rows, or about 10,000 if that is
+// enough, and up to five fifths in turn where the rows are few, or a few hold most of the loss.
+//
+// Either search sees its share of a rare class, or of rare large targets. It multiplies the errors
+// of several targets, so their units do not matter, and leaves out candidates under 1e-13 of
+// the trace of the centred ZᵀZ, which rounding would decide. It refuses Weights that are all under
+// 1e-100, and leave-one-out refuses a row that outweighs the rest some 1e14 times.
 //
 // A system that is singular or does not converge is rff.ErrParameter, naming what to
 // change. Rows that do not match are rff.ErrShape, and values that are not finite or are
@@ -43,8 +49,8 @@ func FitRidge(ctx context.Context, m rff.Transformer, x, y mat.Matrix, opts Opti
 // FitRidgeClassifier is [FitRidge] on labels, which may be any ints, coded as +1 for
 // each class against -1 for the rest. It gives scores but not probabilities.
 //
-// Fewer than two classes are rff.ErrParameter. More than 2048, with under five rows for
-// each, look like quantities, and are rff.ErrTooLarge.
+// Fewer than two classes are rff.ErrParameter. More than 2^15 are rff.ErrTooLarge, and so are more
+// than 2048 with under five rows for each, which look like quantities.
 func FitRidgeClassifier(ctx context.Context, m rff.Transformer, x mat.Matrix, labels []int, opts Options) (*Classifier, error) {
 	r, f, err := opts.open(ctx, m, x)
 	if err != nil {
@@ -62,13 +68,11 @@ func (opts Options) fitRidge(r job.Run, m rff.Transformer, d design.Data) (*line
 	if err := cmp.Or(d.Targets.Match(d.Input.Rows), opts.checkSearch(d.Features)); err != nil {
 		return nil, err
 	}
-	var solution ridge.Solution
-	var err error
 	if opts.iterative(d) {
-		solution, err = ridge.Iterative(r, d, opts.alphas(), opts.Tolerance)
-	} else {
-		solution, err = ridge.Direct(r, d, opts.alphas())
+		solution, err := solve.RidgeIterative(r, d, opts.alphas(), opts.Tolerance)
+		return fitted(m, solution, err)
 	}
+	solution, err := solve.RidgeDirect(r, d, opts.alphas())
 	return fitted(m, solution, err)
 }
 

@@ -10,7 +10,7 @@ import (
 	"github.com/rff/rff/internal/limit"
 	"github.com/rff/rff/internal/maps"
 	"github.com/rff/rff/internal/matrix"
-	"github.com/rff/rff/internal/ridge"
+	"github.com/rff/rff/learn/internal/solve"
 )
 
 // MarshalBinary saves the model and its map as one file, which every later release
@@ -94,24 +94,26 @@ func (p *Posterior) MarshalBinary() ([]byte, error) {
 	return maps.SaveWith(envelope.Posterior, p.model().transformer(), func(out *envelope.Writer) {
 		p.mean.write(out)
 		out.Int(p.rows)
-		out.Floats(p.law.Noise, p.law.LogEvidence)
-		out.Floats(p.law.Centre...)
-		writeLower(out, p.law.Factor)
-		writeWeight(out, p.law.Weight, p.rows)
+		out.Floats(p.distribution.Noise, p.distribution.LogEvidence)
+		out.Floats(p.distribution.Centre...)
+		design.SaveLower(out, p.distribution.Factor)
+		writeWeight(out, p.distribution.Weight, p.rows)
 	})
 }
 
 // UnmarshalBinary loads a saved posterior as [Regressor.UnmarshalBinary] loads a model.
 func (p *Posterior) UnmarshalBinary(data []byte) error {
 	return maps.LoadWith(p, p.model() == nil, data, envelope.Posterior, func(in *envelope.Reader, m maps.Map) Posterior {
-		f := m.OutputDim()
-		mean, rows := readLinear(in, m), in.Int64()
-		law := &ridge.Posterior{Noise: in.Float(), LogEvidence: in.Float(), Centre: in.Floats(1, f), Factor: readLower(in, f, 0), Weight: readWeight(in, rows)}
-		in.Require(in.OK() && mean.Coef.Rows == 1 && rows > 0 && law.Weight > 0 && law.Noise > 0, "the posterior is out of range")
-		for i := range law.Factor.Rows {
-			in.Require(law.Factor.Row(i)[i] > 0, "the posterior's factor is singular")
-		}
-		return Posterior{mean, rows, law}
+		mean := readLinear(in, m)
+		rows := in.Int64()
+		distribution := new(solve.Posterior)
+		distribution.Noise = in.Float()
+		distribution.LogEvidence = in.Float()
+		distribution.Centre = in.Floats(1, m.OutputDim())
+		distribution.Factor = design.LoadFactor(in, m.OutputDim())
+		distribution.Weight = readWeight(in, rows)
+		in.Require(in.OK() && mean.Coef.Rows == 1 && rows > 0 && distribution.Weight > 0 && distribution.Noise > 0, "the posterior is out of range")
+		return Posterior{mean, rows, distribution}
 	})
 }
 
@@ -123,9 +125,12 @@ func (l *linear) write(out *envelope.Writer) {
 }
 
 func readLinear(in *envelope.Reader, m rff.Transformer) *linear {
-	outputs, alpha := in.Int("the number of outputs", 1, math.MaxInt32), in.Float()
-	coef, intercepts := in.Floats(outputs, m.OutputDim()), in.Floats(1, outputs)
-	if in.Require(alpha >= 0, "alpha is negative"); !in.OK() {
+	outputs := in.Int("the number of outputs", 1, math.MaxInt32)
+	alpha := in.Float()
+	coef := in.Floats(outputs, m.OutputDim())
+	intercepts := in.Floats(1, outputs)
+	in.Require(alpha >= 0, "alpha is negative")
+	if !in.OK() {
 		return nil
 	}
 	return newLinear(m, matrix.Shaped(outputs, m.OutputDim(), coef), intercepts, alpha)
@@ -152,23 +157,14 @@ func readClasses(in *envelope.Reader) []int {
 }
 
 func (a accumulator) write(out *envelope.Writer) {
-	s := a.stats
-	out.Int(int64(s.Targets))
-	out.Int(s.Rows)
-	out.Floats(slices.Concat(s.Origin, s.Offset, s.Squares)...)
-	writeLower(out, s.Cross)
+	out.Int(int64(a.stats.Targets))
+	a.stats.Save(out)
 }
 
 // readAccumulator leaves the weight to readWeight.
 func readAccumulator(in *envelope.Reader, m rff.Transformer) accumulator {
-	f, targets := m.OutputDim(), in.Int("the number of targets", 1, limit.RidgeWidth)
-	s := &design.Statistics{
-		Features: f, Targets: targets, Rows: in.Int64(),
-		Origin: in.Floats(1, f+targets), Offset: in.Floats(1, f+targets), Squares: in.Floats(1, targets),
-		Cross: readLower(in, f, targets),
-	}
-	in.Require(in.OK() && s.Rows >= 0 && slices.Min(s.Squares) >= 0 && s.Trace() >= 0, "the statistics are out of range")
-	return accumulator{m, s}
+	targets := in.Int("the number of targets", 1, limit.RidgeWidth)
+	return accumulator{m, design.LoadStatistics(in, m.OutputDim(), targets)}
 }
 
 // writeWeight ends a value with the total weight of its rows, unless that is their
@@ -188,24 +184,4 @@ func readWeight(in *envelope.Reader, rows int64) float64 {
 	weight := in.Float()
 	in.Require(weight >= 0 && weight != float64(rows) && rows > 0, "the total weight is out of range")
 	return weight
-}
-
-// writeLower writes each row up to the diagonal.
-func writeLower(out *envelope.Writer, v matrix.View) {
-	out.Grow(8 * (v.Rows*v.Cols - v.Cols*(v.Cols-1)/2))
-	for i := range v.Rows {
-		out.Floats(v.Row(i)[:min(i+1, v.Cols)]...)
-	}
-}
-
-// readLower reads a triangle of a size, and some whole rows below it.
-func readLower(in *envelope.Reader, size, below int) matrix.View {
-	if in.Check(design.CheckStatistics(size, below)); !in.OK() || !in.Has(size*(size+1)/2+below*size, 1) {
-		return matrix.View{}
-	}
-	v := matrix.New(size+below, size)
-	for i := range v.Rows {
-		in.FloatsTo(v.Row(i)[:min(i+1, size)])
-	}
-	return v
 }

@@ -55,7 +55,8 @@ func TestSearchesReachSmallFeaturesBesideALargeOne(t *testing.T) {
 		x := kit.Normal(seed, 300, 1)
 		y, labels := mat.NewDense(300, 1, nil), make([]int, 300)
 		for i, v := range x.RawMatrix().Data {
-			if y.Set(i, 0, v+math.Cos(v)); math.Abs(v) > 0.7 {
+			y.Set(i, 0, v+math.Cos(v))
+			if math.Abs(v) > 0.7 {
 				labels[i] = 1
 			}
 		}
@@ -121,7 +122,8 @@ func TestIterativeRidgeEndsOnAnOutlyingFeature(t *testing.T) {
 	defer cancel()
 	opts := learn.Options{Alphas: []float64{1}, Solver: learn.SolverIterative, Tolerance: 1e-4}
 	got, err := learn.FitRidge(ctx, m, x, y, opts)
-	if kit.Is(t, err, nil); err == nil {
+	kit.Is(t, err, nil)
+	if err == nil {
 		kit.Near(t, "excess", excess(got, kit.Must(learn.FitRidge(ctx, m, x, y, fixed(1))), x, y), 0, 2e-4)
 	}
 }

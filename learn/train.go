@@ -12,9 +12,8 @@ import (
 	"github.com/rff/rff/internal/errs"
 	"github.com/rff/rff/internal/job"
 	"github.com/rff/rff/internal/matrix"
-	"github.com/rff/rff/internal/parallel"
 	"github.com/rff/rff/internal/table"
-	"github.com/rff/rff/internal/train"
+	"github.com/rff/rff/learn/internal/train"
 	"github.com/rff/rff/pipeline"
 )
 
@@ -22,22 +21,37 @@ import (
 // Categorical depends on the table.
 type TrainOptions struct {
 	// Categorical lists the columns whose values are codes with no order: any
-	// finite numbers, such as those of [pipeline.Category].
+	// finite numbers, such as those of pipeline.Category.
 	Categorical []int
-	// Weights, if set, has one for each row, as in [Options]. Only their ratios
-	// matter, and a row of weight 0 is not read.
+	// Weights, if set, has one for each row, as in Options. Only their ratios
+	// matter, and a row of weight 0 is not read. They are not counts: a row of weight 1000
+	// is one row's evidence, so expand rows that were rolled up from many cases.
 	Weights []float64
+	// Groups, if set, has one for each row. Rows of one group, such as a customer's or a
+	// month's, are held out together, so the fit and its ValidationLoss are for groups not yet
+	// seen. A group that has all the rows of a class is never held out. Fewer than two groups
+	// of positive weight, or none that can be held out, are rff.ErrParameter.
+	Groups []int
 	// NumFrequencies is D, for F = 2D features; 0 picks 512, or fewer for a small table. The time of a
 	// prediction follows it.
 	NumFrequencies int
 	// Effort multiplies the number of gradient steps, and so the time; 0 means 1.
 	// More pays most on large tables with little noise.
 	Effort float64
+	// Binning blends the trained frequencies with random binning, which fits what they miss: thresholds,
+	// categories of many levels, and fine patterns such as a weekly cycle. It suits most tables.
+	//
+	// The grids cut the 256 most important columns, are fitted to a sample of a table that has over 2^18
+	// rows (or as few as 87,000 where a class is rare or the groups are few), and add at most 16 MiB
+	// to a saved model. They are left out if they do not help on the held-out rows, and with over 128
+	// targets or classes. The map is a pipeline.Map whose parts are not promised, and Jacobian
+	// and WithFloat32 may be rff.ErrUnsupported.
+	Binning bool
 	// Workers is the most goroutines to use; below 1 means GOMAXPROCS.
 	Workers int
 	// Seed fixes every random choice.
 	Seed uint64
-	// Progress is as in [Options].
+	// Progress is as in Options.
 	Progress func(Progress)
 }
 
@@ -49,18 +63,35 @@ type Training struct {
 	ValidationLoss float64
 	// Importance has a share for each column of x, and adds up to 1. It is how far the
 	// predictions move, in mean square, when that column's values are shuffled among the rows.
+	// It is measured on held-out rows, so a column that can only be memorised gets none.
 	Importance []float64
+	// HeldOut lists the rows of x behind ValidationLoss, ascending. The only row of a class is
+	// never held out. If every row is such, HeldOut and Predictions are nil, and ValidationLoss
+	// is that of the best constant.
+	HeldOut []int
+	// Predictions has a row for each of HeldOut, from a calibrated fit that had not seen it: each
+	// target in y's units, or the probability of each of the model's Classes. Their weighted
+	// loss is ValidationLoss, if Clipped is 0.
+	Predictions *mat.Dense
+	// Clipped is the number of rows with a target that was taken for a mistake, and counted as the
+	// nearest of the others, in ValidationLoss too. Such a target is in the outer 1%, beyond a gap of
+	// ten times the range of the rest, and the columns of x do not predict it. A target with
+	// under 16 distinct values in the inner 98% of the rows is never clipped.
+	Clipped int
 }
 
 // TrainRegressor fits a raw table with no settings. It learns the frequencies of a Fourier
 // map, and a monotone curve for each column, by gradient steps, and chooses the regularisation
 // on held-out rows. docs/tables.md has the method, its results and its limits. Its choices
-// may improve between releases. Under 300 rows it also tries the kernel of [AutoRegressor] on
+// may improve between releases. Under 300 rows it also tries a kernel like [AutoRegressor]'s on
 // the encoded table, and keeps that if it is clearly better on held-out rows.
 //
+// It is for tables, whose columns each have a meaning. On dense embeddings, where only distances
+// matter, [AutoRegressor] and [AutoClassifier] can have half its error.
+//
 // x is read as by a [pipeline.Encoder]: it needs no scaling, NaN is a missing value, and it may
-// be sparse. The model's map is a [pipeline.Chain] of an Encoder and an [rff.FeatureMap], so it
-// takes raw rows, and predicts no trend beyond the values seen. y has a column for each target.
+// be sparse. The model takes raw rows, and predicts no trend beyond the values seen. Without Binning
+// its map is a [pipeline.Chain] of an Encoder and an [rff.FeatureMap]. y has a column for each target.
 //
 // An infinity in x, and a target that is not finite, are [rff.ErrNonFinite]. Fewer than two rows
 // are [rff.ErrShape]. Over 2^14 encoded columns, or about 2^25 parameters, are [rff.ErrTooLarge].
@@ -69,7 +100,8 @@ func TrainRegressor(ctx context.Context, x, y mat.Matrix, opts TrainOptions) (*R
 	if err != nil {
 		return nil, Training{}, err
 	}
-	if p.Y, err = openTargets(y, p.Rows); err != nil {
+	p.Y, err = openTargets(y, p.Rows)
+	if err != nil {
 		return nil, Training{}, err
 	}
 	model, training, err := trainModel(r, p)
@@ -77,20 +109,6 @@ func TrainRegressor(ctx context.Context, x, y mat.Matrix, opts TrainOptions) (*R
 		return nil, Training{}, err
 	}
 	return &Regressor{model}, training, nil
-}
-
-// chooseKernel is how a table of a few hundred rows gets frequencies that are not trained.
-func (opts TrainOptions) chooseKernel(r job.Run, x, y matrix.View) (train.Kernel, error) {
-	auto := AutoOptions{NumFrequencies: opts.NumFrequencies, Workers: r.Workers, Seed: opts.Seed}
-	_, tuning, err := AutoRegressor(r.Ctx, matrix.Dense(x), matrix.Dense(y), auto)
-	if err != nil {
-		return train.Kernel{}, err
-	}
-	m, err := rff.New(tuning.Config)
-	if err != nil {
-		return train.Kernel{}, err
-	}
-	return train.Kernel{Map: m, Frequencies: matrix.Of(mat.DenseCopyOf(m.Params().Frequencies)), Alpha: tuning.Alpha}, nil
 }
 
 // TrainClassifier is [TrainRegressor] for labels. The model has probabilities, which are
@@ -104,7 +122,8 @@ func TrainClassifier(ctx context.Context, x mat.Matrix, labels []int, opts Train
 	if err != nil {
 		return nil, Training{}, err
 	}
-	p.Classes, p.ClassOf = len(classes), func(row int) int {
+	p.Classes = len(classes)
+	p.ClassOf = func(row int) int {
 		class, _ := slices.BinarySearch(classes, labels[row])
 		return class
 	}
@@ -141,10 +160,30 @@ func (opts TrainOptions) open(ctx context.Context, x mat.Matrix) (job.Run, *trai
 	if rows.Len() < 2 {
 		return r, nil, errs.TooFewRows("x has one row that counts, and training needs at least two")
 	}
+	if err := checkGroups(opts.Groups, rows); err != nil {
+		return r, nil, err
+	}
 	return r, &train.Problem{
-		Rows: rows, Categorical: opts.Categorical, Weights: opts.Weights, ChooseKernel: opts.chooseKernel,
-		Frequencies: opts.NumFrequencies, Effort: opts.Effort, Workers: parallel.Workers(opts.Workers), Seed: opts.Seed,
+		Rows: rows, Categorical: opts.Categorical, Weights: opts.Weights, Groups: opts.Groups,
+		Frequencies: opts.NumFrequencies, Effort: opts.Effort, Binning: opts.Binning, Seed: opts.Seed,
 	}, nil
+}
+
+// checkGroups accepts nil, or a group for each row, with two or more among the rows that count.
+func checkGroups(groups []int, rows table.Rows) error {
+	if groups == nil {
+		return nil
+	}
+	if len(groups) != rows.Source.Rows {
+		return errs.Mismatch("there are %d Groups for %d rows", len(groups), rows.Source.Rows)
+	}
+	first := groups[rows.Index(0)]
+	for k := range rows.Len() {
+		if groups[rows.Index(k)] != first {
+			return nil
+		}
+	}
+	return errs.Parameter("Groups has only group %d among the rows of positive weight, and holding one out takes at least two", first)
 }
 
 // openTargets checks the targets of the rows that count.
@@ -171,34 +210,44 @@ func openTargets(y mat.Matrix, rows table.Rows) (*matrix.Source, error) {
 }
 
 func trainModel(r job.Run, p *train.Problem) (*linear, Training, error) {
-	f, loss, err := p.Fit(r)
+	result, err := p.Fit(r)
 	if err != nil {
 		return nil, Training{}, err
 	}
+	model, err := trainedLinear(result.Function, result.Grids)
+	if err != nil {
+		return nil, Training{}, err
+	}
+	training := Training{ValidationLoss: result.Loss, Importance: result.Importance, HeldOut: result.HeldOut, Clipped: result.Clipped}
+	if result.HeldOut != nil {
+		training.Predictions = matrix.Dense(result.Predictions)
+	}
+	return model, training, nil
+}
+
+// trainedLinear returns the model of f, with any grids beside it in a Concat.
+func trainedLinear(f train.Function, grids *train.Grids) (*linear, error) {
 	m, err := trainedMap(f)
 	if err != nil {
-		return nil, Training{}, err
+		return nil, err
 	}
-	model, err := givenLinear(m, matrix.Dense(f.Coef), f.Intercepts)
+	if grids == nil {
+		return givenLinear(m, matrix.Dense(f.Coef), f.Intercepts)
+	}
+	both, err := pipeline.Concat([]rff.Transformer{m, grids.Map}, nil)
 	if err != nil {
-		return nil, Training{}, err
+		return nil, err
 	}
-	importance, err := p.Importance(r.Ctx, &f)
-	if err != nil {
-		return nil, Training{}, err
-	}
-	return model, Training{loss, importance}, nil
+	var coef mat.Dense
+	coef.Augment(matrix.Dense(f.Coef), matrix.Dense(grids.Coef))
+	return givenLinear(both, &coef, f.Intercepts)
 }
 
 // trainedMap returns the Encoder and the FeatureMap of f, in a Chain.
 func trainedMap(f train.Function) (*pipeline.Map, error) {
-	encoder, err := pipeline.Load(f.Encoding.Save())
-	if err != nil {
-		return nil, err
-	}
 	features, err := rff.FromParams(rff.Params{Frequencies: matrix.Dense(f.Frequencies), Embedding: rff.CosSin})
 	if err != nil {
 		return nil, err
 	}
-	return pipeline.Chain(encoder, features)
+	return pipeline.Chain(table.AsMap(f.Encoding), features)
 }

@@ -71,3 +71,25 @@ func ExampleTraining() {
 	fmt.Printf("the area matters most: %v; the door number: %.1f\n", training.Importance[0] > 0.5, training.Importance[2])
 	// Output: the area matters most: true; the door number: 0.0
 }
+
+// Frequencies alone keep only the commonest codes of a category.
+func ExampleTrainOptions_binning() {
+	const shops, n = 2000, 8000
+	x, sales := mat.NewDense(n, 1, nil), mat.NewDense(n, 1, nil)
+	for i := range n {
+		shop := i % shops
+		x.Set(i, 0, pipeline.Category(fmt.Sprint("shop ", shop)))
+		sales.Set(i, 0, float64(100*(shop%7)))
+	}
+	opts := learn.TrainOptions{Categorical: []int{0}, Binning: true, NumFrequencies: 8, Effort: 0.01} // small, to be quick
+	model, _, err := learn.TrainRegressor(context.Background(), x, sales, opts)
+	if err != nil {
+		panic(err)
+	}
+	y, err := model.PredictRow(nil, []float64{pipeline.Category("shop 1406")})
+	if err != nil {
+		panic(err)
+	}
+	fmt.Println(100 * math.Round(y[0]/100))
+	// Output: 600
+}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log"
+	"math"
 	"math/rand/v2"
 
 	"gonum.org/v1/gonum/blas/blas32"
@@ -12,14 +13,17 @@ import (
 
 	"github.com/rff/rff"
 	"github.com/rff/rff/mmd"
+	"github.com/rff/rff/pipeline"
 )
 
 // embeddings stands in for a model's output: float32 rows, the first novel of which are on a new topic.
 func embeddings(seed uint64, rows, novel int) mat.Matrix {
 	const width = 32
-	rnd, data := rand.New(rand.NewPCG(seed, 0)), make([]float32, rows*width)
+	rnd := rand.New(rand.NewPCG(seed, 0))
+	data := make([]float32, rows*width)
 	for k := range data {
-		if data[k] = float32(rnd.NormFloat64()); k/width < novel {
+		data[k] = float32(rnd.NormFloat64())
+		if k/width < novel {
 			data[k]++
 		}
 	}
@@ -35,7 +39,8 @@ func check(err error) {
 // A drift monitor: test each day's rows against a reference, and on an alarm find the
 // rows that caused it.
 func Example_monitor() {
-	ctx, reference := context.Background(), embeddings(0, 500, 0)
+	ctx := context.Background()
+	reference := embeddings(0, 500, 0)
 	scale, err := rff.MedianLengthScale(reference)
 	check(err)
 	m, err := rff.New(rff.Config{Kernel: rff.Gaussian{LengthScale: scale}, InputDim: 32, NumFrequencies: 128, Sampling: rff.Hadamard})
@@ -81,6 +86,33 @@ func ExampleOptions() {
 	check(err)
 	fmt.Println(result.PValue)
 	// Output: 0.001
+}
+
+// A raw table, with a category beside a number. On the second day a third of the amounts are missing.
+func ExampleOptions_table() {
+	orders := func(seed uint64, missing float64) *mat.Dense {
+		rnd := rand.New(rand.NewPCG(seed, 0))
+		x := mat.NewDense(300, 2, nil)
+		for i := range 300 {
+			town := []string{"Leeds", "York", "Hull"}[rnd.IntN(3)]
+			amount := 40 * rnd.ExpFloat64()
+			if rnd.Float64() < missing {
+				amount = math.NaN()
+			}
+			x.SetRow(i, []float64{pipeline.Category(town), amount})
+		}
+		return x
+	}
+	reference := orders(0, 0)
+	opts := mmd.Options{Table: &pipeline.EncoderConfig{Categorical: []int{0}}}
+	for day, missing := range []float64{0, 1.0 / 3} {
+		result, err := mmd.Test(context.Background(), reference, orders(uint64(1+day), missing), opts)
+		check(err)
+		fmt.Println("drift:", result.PValue <= 0.01)
+	}
+	// Output:
+	// drift: false
+	// drift: true
 }
 
 // A gauge for a dashboard: the distance of a moving window from a reference, with no rows kept.

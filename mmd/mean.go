@@ -13,17 +13,17 @@ import (
 	"github.com/rff/rff/internal/job"
 	"github.com/rff/rff/internal/maps"
 	"github.com/rff/rff/internal/matrix"
-	"github.com/rff/rff/internal/twosample"
 )
 
 // A Mean is the mean feature of a stream of rows, in O(F) memory. It is not safe for
-// concurrent use while it changes: give each goroutine its own, and [Mean.Merge] them.
+// concurrent use while it changes: give each goroutine its own, and [Mean.Merge] them. [Mean.Add]
+// uses as many goroutines as its map's WithWorkers allows.
 //
 // Make one with [NewMean] or [Mean.UnmarshalBinary]. Using the zero value is rff.ErrParameter.
 type Mean struct {
 	m       rff.Transformer
 	rows    int64
-	moments *twosample.Mean
+	moments *moments
 }
 
 // NewMean returns the Mean of no rows, under a map. A nil or zero-value map is rff.ErrParameter.
@@ -31,7 +31,7 @@ func NewMean(m rff.Transformer) (*Mean, error) {
 	if err := maps.Check(m); err != nil {
 		return nil, err
 	}
-	return &Mean{m: m, moments: twosample.NewMean(m.OutputDim())}, nil
+	return &Mean{m: m, moments: newMoments(m.OutputDim())}, nil
 }
 
 func (a *Mean) empty() bool { return a == nil || a.m == nil }
@@ -49,14 +49,18 @@ func (a *Mean) Add(ctx context.Context, x mat.Matrix) error {
 	if err := errs.NotNil("ctx", ctx); err != nil {
 		return err
 	}
-	if src, err := matrix.OpenAny("x", x); err != nil || src.Rows == 0 {
+	src, err := matrix.OpenAny("x", x)
+	if err != nil {
 		return err
+	}
+	if src.Rows == 0 {
+		return nil
 	}
 	f, err := design.Open(a.m, x, 0)
 	if err != nil {
 		return err
 	}
-	batch, err := twosample.MeanOf(job.New(ctx, 0), f)
+	batch, err := momentsOf(job.New(ctx, f.Map.Workers), f)
 	if err != nil {
 		return err
 	}
@@ -73,11 +77,11 @@ func (a *Mean) Merge(b *Mean) error {
 	return a.merge(b.moments, b.rows)
 }
 
-func (a *Mean) merge(moments *twosample.Mean, rows int64) error {
+func (a *Mean) merge(other *moments, rows int64) error {
 	if rows > math.MaxInt64-a.rows {
 		return errs.TooLarge("the number of rows would pass 2^63")
 	}
-	a.moments.Merge(moments)
+	a.moments.merge(other)
 	a.rows += rows
 	return nil
 }
@@ -102,7 +106,7 @@ func (a *Mean) Decay(factor float64) error {
 	if !(factor > 0 && factor <= 1) {
 		return errs.Parameter("factor is %g, but must be above 0 and at most 1", factor)
 	}
-	a.moments.Decay(factor)
+	a.moments.decay(factor)
 	return nil
 }
 
@@ -124,16 +128,16 @@ func SquaredDistance(a, b *Mean) (float64, error) {
 	if err := sameMap(a, b); err != nil {
 		return 0, err
 	}
-	if !a.moments.HasPairs() || !b.moments.HasPairs() {
+	if !a.moments.hasPairs() || !b.moments.hasPairs() {
 		return 0, errs.TooFewRows("a has %d rows and b has %d, but each needs two that have not decayed away", a.rows, b.rows)
 	}
-	return twosample.SquaredDistance(a.moments, b.moments)
+	return squaredDistance(a.moments, b.moments)
 }
 
 // Witness writes z(x)·(mean of a - mean of b) for each row of x to dst, and returns it.
 // It estimates the difference between the two densities, smoothed by the kernel, so it
 // is above 0 where a has more mass. With a the recent rows and b the reference, the
-// largest values mark the rows that drifted.
+// largest values mark the rows that drifted. It uses as many goroutines as a's map allows.
 //
 // Different maps are rff.ErrParameter, and a Mean without rows is rff.ErrShape. It also
 // returns the errors of the map.
@@ -148,16 +152,17 @@ func Witness(dst []float64, a, b *Mean, x mat.Matrix) ([]float64, error) {
 	if err != nil {
 		return nil, err
 	}
-	if dst, err = matrix.Vector(dst, f.Rows, f.Input.Region()); err != nil {
+	dst, err = matrix.Vector(dst, f.Rows, f.Input.Region())
+	if err != nil {
 		return nil, err
 	}
 	difference := matrix.New(1, f.Cols)
-	floats.SubTo(difference.Data, a.moments.Mean, b.moments.Mean)
+	floats.SubTo(difference.Data, a.moments.mean, b.moments.mean)
 	product, err := f.Map.Product(difference, false)
 	if err != nil {
 		return nil, err
 	}
-	err = f.Scores(product, difference, 0, func(first int, scores matrix.View) error {
+	err = f.Scores(product, difference, f.Map.Workers, func(first int, scores matrix.View) error {
 		matrix.Copy(matrix.Shaped(scores.Rows, 1, dst[first:]), scores)
 		return matrix.Finite("the witness", first, scores)
 	})

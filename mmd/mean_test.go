@@ -1,8 +1,11 @@
 package mmd_test
 
 import (
+	"bytes"
 	"context"
 	"math"
+	"runtime"
+	"runtime/debug"
 	"slices"
 	"testing"
 
@@ -185,4 +188,27 @@ func FuzzMean(f *testing.F) {
 		witness, err := mmd.Witness(nil, a, a, x)
 		kit.Finite(t, witness, err)
 	})
+}
+
+// watched counts the rows that are read away from the goroutine of a test.
+type watched struct {
+	mat.Matrix
+	elsewhere int
+}
+
+func (w *watched) At(i, j int) float64 {
+	if j == 0 && i%16 == 0 && !bytes.Contains(debug.Stack(), []byte("testing.tRunner")) {
+		w.elsewhere++
+	}
+	return w.Matrix.At(i, j)
+}
+
+func TestAMapHeldToOneWorkerStartsNoGoroutine(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(4))
+	m := fourier(8, 512, rff.CosSin).WithWorkers(1)
+	x := &watched{Matrix: kit.Normal(1, 4000, 8)}
+	a := meanOf(t, m, x)
+	kit.Near(t, "rows that Add read elsewhere", float64(x.elsewhere), 0, 0)
+	kit.Must(mmd.Witness(nil, a, a, x))
+	kit.Near(t, "rows that Witness read elsewhere", float64(x.elsewhere), 0, 0)
 }

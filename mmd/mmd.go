@@ -17,14 +17,10 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/rff/rff"
-	"github.com/rff/rff/internal/design"
 	"github.com/rff/rff/internal/errs"
 	"github.com/rff/rff/internal/job"
 	"github.com/rff/rff/internal/maps"
-	"github.com/rff/rff/internal/matrix"
-	"github.com/rff/rff/internal/project"
-	"github.com/rff/rff/internal/random"
-	"github.com/rff/rff/internal/twosample"
+	"github.com/rff/rff/pipeline"
 )
 
 // Options are the settings of [Test]. The zero value is a good start.
@@ -32,10 +28,11 @@ type Options struct {
 	// Map gives the features to compare. nil tries Gaussian kernels of up to five length
 	// scales, from the median distance between the pooled rows down to the size of their
 	// clusters, and the p-value allows for the choice. Those kernels use Euclidean
-	// distance, so the columns should be in comparable units.
+	// distance, so the columns should be in comparable units; if they are not, set Table.
 	//
-	// A Map may be fitted to the pooled rows, or to other rows. One fitted to x alone
-	// makes the test reject too often.
+	// A Map that is fitted to data should be fitted to the pooled rows. One fitted to x alone
+	// makes the test reject too often, and one fitted to other rows is blind to what they
+	// lacked, such as missing values or new categories.
 	Map rff.Transformer
 	// Permutations is the number of random splits, at most 2^20; 0 means 199. The least
 	// possible p-value is 1/(Permutations+1). Once both samples have 512 rows, splits move
@@ -43,8 +40,13 @@ type Options struct {
 	Permutations int
 	// Workers limits the goroutines; below 1 means GOMAXPROCS. It changes no bits.
 	Workers int
-	// Seed decides the splits and the default maps.
+	// Seed decides the splits, the default maps, and the rows that shape a large Table's Encoder.
 	Seed uint64
+	// Table, if set, says that the rows are a raw table: columns in any units, NaN for a
+	// missing value, and codes in the columns that it lists as Categorical. Test then fits
+	// a pipeline.Encoder to the pooled rows, ahead of its own kernels, and stays exact.
+	// It cannot be set together with Map.
+	Table *pipeline.EncoderConfig
 }
 
 // A Result is the outcome of [Test].
@@ -70,34 +72,27 @@ const (
 // a list of their numbers.
 //
 // Different widths, and a sample of fewer than two rows, are rff.ErrShape. Negative
-// Permutations are rff.ErrParameter, and too many rff.ErrTooLarge. It also returns the
-// errors of the map, and that of ctx.
+// Permutations, or both a Map and a Table, are rff.ErrParameter, and too many Permutations
+// rff.ErrTooLarge. It also returns the errors of the map, those of [pipeline.FitEncoder] for
+// a Table, and that of ctx.
 func Test(ctx context.Context, x, y mat.Matrix, opts Options) (Result, error) {
 	if err := cmp.Or(errs.NotNil("ctx", ctx), opts.validate()); err != nil {
 		return Result{}, err
 	}
-	first, second, err := openSamples(x, y, opts.Map)
+	s, err := openSamples(x, y, opts.Map)
 	if err != nil {
 		return Result{}, err
 	}
-	candidates := []rff.Transformer{opts.Map}
-	if opts.Map == nil {
-		if candidates, err = defaultMaps(first, second, opts.Seed); err != nil {
-			return Result{}, err
-		}
-	}
-	pairs := make([]twosample.Pair, len(candidates))
-	for i, m := range candidates {
-		h := maps.Of(m).WithWorkers(opts.Workers)
-		pairs[i].X = &design.Features{Rows: first.Rows, Cols: m.OutputDim(), Map: h, Input: first}
-		pairs[i].Y = &design.Features{Rows: second.Rows, Cols: m.OutputDim(), Map: h, Input: second}
-	}
-	statistics, err := twosample.Permute(job.New(ctx, opts.Workers), pairs, cmp.Or(opts.Permutations, defaultPermutations), opts.Seed)
+	pairs, err := opts.pairs(ctx, s)
 	if err != nil {
 		return Result{}, err
 	}
-	p, winner := twosample.PValue(statistics)
-	return Result{Statistic: statistics[winner].Values[0], PValue: p}, nil
+	all, err := permute(job.New(ctx, opts.Workers), pairs, cmp.Or(opts.Permutations, defaultPermutations), opts.Seed, sumsBudget)
+	if err != nil {
+		return Result{}, err
+	}
+	p, winner := pValue(all)
+	return Result{Statistic: all[winner].values[0], PValue: p}, nil
 }
 
 func (opts Options) validate() error {
@@ -106,51 +101,21 @@ func (opts Options) validate() error {
 		return errs.Parameter("Permutations is %d, but must be positive, or 0 for the default", opts.Permutations)
 	case opts.Permutations > maxPermutations:
 		return errs.TooLarge("Permutations is %d; the limit is %d", opts.Permutations, maxPermutations)
+	case opts.Map != nil && opts.Table != nil:
+		return errs.Parameter("both Map and Table are set, but a Map cannot know the width of the encoded rows; leave one of them nil")
 	case opts.Map != nil:
 		return maps.Check(opts.Map)
 	}
 	return nil
 }
 
-// openSamples checks the shapes of x and y against each other and m, which may be nil.
-func openSamples(x, y mat.Matrix, m rff.Transformer) (first, second *matrix.Source, err error) {
-	var width int
-	if m != nil {
-		width = m.InputDim()
+// pairs returns the features of the samples under each map that is to be tried.
+func (opts Options) pairs(ctx context.Context, s samples) ([]pair, error) {
+	switch {
+	case opts.Map != nil:
+		return []pair{s.under(opts.Map, opts.Workers)}, nil
+	case opts.Table != nil:
+		return tablePairs(ctx, s, opts)
 	}
-	if first, err = matrix.Open("x", x, width); err != nil {
-		return nil, nil, err
-	}
-	if second, err = matrix.Open("y", y, first.Cols); err != nil {
-		return nil, nil, err
-	}
-	if min(first.Rows, second.Rows) < 2 {
-		return nil, nil, errs.TooFewRows("x has %d rows and y has %d, but each needs two", first.Rows, second.Rows)
-	}
-	return first, second, nil
-}
-
-// defaultMaps draws a Gaussian map for each length scale. In many dimensions the median
-// scale's has two whole blocks of orthogonal frequencies: it then weighs all directions
-// alike, as the exact kernel does, and so finds a shift nearly as well.
-func defaultMaps(x, y *matrix.Source, seed uint64) ([]rff.Transformer, error) {
-	rnd := random.Seeded(seed)
-	scales, err := twosample.LengthScales(x, y, rnd)
-	if err != nil {
-		return nil, err
-	}
-	candidates := make([]rff.Transformer, len(scales))
-	for i, scale := range scales {
-		cfg := rff.Config{Kernel: rff.Gaussian{LengthScale: scale}, InputDim: x.Cols, NumFrequencies: 256, Sampling: rff.Hadamard, Src: rnd}
-		if x.Cols <= 8 {
-			cfg.Sampling = rff.Halton
-		}
-		if i == 0 {
-			cfg.NumFrequencies = min(4096, max(256, 2*project.BlockSize(x.Cols)))
-		}
-		if candidates[i], err = rff.New(cfg); err != nil {
-			return nil, err
-		}
-	}
-	return candidates, nil
+	return defaultPairs(ctx, s, opts)
 }

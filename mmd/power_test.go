@@ -70,7 +70,10 @@ func blobs(side int, correlation float64) func(*rand.Rand, []float64, int, bool)
 // twoPeaks splits every changed column into peaks at ±at, and keeps its mean and variance.
 func twoPeaks(at float64) func(*rand.Rand, []float64, int, bool) {
 	return func(rnd *rand.Rand, row []float64, _ int, changed bool) {
-		for j := 0; changed && j < len(row); j++ {
+		if !changed {
+			return
+		}
+		for j := range row {
 			row[j] = math.Sqrt(1-at*at)*row[j] + at*float64(2*rnd.IntN(2)-1)
 		}
 	}
@@ -88,7 +91,8 @@ func exactTest(x, y *mat.Dense, permutations int, seed uint64) (p float64) {
 	rnd, inX := kit.Rand(^seed), matrix.New(permutations+2, size)
 	for b := range permutations + 1 {
 		row := inX.Row(b)
-		if floats.AddConst(1, row[:n]); b > 0 {
+		floats.AddConst(1, row[:n])
+		if b > 0 {
 			rnd.Shuffle(size, func(i, j int) { row[i], row[j] = row[j], row[i] })
 		}
 	}
@@ -132,7 +136,7 @@ func TestFineShapeIsFoundWhereTheMedianScaleMissesIt(t *testing.T) {
 	}
 }
 
-// TestPowerStudy gives the table in docs/drift.md. The changes are sized so that
+// TestPowerStudy gives the figures in docs/drift.md. The changes are sized so that
 // neither test finds nearly all or none, which would hide a loss.
 func TestPowerStudy(t *testing.T) {
 	kit.SkipUnlessLong(t)
@@ -166,19 +170,28 @@ func tied(_ *rand.Rand, row []float64, _ int, _ bool) {
 	}
 }
 
-// checkSize requires that 2000 null trials reject 5% within 1.5 points, which is three
-// deviations. With ties the test may be conservative.
-func checkSize(t *testing.T, s scenario, opts mmd.Options, low float64) {
+// A test rejects at its level, or with ties may be conservative.
+const atLevel, conservative = true, false
+
+// checkSize requires that null trials reject 5%, within three binomial deviations.
+func checkSize(t *testing.T, s scenario, opts mmd.Options, trials int, isExact bool) {
+	const level = 0.05
 	var rejected float64
-	for opts.Seed = range uint64(2000) {
+	for opts.Seed = range uint64(trials) {
 		x, y := s.samples(opts.Seed)
-		if kit.Must(mmd.Test(t.Context(), x, y, opts)).PValue <= 0.05 {
+		if kit.Must(mmd.Test(t.Context(), x, y, opts)).PValue <= level {
 			rejected++
 		}
 	}
-	t.Logf("%s, d = %d, %d and %d rows: %.2f%% rejected", s.name, s.d, s.n, s.m, rejected/20)
-	if rejected/20 < low || rejected/20 > 6.5 {
-		t.Errorf("want %g to 6.5%%", low)
+	share := rejected / float64(trials)
+	tolerance := 3 * math.Sqrt(level*(1-level)/float64(trials))
+	least := level / 5
+	if isExact {
+		least = level - tolerance
+	}
+	t.Logf("%s, d = %d, %d and %d rows: %.2f%% rejected", s.name, s.d, s.n, s.m, 100*share)
+	if share < least || share > level+tolerance {
+		t.Errorf("want %.1f to %.1f%%", 100*least, 100*(level+tolerance))
 	}
 }
 
@@ -187,14 +200,16 @@ func TestSizeWithAMap(t *testing.T) {
 		t.Skip("runs 4000 tests")
 	}
 	opts := mmd.Options{Map: fourier(1, 8, rff.Cos), Permutations: 39}
-	checkSize(t, scenario{"null", 25, 7, 1, unchanged}, opts, 3.5)
-	checkSize(t, scenario{"tied", 7, 25, 1, tied}, opts, 1)
+	checkSize(t, scenario{"null", 25, 7, 1, unchanged}, opts, 2000, atLevel)
+	checkSize(t, scenario{"tied", 7, 25, 1, tied}, opts, 2000, conservative)
 }
 
 func TestSizeStudy(t *testing.T) {
 	kit.SkipUnlessLong(t)
-	checkSize(t, scenario{"null", 30, 90, 3, unchanged}, mmd.Options{}, 3.5)
-	checkSize(t, scenario{"null", 100, 10, 64, unchanged}, mmd.Options{}, 3.5)
-	checkSize(t, scenario{"null, in groups", 1030, 1500, 2, unchanged}, mmd.Options{Map: fourier(2, 32, rff.CosSin)}, 3.5)
-	checkSize(t, scenario{"tied", 20, 50, 1, tied}, mmd.Options{}, 1)
+	checkSize(t, scenario{"null", 30, 90, 3, unchanged}, mmd.Options{}, 2000, atLevel)
+	checkSize(t, scenario{"null", 100, 10, 64, unchanged}, mmd.Options{}, 2000, atLevel)
+	checkSize(t, scenario{"null, in groups", 1030, 1500, 2, unchanged}, mmd.Options{Map: fourier(2, 32, rff.CosSin)}, 2000, atLevel)
+	checkSize(t, scenario{"tied", 20, 50, 1, tied}, mmd.Options{}, 2000, conservative)
+	checkSize(t, scenario{"exp(100z)", 30, 10, 1, through(wideRanges["exp(100z)"], 0)}, mmd.Options{Permutations: 19}, 2000, atLevel)
+	checkTableSizes(t, 2000)
 }

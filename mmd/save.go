@@ -3,7 +3,6 @@ package mmd
 import (
 	"github.com/rff/rff/internal/envelope"
 	"github.com/rff/rff/internal/maps"
-	"github.com/rff/rff/internal/twosample"
 	_ "github.com/rff/rff/pipeline" // so that a Mean on any of the library's maps loads
 )
 
@@ -14,9 +13,9 @@ func (a *Mean) MarshalBinary() ([]byte, error) {
 	}
 	return maps.SaveWith(envelope.Mean, a.m, func(w *envelope.Writer) {
 		w.Int(a.rows)
-		w.Floats(a.moments.Weight, a.moments.Diagonal, a.moments.Variance)
-		w.Floats(a.moments.Mean...)
-		w.Floats(a.moments.Offset...)
+		w.Floats(a.moments.weight, a.moments.diagonal, a.moments.variance)
+		w.Floats(a.moments.mean...)
+		w.Floats(a.moments.offset...)
 	})
 }
 
@@ -26,9 +25,10 @@ func (a *Mean) MarshalBinary() ([]byte, error) {
 func (a *Mean) UnmarshalBinary(data []byte) error {
 	return maps.LoadWith(a, a.empty(), data, envelope.Mean, func(r *envelope.Reader, m maps.Map) Mean {
 		rows := r.Int64()
-		moments := &twosample.Mean{Weight: r.Float(), Diagonal: r.Float(), Variance: r.Float()}
-		moments.Mean, moments.Offset = r.Floats(1, m.OutputDim()), r.Floats(1, m.OutputDim())
-		r.Require(r.OK() && moments.Valid(rows), "the sums do not fit together")
-		return Mean{m, rows, moments}
+		sums := &moments{weight: r.Float(), diagonal: r.Float(), variance: r.Float()}
+		sums.mean = r.Floats(1, m.OutputDim())
+		sums.offset = r.Floats(1, m.OutputDim())
+		r.Require(r.OK() && sums.valid(rows), "the sums do not fit together")
+		return Mean{m, rows, sums}
 	})
 }

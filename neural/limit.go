@@ -73,7 +73,8 @@ func (k LimitKernel) pair(x, y []float64) pair {
 	var apart, together float64
 	add := func(u, v float64) {
 		u, v = u/p.a, v/p.b
-		apart, together = apart+(u-v)*(u-v), together+(u+v)*(u+v)
+		apart += (u - v) * (u - v)
+		together += (u + v) * (u + v)
 	}
 	add(k.biasStd, k.biasStd)
 	for i := range x {

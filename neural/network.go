@@ -6,24 +6,30 @@ import (
 
 	"github.com/rff/rff/internal/envelope"
 	"github.com/rff/rff/internal/kernel"
-	"github.com/rff/rff/internal/spectral"
 )
 
-func init() { kernel.Register(kernel.Networks{Of: networkOf, Load: loadLimitKernel}) }
+func init() { kernel.Register(kernel.Entry{Number: 100, Of: networkOf, Load: loadLimitKernel}) }
 
-// A network is a LimitKernel with what a Nystroem map needs of it beyond its
-// values: a name, a saved form and a gradient.
+// A network is a LimitKernel without a Func, as a kernel.Extension.
 type network struct{ LimitKernel }
 
-// networkOf goes by exact type, since a user's type that embeds a LimitKernel may override Eval.
-func networkOf(k spectral.Evaluator) kernel.Network {
-	if p, ok := k.(*LimitKernel); ok {
-		k = *p
-	}
-	if limit, ok := k.(LimitKernel); ok && limit.activation != custom {
+func networkOf(k kernel.Evaluator) kernel.Extension {
+	if limit, ok := kernel.Exactly[LimitKernel](k); ok && limit.activation != custom {
 		return network{limit}
 	}
 	return nil
+}
+
+func (network) CheckDomain(string, int, []float64) error { return nil }
+
+// tanhCost is that of the finest grid, in multiply-adds.
+const tanhCost = 1 << 30
+
+func (k network) Cost(dim int) float64 {
+	if k.activation == Tanh {
+		return tanhCost
+	}
+	return 16 * float64(dim+16) // scalar passes over both rows, and a few special functions
 }
 
 func (k network) String() string {
@@ -35,7 +41,7 @@ func (k network) Save(w *envelope.Writer) {
 	w.Floats(k.weightStd, k.biasStd)
 }
 
-func loadLimitKernel(r *envelope.Reader, dim int) spectral.Evaluator {
+func loadLimitKernel(r *envelope.Reader, dim int) kernel.Evaluator {
 	cfg := Config{Activation: Activation(r.Int("the activation", int(ReLU), int(Tanh))), InputDim: dim}
 	cfg.WeightStd = r.Float()
 	cfg.BiasStd = r.Float()
@@ -85,7 +91,8 @@ func (k network) slopeMoments(p pair) (ofY, ofX float64) {
 			across := float64(j) * q.step
 			v := math.Tanh(p.b * (cos*z + sin*across))
 			mass := q.step * q.step / (2 * math.Pi) * math.Exp(-(z*z+across*across)/2) * (1 - u*u)
-			ofY, ofX = ofY+mass*(1-v*v), ofX-2*mass*u*v
+			ofY += mass * (1 - v*v)
+			ofX -= 2 * mass * u * v
 		}
 	}
 	return ofY, ofX

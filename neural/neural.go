@@ -10,12 +10,12 @@ package neural
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"math/rand/v2"
 
 	"gonum.org/v1/gonum/mat"
 
-	"github.com/rff/rff/internal/enum"
 	"github.com/rff/rff/internal/errs"
 	"github.com/rff/rff/internal/limit"
 	"github.com/rff/rff/internal/matrix"
@@ -39,7 +39,19 @@ const (
 )
 
 // String returns the constant's name.
-func (a Activation) String() string { return enum.Name(a, "ReLU", "Step", "Erf", "Tanh") }
+func (a Activation) String() string {
+	switch a {
+	case ReLU:
+		return "ReLU"
+	case Step:
+		return "Step"
+	case Erf:
+		return "Erf"
+	case Tanh:
+		return "Tanh"
+	}
+	return fmt.Sprintf("Activation(%d)", int(a))
+}
 
 // Config describes a [Map] and its [LimitKernel].
 type Config struct {

@@ -29,12 +29,14 @@ func (q grid) fit(g func(float64) float64, length float64) grid {
 		if !errs.Finite(v*v + next*next) {
 			break
 		}
-		energy, slopes = energy+v*v, slopes+(next-v)*(next-v)
+		energy += v * v
+		slopes += (next - v) * (next - v)
 		if v*v > 1e-17*energy {
 			farthest = math.Abs(z)
 		}
 	}
-	if q.reach = max(q.reach, farthest); energy > 0 {
+	q.reach = max(q.reach, farthest)
+	if energy > 0 {
 		frequency := math.Sqrt(slopes/energy) / finest
 		q.step = max(finest, min(q.step, 2*math.Pi/(4*frequency+10)))
 	}
@@ -59,7 +61,8 @@ func (k LimitKernel) integrate(p pair, g func(float64) float64) float64 {
 	nodes, masses := rule.Row(0), rule.Row(1)
 	for i := range nodes {
 		z := float64(i-n) * q.step
-		nodes[i], masses[i] = z, q.step*math.Exp(-z*z/2)/math.Sqrt(2*math.Pi)
+		nodes[i] = z
+		masses[i] = q.step * math.Exp(-z*z/2) / math.Sqrt(2*math.Pi)
 	}
 	sin, cos := math.Sincos(p.angle)
 	var sum float64

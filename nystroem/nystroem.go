@@ -34,8 +34,8 @@ import (
 
 // Config describes a [Map]. Kernel and NumLandmarks are required.
 type Config struct {
-	// Kernel is any of package rff's, a neural.LimitKernel, or your own. If it has a
-	// Validate method, as those do, its error is returned.
+	// Kernel is any of package rff's, polynomial's or chi2's, a neural.LimitKernel, or your
+	// own. If it has a Validate method, its error is returned.
 	Kernel rff.Evaluator
 	// NumLandmarks is the most to choose. F is less where the rows span fewer directions.
 	NumLandmarks int
@@ -57,7 +57,8 @@ type Map struct {
 // reading x, on up to GOMAXPROCS goroutines.
 //
 // A bad field is rff.ErrParameter, and so is a kernel that is 0 on every row or is not
-// positive semidefinite. Data or kernel values that are not finite are rff.ErrNonFinite.
+// positive semidefinite. Data or kernel values that are not finite, and data outside
+// the kernel's domain, are rff.ErrNonFinite.
 // Over 2^14 landmarks (2^12 on 32-bit CPUs), or 2^28 values in them, is rff.ErrTooLarge.
 func Fit(ctx context.Context, cfg Config, x mat.Matrix) (*Map, error) {
 	if err := cmp.Or(errs.NotNil("ctx", ctx), errs.Count("NumLandmarks", cfg.NumLandmarks)); err != nil {
@@ -89,7 +90,7 @@ func fit(ctx context.Context, cfg Config, x *matrix.Source, name string) (*Map, 
 	if err != nil {
 		return nil, err
 	}
-	if err := x.CheckFinite(ctx); err != nil {
+	if err := k.CheckRows(ctx, x); err != nil {
 		return nil, err
 	}
 	basis, err := landmark.Select(linalg.Engine{Ctx: ctx}, k, x, cfg.NumLandmarks, random.Seeded(cfg.Seed))
@@ -173,10 +174,10 @@ func (m *Map) TransformRow(dst, x []float64) ([]float64, error) {
 		return nil, errEmptyMap()
 	}
 	dst, err := matrix.Row(dst, x, m.InputDim(), m.OutputDim())
-	if err == nil {
-		err = m.basis.Row(dst, x)
-	}
 	if err != nil {
+		return nil, err
+	}
+	if err := m.basis.Row(dst, x); err != nil {
 		return nil, err
 	}
 	return dst, nil
@@ -190,14 +191,14 @@ func (m *Map) Jacobian(dst *mat.Dense, x []float64) (*mat.Dense, error) {
 	if m.empty() {
 		return nil, errEmptyMap()
 	}
-	err := cmp.Or(m.basis.Kernel.Differentiable(), matrix.CheckRow(x, m.InputDim()), errs.AllFinite("x", 0, x))
-	if err == nil {
-		dst, err = matrix.Output(dst, m.OutputDim(), m.InputDim(), matrix.RegionOfSlice(x))
+	if err := cmp.Or(m.basis.Kernel.Differentiable(), matrix.CheckRow(x, m.InputDim()), errs.AllFinite("x", 0, x)); err != nil {
+		return nil, err
 	}
-	if err == nil {
-		err = m.basis.Jacobian(matrix.Of(dst), x)
-	}
+	dst, err := matrix.Output(dst, m.OutputDim(), m.InputDim(), matrix.RegionOfSlice(x))
 	if err != nil {
+		return nil, err
+	}
+	if err := m.basis.Jacobian(matrix.Of(dst), x); err != nil {
 		return nil, err
 	}
 	return dst, nil

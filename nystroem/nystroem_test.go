@@ -182,7 +182,8 @@ func TestErrorOnRealData(t *testing.T) {
 			ours += rmsError(kit.Must(nystroem.Fit(ctx, nystroem.Config{Kernel: k, NumLandmarks: 500, Seed: seed}, x)), k, rows) / 5
 			uniform += rmsError(kit.Must(nystroem.FromLandmarks(k, pick(seed, 500))), k, rows) / 5
 		}
-		if t.Logf("%s: RMS error %.3g, which is %.2f of uniform landmarks' %.3g", name, ours, ours/uniform, uniform); ours > target*uniform {
+		t.Logf("%s: RMS error %.3g, which is %.2f of uniform landmarks' %.3g", name, ours, ours/uniform, uniform)
+		if ours > target*uniform {
 			t.Errorf("%s: want at most %g", name, target)
 		}
 	}
@@ -280,7 +281,8 @@ func TestFitStopsWithItsContext(t *testing.T) {
 			return unit.Eval(x, y)
 		})
 		kit.Is(t, kit.Err(nystroem.Fit(ctx, nystroem.Config{Kernel: k, NumLandmarks: 10}, kit.Normal(1, 200, 3))), context.Canceled)
-		if cancel(); calls > after+250 {
+		cancel()
+		if calls > after+250 {
 			t.Errorf("%d calls after the context ended", calls-after)
 		}
 	}

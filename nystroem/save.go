@@ -4,8 +4,10 @@ import (
 	"github.com/rff/rff/internal/envelope"
 	"github.com/rff/rff/internal/landmark"
 
-	// It registers the saved form of its LimitKernel.
+	// Each registers the saved form of its kernels.
+	_ "github.com/rff/rff/chi2"
 	_ "github.com/rff/rff/neural"
+	_ "github.com/rff/rff/polynomial"
 )
 
 // MarshalBinary saves the kernel, the landmarks and their factor, which every later

@@ -88,8 +88,12 @@ func (l *link) headFeatures(s *scratch, x block, first, n, workers int) (z block
 	}
 	const maxEntries = 1 << 18
 	s.sparse.Reset(l.head.out)
-	for ; first+rows < n && s.sparse.Len() < maxEntries; rows++ {
-		if s.entries, err = l.head.sparseRow(s.entries[:0], x.row(first+rows, &s.row)); err != nil {
+	for ; first+rows < n; rows++ {
+		if s.sparse.Len() >= maxEntries {
+			break
+		}
+		s.entries, err = l.head.sparseRow(s.entries[:0], x.row(first+rows, &s.row))
+		if err != nil {
 			return z, 0, errs.Shift(err, first+rows)
 		}
 		s.sparse.AppendRow(s.entries)
@@ -113,17 +117,23 @@ func (t *tree) chainJacobian(dst matrix.View, x []float64) error {
 	var total matrix.View // of the parts so far
 	for i, part := range t.parts {
 		own, err := part.Jacobian(nil, x)
-		if err == nil && i > 0 {
-			own, err = multiply(matrix.Of(own), total)
-		}
-		if err == nil && i < len(t.parts)-1 {
-			z := make([]float64, part.Map.OutputDim())
-			x, err = z, part.Row(z, x)
-		}
 		if err != nil {
 			return blameInput(err, i)
 		}
+		if i > 0 {
+			own, err = multiply(matrix.Of(own), total)
+			if err != nil {
+				return err
+			}
+		}
 		total = matrix.Of(own)
+		if i < len(t.parts)-1 {
+			z := make([]float64, part.Map.OutputDim())
+			if err := part.Row(z, x); err != nil {
+				return blameInput(err, i)
+			}
+			x = z
+		}
 	}
 	matrix.Copy(dst, total)
 	return nil

@@ -29,13 +29,15 @@ func Concat(maps []rff.Transformer, weights []float64) (*Map, error) {
 	if err != nil {
 		return nil, err
 	}
-	if t.weights = slices.Clone(weights); weights == nil {
+	t.weights = slices.Clone(weights)
+	if weights == nil {
 		t.weights = slices.Repeat([]float64{1}, len(maps))
 	}
 	if err := checkWeights(t.weights, len(maps)); err != nil {
 		return nil, err
 	}
-	if t.root, err = newConcat(t.parts, t.weights); err != nil {
+	t.root, err = newConcat(t.parts, t.weights)
+	if err != nil {
 		return nil, err
 	}
 	return &Map{tree: t}, nil
@@ -83,10 +85,12 @@ func newConcat(parts []maps.Handle, weights []float64) (stage, error) {
 		if t.in != s.in {
 			return s, errs.Mismatch("part %d of the Concat takes %d columns, but part 0 takes %d", i, t.in, s.in)
 		}
-		if s.out += t.out; s.out > 2*limit.Frequencies {
+		s.out += t.out
+		if s.out > 2*limit.Frequencies {
 			return s, errs.TooLarge("the Concat has more than %d outputs", 2*limit.Frequencies)
 		}
-		if s.held = max(s.held, t.held); !t.Sparse {
+		s.held = max(s.held, t.held)
+		if !t.Sparse {
 			s.held = max(s.held, t.out)
 		}
 		s.Concurrent = s.Concurrent && t.Concurrent
@@ -112,8 +116,10 @@ func (c *concat) fill(dst matrix.View, x block, workers int) error {
 		if err := t.fill(z, x, workers); err != nil {
 			return err
 		}
-		for i := 0; i < z.Rows && (t.scale != 1 || !t.Concurrent); i++ {
-			floats.ScaleTo(out.Row(i), t.scale, z.Row(i))
+		if t.scale != 1 || !t.Concurrent {
+			for i := range z.Rows {
+				floats.ScaleTo(out.Row(i), t.scale, z.Row(i))
+			}
 		}
 		if t.scale > 1 && !t.Bounded && matrix.Finite(weighted, 0, out) != nil {
 			return matrix.Finite(weighted, 0, dst.Slice(0, dst.Rows, 0, t.first+t.out))
@@ -132,7 +138,7 @@ func (c *concat) sparseRow(dst []matrix.Entry, x block) (_ []matrix.Entry, err e
 		} else {
 			z := matrix.Reuse(&s.output, 1, t.out)
 			if err = t.fill(z, x, 1); err == nil {
-				dst = appendNonzeros(dst, z.Data)
+				dst = matrix.AppendNonzeros(dst, z.Data)
 			}
 		}
 		if err != nil {
@@ -143,21 +149,14 @@ func (c *concat) sparseRow(dst []matrix.Entry, x block) (_ []matrix.Entry, err e
 		}
 		for i := start; i < len(dst); i++ {
 			e := &dst[i]
-			if e.Col, e.Value = t.first+e.Col, t.scale*e.Value; !errs.Finite(e.Value) {
+			e.Col += t.first
+			e.Value *= t.scale
+			if !errs.Finite(e.Value) {
 				return dst, &errs.CellError{Name: weighted, Col: e.Col, Value: e.Value}
 			}
 		}
 	}
 	return dst, nil
-}
-
-func appendNonzeros(dst []matrix.Entry, row []float64) []matrix.Entry {
-	for j, v := range row {
-		if v != 0 {
-			dst = append(dst, matrix.Entry{Col: j, Value: v})
-		}
-	}
-	return dst
 }
 
 // concatJacobian stacks the Jacobians of the parts.
@@ -177,7 +176,8 @@ func (t *tree) concatJacobian(dst matrix.View, x []float64) error {
 // concatProduct adds up the products of the parts. With single, those that have a
 // float32 form use it, and there must be one; the rest, such as a trend, stay in float64.
 func (t *tree) concatProduct(coef matrix.View, single bool) (maps.Product, error) {
-	sum, anySingle := new(sumProduct), false
+	sum := new(sumProduct)
+	anySingle := false
 	for k, term := range t.root.runner.(*concat).terms {
 		own := term.columns(coef)
 		if term.scale != 1 {

@@ -18,6 +18,7 @@ import (
 )
 
 func init() {
+	table.AsMap = func(e *table.Encoding) maps.Map { return newEncoder(e) }
 	maps.Register(maps.Entry[*Encoder]{
 		Format: envelope.Encoder,
 		Traits: func(e *Encoder) maps.Traits { return maps.Traits{Concurrent: true, Bounded: true, Workers: e.workers} },
@@ -50,7 +51,7 @@ type Encoder struct {
 // EncoderConfig says how to read the columns of a table.
 type EncoderConfig struct {
 	// Categorical lists the columns whose values are codes with no order: any
-	// finite numbers, such as those of [Category].
+	// finite numbers, such as those of Category.
 	Categorical []int
 	// MaxCategories is how many codes each such column keeps, the commonest first;
 	// 0 means 256. A column with more also drops those that it has only once.
@@ -72,7 +73,11 @@ func FitEncoder(cfg EncoderConfig, x mat.Matrix) (*Encoder, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Encoder{encoding: encoding, outputs: encoding.Outputs()}, nil
+	return newEncoder(encoding), nil
+}
+
+func newEncoder(encoding *table.Encoding) *Encoder {
+	return &Encoder{encoding: encoding, outputs: encoding.Outputs()}
 }
 
 // Category returns a code for a string, to put in a categorical column. It is NaN, a missing
@@ -141,10 +146,12 @@ func (e *Encoder) Transform(dst *mat.Dense, x mat.Matrix) (*mat.Dense, error) {
 	if err != nil {
 		return nil, err
 	}
-	if dst, err = matrix.Output(dst, src.Rows, e.outputs, src.Region()); err != nil {
+	dst, err = matrix.Output(dst, src.Rows, e.outputs, src.Region())
+	if err != nil {
 		return nil, err
 	}
-	out, step := matrix.Of(dst), max(1, (1<<15)/e.outputs)
+	out := matrix.Of(dst)
+	step := max(1, (1<<15)/e.outputs)
 	err = parallel.For(parallel.Workers(e.workers), parallel.Blocks(src.Rows, step), func(b int) error {
 		reader := tableReaders.Get().(*table.Reader)
 		defer tableReaders.Put(reader)

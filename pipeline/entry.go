@@ -7,8 +7,11 @@ import (
 
 	// Each kind of map registers itself, so that Load and the learners can open it.
 	_ "github.com/rff/rff/binning"
+	_ "github.com/rff/rff/chi2"
+	_ "github.com/rff/rff/internal/tablegrids"
 	_ "github.com/rff/rff/neural"
 	_ "github.com/rff/rff/nystroem"
+	_ "github.com/rff/rff/polynomial"
 )
 
 func init() {

@@ -16,7 +16,8 @@ import (
 
 // Linear returns the map Ax + b, for the F x d matrix a and F values b, which it copies.
 // A nil b is 0. It picks, centres, scales or mixes columns ahead of another map, or adds
-// a trend beside one. An a that is mostly zeros, as a diagonal one is, costs only its nonzeros.
+// a trend beside one. An a that is mostly zeros costs only its nonzeros on each row. If it
+// is sparse or banded, as a [mat.DiagDense] is, so does making the map.
 //
 // Like most maps it refuses NaN, also in a column that it does not use.
 //
@@ -59,7 +60,7 @@ func Linear(a mat.Matrix, b []float64) (*Map, error) {
 	return l.finish(), nil
 }
 
-// sparseCost is about the number of vector multiply-adds that one indexed one is worth.
+// sparseCost is about the number of SIMD multiply-adds that one indexed one is worth.
 const sparseCost = 16
 
 // An element is a nonzero of A.
@@ -72,31 +73,12 @@ func byColumn(a, b element) int { return cmp.Or(cmp.Compare(a.col, b.col), cmp.C
 
 // eachNonzero visits the nonzero elements of a matrix once each, and refuses any that is not finite.
 func eachNonzero(src *matrix.Source, visit func(element)) error {
-	if !src.IsSparse() {
-		return src.EachRow(func(i int, row []float64) error {
-			for j, v := range row {
-				if v != 0 {
-					visit(element{i, j, v})
-				}
-			}
-			return nil
-		})
-	}
-	var sparse matrix.Sparse
-	for i := range src.Rows {
-		if err := src.SparseBlock(i, i+1, &sparse); err != nil {
-			return err
+	return src.EachNonzeros(func(i int, entries []matrix.Entry) error {
+		for _, e := range entries {
+			visit(element{i, e.Col, e.Value})
 		}
-		for _, e := range sparse.Row(0) {
-			if !errs.Finite(e.Value) {
-				return &errs.CellError{Name: src.Name, Row: i, Col: e.Col, Value: e.Value}
-			}
-			if e.Value != 0 {
-				visit(element{i, e.Col, e.Value})
-			}
-		}
-	}
-	return nil
+		return nil
+	})
 }
 
 // linear runs Ax + b.
@@ -124,7 +106,8 @@ func (l *linear) fill(dst matrix.View, x block, workers int) (err error) {
 	job := &l.job
 	if workers > 1 {
 		shared := l.job
-		job, shared.Workers = &shared, workers
+		shared.Workers = workers
+		job = &shared
 	}
 	switch {
 	case !l.isDense() && x.sparse != nil:

@@ -106,7 +106,8 @@ func TestFloat32Models(t *testing.T) {
 	}
 	for _, m := range []*pipeline.Map{chain(mix(3, 2), fourier(2, 20, 1)), concat([]float64{9, 2, 1}, mix(3, 1), chain(fourier(3, 20, 1)), bins(3))} {
 		want, got := testkit.Must(model(m).Predict(nil, x)), testkit.Must(testkit.Must(model(m).WithFloat32(x, 1e-4)).Predict(nil, x))
-		if testkit.Close(t, m.String(), got, want, 1e-4); mat.EqualApprox(got, want, 1e-10) {
+		testkit.Close(t, m.String(), got, want, 1e-4)
+		if mat.EqualApprox(got, want, 1e-10) {
 			t.Errorf("%v did not compute in float32", m)
 		}
 	}

@@ -83,7 +83,8 @@ func newTree(op operation, parts []rff.Transformer) (*tree, error) {
 		t.parts = append(t.parts, maps.Of(part))
 		t.size++
 		if inner, ok := part.(*Map); ok {
-			t.depth, t.size = max(t.depth, inner.depth+1), t.size+inner.size
+			t.depth = max(t.depth, inner.depth+1)
+			t.size += inner.size
 		}
 		if err := checkLimits(t.depth, t.size); err != nil {
 			return nil, err
@@ -146,7 +147,8 @@ func (m *Map) String() string {
 	}
 	parts := make([]string, len(m.parts))
 	for i, part := range m.parts {
-		if parts[i] = part.String(); m.op == opConcat && m.weights[i] != 1 {
+		parts[i] = part.String()
+		if m.op == opConcat && m.weights[i] != 1 {
 			parts[i] = fmt.Sprintf("%g * %s", m.weights[i], parts[i])
 		}
 	}
@@ -177,7 +179,8 @@ func (m *Map) Transform(dst *mat.Dense, x mat.Matrix) (*mat.Dense, error) {
 	if err != nil {
 		return nil, err
 	}
-	if dst, err = matrix.Output(dst, src.Rows, m.OutputDim(), src.Region()); err != nil {
+	dst, err = matrix.Output(dst, src.Rows, m.OutputDim(), src.Region())
+	if err != nil {
 		return nil, err
 	}
 	if err := m.fill(matrix.Of(dst), src); err != nil {
@@ -192,7 +195,9 @@ func (m *Map) fill(dst matrix.View, src *matrix.Source) error {
 	if !src.InPlace() && !src.IsSparse() {
 		step = src.BlockRows(step)
 	}
-	blocks, workers, across := parallel.Blocks(src.Rows, step), parallel.Workers(m.workers), 1
+	blocks := parallel.Blocks(src.Rows, step)
+	workers := parallel.Workers(m.workers)
+	across := 1
 	if m.root.Concurrent {
 		across = min(workers, blocks)
 	}
@@ -202,7 +207,8 @@ func (m *Map) fill(dst matrix.View, src *matrix.Source) error {
 		i0, i1 := b*step, min((b+1)*step, src.Rows)
 		var x block
 		if src.IsSparse() {
-			x.sparse, err = &s.sparse, src.SparseBlock(i0, i1, &s.sparse)
+			x.sparse = &s.sparse
+			err = src.SparseBlock(i0, i1, x.sparse)
 		} else {
 			x.dense, err = src.Block(i0, i1, &s.input)
 		}

@@ -46,7 +46,8 @@ func TestLoadRefuses(t *testing.T) {
 	refuses := func(data []byte, words ...string) {
 		t.Helper()
 		m, err := pipeline.Load(data)
-		if testkit.Is(t, err, rff.ErrFormat, words...); m != nil {
+		testkit.Is(t, err, rff.ErrFormat, words...)
+		if m != nil {
 			t.Errorf("got %v with an error", m)
 		}
 	}

@@ -51,7 +51,7 @@ func (b block) row(i int, buf *matrix.Sparse) block {
 // blockRows is the number of rows in a block of some width: about 1 MiB, which stays in
 // cache, or else enough rows to pay for reading a part's weights, but at most 16 MiB.
 func blockRows(cols int) int {
-	const tile = 6 // the rows that the vector routines take at once
+	const tile = 6 // the rows that the SIMD tile takes at once
 	cols = max(cols, 1)
 	rows := min(max((1<<17)/cols, 8*tile), 56*tile, (1<<21)/cols)
 	return max(rows-rows%tile, 1)

@@ -60,7 +60,8 @@ func Run[M any, P maps.Pointer[M]](t *testing.T, m P, x *mat.Dense, exceptions .
 	s := &suite{m: m, withWorkers: func(n int) libraryMap { return P(m.WithWorkers(n)) }, exceptions: exceptions}
 	s.x, s.z = x, testkit.Must(m.Transform(nil, x))
 	s.n, s.d = x.Dims()
-	s.f, s.size = m.OutputDim(), max(1, mat.Max(s.z), -mat.Min(s.z))
+	s.f = m.OutputDim()
+	s.size = max(1, mat.Max(s.z), -mat.Min(s.z))
 	if rows, cols := s.z.Dims(); rows != s.n || cols != s.f || s.n < 20 || mat.Equal(s.z.Slice(0, 10, 0, s.f), s.z.Slice(10, 20, 0, s.f)) {
 		t.Fatalf("the features are %d x %d, want %d x %d, for 20 rows or more that differ", rows, cols, s.n, s.f)
 	}

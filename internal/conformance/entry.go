@@ -24,9 +24,11 @@ func (s *suite) sparseFeatures(t *testing.T) {
 		return
 	}
 	kept := matrix.Entry{Col: -1, Value: 7}
-	got, entries := mat.NewDense(s.n, s.f, nil), []matrix.Entry{kept}
+	got := mat.NewDense(s.n, s.f, nil)
+	entries := []matrix.Entry{kept}
 	for i := range s.n {
-		if entries = testkit.Must(h.SparseRow(entries[:1], s.x.RawRowView(i))); entries[0] != kept {
+		entries = testkit.Must(h.SparseRow(entries[:1], s.x.RawRowView(i)))
+		if entries[0] != kept {
 			t.Fatal("SparseRow does not append")
 		}
 		for k, e := range entries[1:] {
@@ -49,7 +51,8 @@ func (s *suite) sparseFeatures(t *testing.T) {
 }
 
 func (s *suite) products(t *testing.T) {
-	h, x := maps.Of(s.m), s.long()
+	h := maps.Of(s.m)
+	x := s.long()
 	n, _ := x.Dims()
 	z := testkit.Must(s.m.Transform(nil, x))
 	var served maps.Product
@@ -63,7 +66,8 @@ func (s *suite) products(t *testing.T) {
 			if single && err != nil {
 				testkit.Is(t, err, rff.ErrUnsupported)
 				continue
-			} else if single {
+			}
+			if single {
 				tolerance *= 1e6
 			}
 			served = testkit.Must(p, err)

@@ -46,7 +46,9 @@ func (s *suite) learners(t *testing.T) {
 		own.labels = append(own.labels, int(max(0, math.Copysign(1, y))))
 	}
 	users := own
-	users.m, users.z, users.saved, users.hasJacobian = negated{s.m}, new(mat.Dense), false, false
+	users.m = negated{s.m}
+	users.saved, users.hasJacobian = false, false
+	users.z = new(mat.Dense)
 	users.z.Scale(-1, s.z)
 
 	for name, k := range map[string]task{"learners": own, "learners, through a user's type": users} {
@@ -68,7 +70,8 @@ func (k task) options(solver learn.Solver) learn.Options {
 func (k task) stationary(t *testing.T, coef *mat.Dense, intercept *float64, slope func(i int, score float64) float64) *mat.Dense {
 	t.Helper()
 	w, scores := coef.RawRowView(0), mat.NewDense(k.n, 1, nil)
-	gradient, sum := floats.ScaleTo(make([]float64, k.f), k.alpha, w), 0.0
+	gradient := floats.ScaleTo(make([]float64, k.f), k.alpha, w)
+	var sum float64
 	for i := range k.n {
 		score := floats.Dot(w, k.z.RawRowView(i))
 		if intercept != nil {
@@ -95,7 +98,8 @@ func (k task) regressor(t *testing.T, r *learn.Regressor) {
 	if loaded := reload(t, k, r); loaded != nil && !mat.Equal(testkit.Must(loaded.Predict(nil, k.x)), got) {
 		t.Error("the loaded model predicts other bits")
 	}
-	if slopes, err := r.Jacobian(nil, k.between(0)); !k.hasJacobian {
+	slopes, err := r.Jacobian(nil, k.between(0))
+	if !k.hasJacobian {
 		testkit.Is(t, err, rff.ErrUnsupported)
 	} else {
 		var want mat.Dense
@@ -128,7 +132,8 @@ func (k task) ridge(t *testing.T) {
 
 	x := mat.DenseCopyOf(k.x)
 	x.Set(11, 0, math.NaN())
-	if _, err := learn.FitRidge(t.Context(), k.m, x, k.y, k.options(learn.SolverAuto)); !k.is(TakesNaN) {
+	_, err := learn.FitRidge(t.Context(), k.m, x, k.y, k.options(learn.SolverAuto))
+	if !k.is(TakesNaN) {
 		testkit.Is(t, err, rff.ErrNonFinite, "row 11, column 0")
 	} else if err != nil {
 		t.Errorf("a fit refuses NaN: %v", err)
@@ -163,7 +168,9 @@ func (k task) classifiers(t *testing.T) {
 
 // accumulators merge the halves of the rows, the second on a loaded copy of the map if there can be one.
 func (k task) accumulators(t *testing.T) {
-	second, half, opts := k.m, k.n/2, learn.Options{Alphas: []float64{k.alpha}}
+	half := k.n / 2
+	opts := learn.Options{Alphas: []float64{k.alpha}}
+	second := k.m
 	if k.saved {
 		second = testkit.Must(pipeline.Load(testkit.Must(k.suite.m.MarshalBinary())))
 	}
@@ -198,10 +205,12 @@ func (k task) accumulators(t *testing.T) {
 // degreesOfFreedom is the trace of the ridge's hat matrix, from the singular values of the features.
 func (k task) degreesOfFreedom(centred bool) (sum float64) {
 	z := mat.DenseCopyOf(k.z)
-	for j := 0; centred && j < k.f; j++ {
-		column := mat.Col(nil, j, z)
-		floats.AddConst(-stat.Mean(column, nil), column)
-		z.SetCol(j, column)
+	if centred {
+		for j := range k.f {
+			column := mat.Col(nil, j, z)
+			floats.AddConst(-stat.Mean(column, nil), column)
+			z.SetCol(j, column)
+		}
 	}
 	var svd mat.SVD
 	svd.Factorize(z, mat.SVDNone)
@@ -219,7 +228,8 @@ func (k task) online(t *testing.T) {
 	if loaded := reload(t, k, o); loaded != nil {
 		o = loaded
 	}
-	want, total := k.stationary(t, o.Mean().Coefficients(), nil, k.squaredLoss), 0.0
+	want := k.stationary(t, o.Mean().Coefficients(), nil, k.squaredLoss)
+	var total float64
 	for i := range k.n {
 		mean, variance, err := o.PredictRow(k.x.RawRowView(i))
 		testkit.Near(t, "the mean", testkit.Must(mean, err), want.At(i, 0), 1e-8)

@@ -97,7 +97,10 @@ func (s *suite) badInput(t *testing.T) {
 			t.Helper()
 			if !math.IsNaN(v) || !s.is(TakesNaN) {
 				testkit.Is(t, err, rff.ErrNonFinite, fmt.Sprintf("row %d, column %d", row, col))
-			} else if testkit.Finite(t, z, err); err != nil {
+				return
+			}
+			testkit.Finite(t, z, err)
+			if err != nil {
 				t.Errorf("NaN is refused: %v", err)
 			}
 		}
@@ -239,7 +242,8 @@ func (s *suite) jacobian(t *testing.T) {
 
 // between returns a point among the rows from i on that is none of them.
 func (s *suite) between(i int) []float64 {
-	x, total := make([]float64, s.d), 0.0
+	x := make([]float64, s.d)
+	var total float64
 	for k := range 16 {
 		weight := math.Exp(-float64(k) / 2)
 		floats.AddScaled(x, weight, s.x.RawRowView(i+k))

@@ -30,7 +30,11 @@ func (f *Features) passRows() int {
 	if f.Map.Sparse {
 		return f.sparseRows
 	}
-	return min(max(96, (1<<15)/f.Cols), 1024, max(1, (1<<22)/f.Cols))
+	const (
+		fewestRows, mostRows  = 96, 1024
+		inCache, mostElements = 1 << 15, 1 << 22 // 256 KiB and 32 MiB
+	)
+	return min(max(fewestRows, inCache/f.Cols), mostRows, max(1, mostElements/f.Cols))
 }
 
 func (f *Features) blocks() int { return parallel.Blocks(f.Rows, f.passRows()) }
@@ -54,7 +58,8 @@ func (f *Features) Keep(r job.Run, budget int) error {
 		return f.keepSparse(r, budget)
 	}
 	if f.Origin == nil {
-		origin, row := matrix.New(1, f.Cols), f.Heaviest()
+		origin := matrix.New(1, f.Cols)
+		row := f.Heaviest()
 		if err := f.Fill(origin, row); err != nil {
 			return err
 		}
@@ -71,7 +76,8 @@ func (f *Features) Keep(r job.Run, budget int) error {
 		rows = 0
 	}
 	kept := matrix.Shaped(rows, f.Cols, simd.Aligned[float64](rows*f.Cols))
-	for first, step := 0, 8*f.passRows(); first < rows; first += step {
+	step := 8 * f.passRows()
+	for first := 0; first < rows; first += step {
 		z := kept.Slice(first, min(first+step, rows), 0, f.Cols)
 		if err := f.Fill(z, first); err != nil {
 			return err

@@ -13,7 +13,6 @@ import (
 	"github.com/rff/rff/internal/design"
 	"github.com/rff/rff/internal/job"
 	"github.com/rff/rff/internal/matrix"
-	"github.com/rff/rff/internal/precond"
 	kit "github.com/rff/rff/internal/testkit"
 )
 
@@ -43,8 +42,8 @@ func normalProduct(r job.Run, f *design.Features, parameters *mat.Dense) (got, w
 
 func TestPassAgreesWithTheProductWhateverIsKept(t *testing.T) {
 	x := kit.Normal(1, 300, 3)
-	manyBands := kit.Must(binning.Fit(t.Context(), binning.Config{LengthScales: []float64{0.1}, NumGrids: 60}, x))
-	for _, m := range []rff.Transformer{fourier(1, 200), manyBands} {
+	manyStrips := kit.Must(binning.Fit(t.Context(), binning.Config{LengthScales: []float64{0.1}, NumGrids: 60}, x))
+	for _, m := range []rff.Transformer{fourier(1, 200), manyStrips} {
 		for _, outputs := range []int{1, 4} {
 			if testing.Short() && outputs > 1 {
 				continue
@@ -75,7 +74,8 @@ func TestFloat32PassesAreTakenOnlyWhereTheyAgree(t *testing.T) {
 		parameters := kit.Normal(2, 2, 201)
 		parameters.Scale(scale, parameters)
 		got, want := normalProduct(r, open(x).InFloat32(0.01), parameters)
-		if kit.Close(t, "in float32", got, want, 1e-3*scale); mat.EqualApprox(got, want, 1e-10) && scale == 1 {
+		kit.Close(t, "in float32", got, want, 1e-3*scale)
+		if mat.EqualApprox(got, want, 1e-10) && scale == 1 {
 			t.Error("the pass was in float64")
 		}
 	}
@@ -100,22 +100,5 @@ func TestSampleIsProportionalToTheWeights(t *testing.T) {
 		if weights[i] == 0 || math.Abs(floats.Sum(sampled[:k+1])-floats.Sum(weights[:i+1])) > f.TotalWeight()/100 {
 			t.Errorf("row %d of weight %g ends a sample of weight %g", i, weights[i], floats.Sum(sampled[:k+1]))
 		}
-	}
-}
-
-// On few rows a preconditioner takes them all, by features or by rows, and is then the exact inverse.
-func TestPreconditionerInvertsTheHessian(t *testing.T) {
-	for _, frequencies := range []int{10, 100} {
-		r, f := job.New(t.Context(), 0), kit.Must(design.Open(fourier(1, frequencies), kit.Normal(1, 50, 3), 0))
-		kit.Must(0, f.Keep(r, design.Budget))
-		v := kit.Normal(2, 2, f.Cols+1)
-		_, g := normalProduct(r, f, v)
-		for k := range 2 {
-			floats.AddScaled(g.RawRowView(k)[:f.Cols], 0.1, v.RawRowView(k)[:f.Cols])
-		}
-		p := kit.Must(precond.New(r, f, 1, 0.1))
-		kit.Must(0, p.SetAlpha(0.1))
-		kit.Must(0, p.Solve(matrix.Of(g)))
-		kit.Close(t, "the solution", g, v, 1e-10)
 	}
 }

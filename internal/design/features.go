@@ -120,13 +120,16 @@ func (f *Features) EachInput(visit func(i int, x []float64) error) error {
 }
 
 func (f *Features) eachInput(s *scratch, i0, i1 int, visit func(i int, x []float64) error) error {
-	for step := f.Input.BlockRows(256); i0 < i1; i0 += step {
+	step := f.Input.BlockRows(256)
+	for ; i0 < i1; i0 += step {
 		x, err := f.denseInput(s, i0, min(i0+step, i1))
-		for i := 0; err == nil && i < x.Rows; i++ {
-			err = visit(i0+i, x.Row(i))
-		}
 		if err != nil {
 			return err
+		}
+		for i := range x.Rows {
+			if err := visit(i0+i, x.Row(i)); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
@@ -160,8 +163,10 @@ func (f *Features) compute(s *scratch, m maps.Handle, dst matrix.View, first int
 			return err
 		}
 	}
-	for i := 0; f.Origin != nil && i < dst.Rows; i++ {
-		floats.Sub(dst.Row(i), f.Origin)
+	if f.Origin != nil {
+		for i := range dst.Rows {
+			floats.Sub(dst.Row(i), f.Origin)
+		}
 	}
 	return nil
 }

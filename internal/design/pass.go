@@ -31,9 +31,11 @@ func (f *Features) CheckParameters(outputs int) error {
 
 // Split returns copies of the coefficients and intercepts in parameters, for the map's own features.
 func (f *Features) Split(parameters matrix.View) (coef matrix.View, intercepts []float64) {
-	coef, intercepts = matrix.Clone(parameters.Slice(0, parameters.Rows, 0, f.Cols)), make([]float64, parameters.Rows)
+	coef = matrix.Clone(parameters.Slice(0, parameters.Rows, 0, f.Cols))
+	intercepts = make([]float64, parameters.Rows)
 	for k := range intercepts {
-		if intercepts[k] = parameters.Row(k)[f.Cols]; f.Origin != nil {
+		intercepts[k] = parameters.Row(k)[f.Cols]
+		if f.Origin != nil {
 			intercepts[k] -= floats.Dot(coef.Row(k), f.Origin)
 		}
 	}
@@ -43,7 +45,8 @@ func (f *Features) Split(parameters matrix.View) (coef matrix.View, intercepts [
 // parts is how many sums a Pass keeps. It follows from the sizes alone, so that the
 // number of workers changes no bits.
 func (f *Features) parts(outputs int) int {
-	affordable := max(2, min(MaxParts, (1<<21)/outputs/f.Cols, f.blocks()))
+	const elements = 1 << 21 // of all the sums: 16 MiB
+	affordable := max(2, min(MaxParts, elements/outputs/f.Cols, f.blocks()))
 	return min(1<<(bits.Len(uint(affordable))-1), f.blocks())
 }
 
@@ -57,7 +60,9 @@ var sumPool = sync.Pool{New: func() any { return new([]float64) }}
 // Different parts are visited concurrently, and the blocks of one part in order.
 func (f *Features) Pass(r job.Run, sum, parameters matrix.View, visit func(part, first int, scores matrix.View)) error {
 	outputs := max(sum.Rows, parameters.Rows)
-	parts, workers, m := f.parts(outputs), f.workers(r), f.Map.WithWorkers(1)
+	parts := f.parts(outputs)
+	m := f.Map.WithWorkers(1)
+	workers := f.workers(r)
 	if f.keptBlocks() == f.blocks() {
 		workers = parallel.ForWork(r.Workers, 16*float64(f.Rows)*float64(min(f.Cols, 1024)))
 	}
@@ -70,7 +75,10 @@ func (f *Features) Pass(r job.Run, sum, parameters matrix.View, visit func(part,
 		defer scratchPool.Put(s)
 		partial := matrix.Shaped(sum.Rows, sum.Cols, sums.Row(part))
 		clear(partial.Data)
-		for b := part; b < f.blocks() && r.Ctx.Err() == nil; b += parts {
+		for b := part; b < f.blocks(); b += parts {
+			if err := r.Ctx.Err(); err != nil {
+				return err
+			}
 			z, err := f.block(s, m, b)
 			if err != nil {
 				return err
@@ -85,7 +93,8 @@ func (f *Features) Pass(r job.Run, sum, parameters matrix.View, visit func(part,
 					}
 				}
 			}
-			if visit(part, first, scores); sum.Rows > 0 {
+			visit(part, first, scores)
+			if sum.Rows > 0 {
 				z.mulTransposed(partial, scores)
 				for i := range scores.Rows {
 					for k, u := range scores.Row(i) {
@@ -111,7 +120,10 @@ func (f *Features) ColumnMoments(r job.Run) (mean, squares []float64, err error)
 	f = f.Reweighted(f.Weights)
 	f.single = false
 	mean, squares = make([]float64, f.Cols), make([]float64, f.Cols)
-	for b := 0; b < f.blocks() && r.Ctx.Err() == nil; b++ {
+	for b := range f.blocks() {
+		if err := r.Ctx.Err(); err != nil {
+			return nil, nil, err
+		}
 		z, err := f.block(s, f.Map, b)
 		if err != nil {
 			return nil, nil, err

@@ -28,7 +28,8 @@ func (f *Features) RowSpace(r job.Run) (*RowSpace, error) {
 		s.Roots[i] = math.Sqrt(f.Weight(i))
 	}
 	var err error
-	if s.Mean, s.Squares, err = f.ColumnMoments(r); err != nil {
+	s.Mean, s.Squares, err = f.ColumnMoments(r)
+	if err != nil {
 		return nil, err
 	}
 	step := min(768, max(1, (1<<24)/f.Cols))

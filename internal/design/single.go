@@ -19,6 +19,7 @@ func (f *Features) RoughTrace(r job.Run) (float64, error) {
 	return floats.Sum(squares) + f.TotalWeight()*floats.Dot(mean, mean), err
 }
 
+// probeRows are enough for an estimate that is only compared with powers of ten.
 const probeRows = 96
 
 // InFloat32 returns features whose Pass computes the rows that are not kept in float32,
@@ -63,7 +64,8 @@ func (f *Features) computeSingle(s *scratch, m maps.Handle, i0, i1 int) error {
 	for i := range x.Rows {
 		narrowTo(narrow.Row(i), x.Row(i))
 	}
-	s.single.z, s.single.origin = matrix.Reuse(&s.narrowFeatures, x.Rows, f.Cols), f.Origin
+	s.single.z = matrix.Reuse(&s.narrowFeatures, x.Rows, f.Cols)
+	s.single.origin = f.Origin
 	_, err = m.Block32()(general32(s.single.z), general32(narrow))
 	return err
 }
@@ -95,7 +97,8 @@ func (b *singleBlock) mul(scores, coef matrix.View) {
 	w := matrix.Reuse(&b.buf, 1, b.z.Cols).Data
 	for k := range coef.Rows {
 		row := coef.Row(k)[:len(w)]
-		scale, atOrigin := unit(floats.Norm(row, 1)), floats.Dot(row, b.origin)
+		scale := unit(floats.Norm(row, 1))
+		atOrigin := floats.Dot(row, b.origin)
 		for j, v := range row {
 			w[j] = float32(v * (1 / scale))
 		}
@@ -110,10 +113,12 @@ func (b *singleBlock) mulTransposed(sum, u matrix.View) {
 	for k := range sum.Rows {
 		var total, size float64
 		for i := range u.Rows {
-			total, size = total+u.Row(i)[k], size+math.Abs(u.Row(i)[k])
+			total += u.Row(i)[k]
+			size += math.Abs(u.Row(i)[k])
 		}
 		clear(part)
-		scale, out := unit(size), sum.Row(k)[:len(part)]
+		scale := unit(size)
+		out := sum.Row(k)[:len(part)]
 		for i := range b.z.Rows {
 			blas32.Implementation().Saxpy(len(part), float32(u.Row(i)[k]/scale), b.z.Row(i), 1, part, 1)
 		}

@@ -28,8 +28,9 @@ func (f *Features) Sketch(r job.Run, size int) (*Statistics, error) {
 	s := scratchPool.Get().(*scratch)
 	defer scratchPool.Put(s)
 	var buf []float64
-	gram, slab, rnd := matrix.New(f.Cols+1, f.Cols+1), matrix.Reuse(&buf, parallel.Blocks(size, slabs), (f.Cols+8)&^7|8), random.Seeded(0)
-	slab.Cols = f.Cols + 1
+	gram := matrix.New(f.Cols+1, f.Cols+1)
+	slab := matrix.Padded(&buf, parallel.Blocks(size, slabs), f.Cols+1)
+	rnd := random.Seeded(0)
 	for first := range slabs {
 		clear(slab.Data)
 		next := 0

@@ -11,41 +11,44 @@ import (
 
 // A million coefficients do not fit a core's cache, and read in the order of the rows
 // nearly every one is a miss. So a sparse block has many rows, and lists its entries by
-// bands of columns: the scores and one band's coefficients are then in cache together.
+// strips of columns: the scores and one strip's coefficients are then in cache together.
 const (
-	bandBits     = 14
-	bandSize     = 1 << bandBits // columns in a band, and the most rows in a block
+	stripBits    = 14
+	stripSize    = 1 << stripBits // columns in a strip, and the most rows in a block
 	blockEntries = 1 << 20
 )
 
 // A sparseBlock takes 12 bytes an entry.
 type sparseBlock struct {
-	ends   []int // of each band's entries
+	ends   []int // of each strip's entries
 	places []place
 	values []float64
 }
 
-// A place is a row of the block, and a column of the band.
+// A place is a row of the block, and a column of the strip.
 type place struct{ row, col uint16 }
 
-// set sorts rows into bands, by counting.
+// set sorts rows into strips, by counting.
 func (z *sparseBlock) set(rows *matrix.Sparse) {
 	n, cols := rows.Dims()
-	z.ends = append(z.ends[:0], make([]int, parallel.Blocks(cols, bandSize))...)
-	z.places, z.values = slices.Grow(z.places[:0], rows.Len())[:rows.Len()], slices.Grow(z.values[:0], rows.Len())[:rows.Len()]
+	z.ends = append(z.ends[:0], make([]int, parallel.Blocks(cols, stripSize))...)
+	z.places = slices.Grow(z.places[:0], rows.Len())[:rows.Len()]
+	z.values = slices.Grow(z.values[:0], rows.Len())[:rows.Len()]
 	for i := range n {
 		for _, e := range rows.Row(i) {
-			z.ends[e.Col>>bandBits]++
+			z.ends[e.Col>>stripBits]++
 		}
 	}
 	start := 0
-	for band, count := range z.ends {
-		z.ends[band], start = start, start+count
+	for strip, count := range z.ends {
+		z.ends[strip] = start
+		start += count
 	}
-	for i := range n { // turns each band's start into its end
+	for i := range n { // turns each strip's start into its end
 		for _, e := range rows.Row(i) {
-			next := &z.ends[e.Col>>bandBits]
-			z.places[*next], z.values[*next] = place{uint16(i), uint16(e.Col % bandSize)}, e.Value
+			next := &z.ends[e.Col>>stripBits]
+			z.places[*next] = place{uint16(i), uint16(e.Col % stripSize)}
+			z.values[*next] = e.Value
 			*next++
 		}
 	}
@@ -53,31 +56,36 @@ func (z *sparseBlock) set(rows *matrix.Sparse) {
 
 func (z *sparseBlock) bytes() int { return 8*len(z.ends) + 12*len(z.places) }
 
-// eachBand visits each band's entries, with its first column.
-func (z *sparseBlock) eachBand(visit func(first int, places []place, values []float64)) {
+// eachStrip visits each strip's entries, with its first column.
+func (z *sparseBlock) eachStrip(visit func(first int, places []place, values []float64)) {
 	start := 0
-	for band, end := range z.ends {
-		visit(band*bandSize, z.places[start:end], z.values[start:end])
+	for strip, end := range z.ends {
+		visit(strip*stripSize, z.places[start:end], z.values[start:end])
 		start = end
 	}
 }
 
-// warm reads a band in order, which the CPU can prefetch, if its entries will read most of it anyway.
+// warm reads a strip in order, which the CPU can prefetch, if its entries will read most of it anyway.
 //
 //go:noinline
-func warm(band []float64, entries int) (sum float64) {
+func warm(strip []float64, entries int) (sum float64) {
 	const line = 8
-	for j := 0; entries > bandSize/line && j < min(len(band), bandSize); j += line {
-		sum += band[j]
+	if entries <= stripSize/line {
+		return 0
+	}
+	for j := 0; j < min(len(strip), stripSize); j += line {
+		sum += strip[j]
 	}
 	return sum
 }
 
 func (z *sparseBlock) mul(scores, coef matrix.View) {
 	clear(scores.Data)
-	z.eachBand(func(first int, places []place, values []float64) {
+	z.eachStrip(func(first int, places []place, values []float64) {
 		for k := range coef.Rows {
-			w, out, stride, values := coef.Row(k)[first:], scores.Data[k:], scores.Stride, values[:len(places)]
+			w := coef.Row(k)[first:]
+			out, stride := scores.Data[k:], scores.Stride
+			values := values[:len(places)] // which spares the loop a bounds check
 			warm(w, len(places))
 			for e, p := range places {
 				out[int(p.row)*stride] += w[p.col] * values[e]
@@ -87,9 +95,11 @@ func (z *sparseBlock) mul(scores, coef matrix.View) {
 }
 
 func (z *sparseBlock) mulTransposed(sum, u matrix.View) {
-	z.eachBand(func(first int, places []place, values []float64) {
+	z.eachStrip(func(first int, places []place, values []float64) {
 		for k := range sum.Rows {
-			out, factors, stride, values := sum.Row(k)[first:], u.Data[k:], u.Stride, values[:len(places)]
+			out := sum.Row(k)[first:]
+			factors, stride := u.Data[k:], u.Stride
+			values := values[:len(places)]
 			warm(out, len(places))
 			for e, p := range places {
 				out[p.col] += factors[int(p.row)*stride] * values[e]
@@ -99,7 +109,7 @@ func (z *sparseBlock) mulTransposed(sum, u matrix.View) {
 }
 
 func (z *sparseBlock) addMoments(sums, squares []float64, weight func(int) float64) {
-	z.eachBand(func(first int, places []place, values []float64) {
+	z.eachStrip(func(first int, places []place, values []float64) {
 		for e, p := range places {
 			v := weight(int(p.row)) * values[e]
 			sums[first+int(p.col)] += v
@@ -110,18 +120,22 @@ func (z *sparseBlock) addMoments(sums, squares []float64, weight func(int) float
 
 // keepSparse is Keep for sparse features.
 func (f *Features) keepSparse(r job.Run, budget int) error {
-	const together = 4 // blocks that are computed before the budget is looked at
+	const together = 4        // blocks that are computed before the budget is looked at
+	probed := min(f.Rows, 16) // rows, which tell about how many entries each has
 	var probe scratch
 	if err := f.setSparseOrigin(&probe); err != nil {
 		return err
 	}
-	if err := f.sparseRowsOf(&probe, 0, min(f.Rows, 16)); err != nil {
+	if err := f.sparseRowsOf(&probe, 0, probed); err != nil {
 		return err
 	}
-	most := min(bandSize, max(1, blockEntries/(1+probe.nonzeros.Len()/min(f.Rows, 16))))
+	most := min(stripSize, max(1, blockEntries/(1+probe.nonzeros.Len()/probed)))
 	f.sparseRows = parallel.Blocks(f.Rows, together*parallel.Blocks(f.Rows, together*most)) // so that workers get even shares
 
-	for first := 0; first < f.blocks() && budget > 0; first += together {
+	for first := 0; first < f.blocks(); first += together {
+		if budget <= 0 {
+			break
+		}
 		blocks := make([]sparseBlock, min(together, f.blocks()-first))
 		err := parallel.For(f.workers(r), len(blocks), func(b int) error {
 			s := scratchPool.Get().(*scratch)
@@ -132,7 +146,8 @@ func (f *Features) keepSparse(r job.Run, budget int) error {
 			return err
 		}
 		for _, z := range blocks {
-			if budget -= z.bytes(); budget >= 0 {
+			budget -= z.bytes()
+			if budget >= 0 {
 				f.sparse = append(f.sparse, &z)
 			}
 		}
@@ -159,7 +174,8 @@ func (f *Features) setSparseOrigin(s *scratch) error {
 			if f.Origin == nil {
 				f.Origin = make([]float64, f.Cols)
 			}
-			f.Origin[e.Col], f.sparseOrigin = e.Value, append(f.sparseOrigin, e)
+			f.Origin[e.Col] = e.Value
+			f.sparseOrigin = append(f.sparseOrigin, e)
 		}
 	}
 	return nil
@@ -169,10 +185,13 @@ func (f *Features) setSparseOrigin(s *scratch) error {
 func appendDifference(dst, a, b []matrix.Entry) []matrix.Entry {
 	for _, e := range b {
 		for len(a) > 0 && a[0].Col < e.Col {
-			dst, a = append(dst, a[0]), a[1:]
+			dst = append(dst, a[0])
+			a = a[1:]
 		}
-		if e.Value = -e.Value; len(a) > 0 && a[0].Col == e.Col {
-			e.Value, a = a[0].Value+e.Value, a[1:]
+		e.Value = -e.Value
+		if len(a) > 0 && a[0].Col == e.Col {
+			e.Value += a[0].Value
+			a = a[1:]
 		}
 		dst = append(dst, e)
 	}
@@ -192,16 +211,18 @@ func (f *Features) computeSparse(s *scratch, z *sparseBlock, b int) error {
 func (f *Features) sparseRowsOf(s *scratch, i0, i1 int) error {
 	s.nonzeros.Reset(f.Cols)
 	return f.eachInput(s, i0, i1, func(i int, x []float64) (err error) {
-		if s.entries, err = f.Map.SparseRow(s.entries[:0], x); err != nil {
+		s.entries, err = f.Map.SparseRow(s.entries[:0], x)
+		if err != nil {
 			return f.renumber(err, i)
 		}
 		for _, e := range s.entries {
 			if !(math.Abs(e.Value) <= MaxValue) {
-				return tooLarge("the map's output", f.InputRow(i), e.Col, e.Value)
+				return TooLarge("the map's output", f.InputRow(i), e.Col, e.Value)
 			}
 		}
 		if f.sparseOrigin != nil {
-			s.entries, s.shifted = appendDifference(s.shifted[:0], s.entries, f.sparseOrigin), s.entries
+			s.shifted = appendDifference(s.shifted[:0], s.entries, f.sparseOrigin)
+			s.entries, s.shifted = s.shifted, s.entries
 		}
 		s.nonzeros.AppendRow(s.entries)
 		return nil

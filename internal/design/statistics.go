@@ -83,11 +83,11 @@ var batches sync.Pool
 func (s *Statistics) Add(r job.Run, d Data) error {
 	if d.Rows <= d.blockRows() { // checked whole before anything changes, so no second F x F matrix is needed
 		return d.EachBlock(func(_ int, block matrix.View) error {
-			err := r.Ctx.Err()
-			if err == nil {
-				s.AddBlock(linalg.Engine{Ctx: context.WithoutCancel(r.Ctx), Workers: r.Workers}, block, d.Weights)
+			if err := r.Ctx.Err(); err != nil {
+				return err
 			}
-			return err
+			s.AddBlock(linalg.Engine{Ctx: context.WithoutCancel(r.Ctx), Workers: r.Workers}, block, d.Weights)
+			return nil
 		})
 	}
 	batch, ok := batches.Get().(*Statistics)
@@ -98,11 +98,11 @@ func (s *Statistics) Add(r job.Run, d Data) error {
 	batch.Rows, batch.Weight = 0, 0
 	clear(batch.Cross.Data)
 	clear(batch.Squares)
-	err := batch.gather(r, d)
-	if err == nil {
-		s.Merge(batch)
+	if err := batch.gather(r, d); err != nil {
+		return err
 	}
-	return err
+	s.Merge(batch)
+	return nil
 }
 
 // Gram returns the lower triangle of ZᵀZ.
@@ -140,9 +140,11 @@ func (s *Statistics) AddBlock(e linalg.Engine, block matrix.View, weights []floa
 	rows := block.Rows - 1
 	total, heaviest := float64(rows), 0
 	if weights != nil {
-		total, heaviest = floats.Sum(weights[:rows]), floats.MaxIdx(weights[:rows])
+		total = sumWeights(weights[:rows])
+		heaviest = floats.MaxIdx(weights[:rows])
 	}
-	if s.Rows += int64(rows); total == 0 {
+	s.Rows += int64(rows)
+	if total == 0 {
 		return
 	}
 	s.prepareOrigin(block.Row(heaviest), total)
@@ -219,7 +221,8 @@ func (s *Statistics) addProducts(e linalg.Engine, block matrix.View) {
 
 // Merge adds the rows of o, which has the same sizes and may be s.
 func (s *Statistics) Merge(o *Statistics) {
-	if s.Rows += o.Rows; o.Weight == 0 {
+	s.Rows += o.Rows
+	if o.Weight == 0 {
 		return
 	}
 	s.prepareOrigin(o.Origin, o.Weight)
@@ -241,7 +244,8 @@ func (s *Statistics) Decay(factor float64) {
 		return
 	}
 	for j, mean := range s.Mean() {
-		s.Origin[j], s.Offset[j] = mean, s.Offset[j]-(mean-s.Origin[j])
+		s.Offset[j] -= mean - s.Origin[j]
+		s.Origin[j] = mean
 	}
 	s.Weight *= factor
 	for i := range s.Cross.Rows {

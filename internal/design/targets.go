@@ -18,13 +18,14 @@ func Squarable(name string, first int, v matrix.View) error {
 	for i := range v.Rows {
 		if row := v.Row(i); !simd.Within(row, MaxValue) {
 			j := slices.IndexFunc(row, func(v float64) bool { return !(v <= MaxValue && v >= -MaxValue) })
-			return tooLarge(name, first+i, j, row[j])
+			return TooLarge(name, first+i, j, row[j])
 		}
 	}
 	return nil
 }
 
-func tooLarge(name string, row, col int, v float64) error {
+// TooLarge is the error for a value past MaxValue.
+func TooLarge(name string, row, col int, v float64) error {
 	return &errs.CellError{Name: name, Row: row, Col: col, Value: v, Why: "too large to square; rescale the data"}
 }
 
@@ -131,18 +132,17 @@ func (d Data) EachBlock(visit func(first int, block matrix.View) error) error {
 	width := d.Cols + d.Targets.Cols
 	for first := 0; first < d.Rows; first += d.blockRows() {
 		rows := min(d.blockRows(), d.Rows-first)
-		// Rows start on cache lines, an odd number apart, so that a column spreads over the cache's sets.
-		block := matrix.Reuse(&s.features, rows+1, (width+7)&^7|8)
-		block.Cols = width
+		block := matrix.Padded(&s.features, rows+1, width)
 		z := block.Slice(0, rows, 0, d.Cols)
-		err := d.Fill(z, first)
-		if err == nil && width > d.Cols {
-			err = d.FillTargets(block.Slice(0, rows, d.Cols, width), first)
+		if err := d.Fill(z, first); err != nil {
+			return err
 		}
-		if err == nil {
-			err = d.squarable(z, first)
+		if d.Targets.Cols > 0 {
+			if err := d.FillTargets(block.Slice(0, rows, d.Cols, width), first); err != nil {
+				return err
+			}
 		}
-		if err != nil {
+		if err := d.squarable(z, first); err != nil {
 			return err
 		}
 		if err := visit(first, block); err != nil {

@@ -43,7 +43,8 @@ func (f *Features) Weighted(weights []float64) (*Features, error) {
 	if err := CheckWeights(weights, f.Rows); err != nil {
 		return nil, err
 	}
-	if f = f.Reweighted(weights); !slices.Contains(weights, 0) {
+	f = f.Reweighted(weights)
+	if !slices.Contains(weights, 0) {
 		return f, nil
 	}
 	var rows []int
@@ -84,8 +85,12 @@ func (f *Features) TotalWeight() float64 {
 	if f.Weights == nil {
 		return float64(f.Rows)
 	}
-	return floats.Sum(f.Weights)
+	return sumWeights(f.Weights)
 }
+
+// sumWeights adds up a caller's slice. floats.Sum adds in an order that depends on where
+// a slice lies in memory, so equal weights would give other bits.
+func sumWeights(weights []float64) float64 { return floats.SumCompensated(weights) }
 
 // Subset returns the listed rows, of which there is at least one, with their weights.
 func (f *Features) Subset(rows []int) *Features {
@@ -106,14 +111,19 @@ func (f *Features) Subset(rows []int) *Features {
 // many equal stretches of the running total (stratified sampling, so sorted rows do no
 // harm). With the weights returned, a sum over them is unbiased for that over all rows.
 func (f *Features) Sample(size int) (rows []int, weights []float64) {
-	rnd, stretch := random.Seeded(0), f.TotalWeight()/float64(size)
-	i, passed := 0, f.Weight(0)
+	rnd := random.Seeded(0)
+	stretch := f.TotalWeight() / float64(size)
+	i := 0
+	passed := f.Weight(0) // the running total, up to and with row i
 	for k := range size {
-		for target := (float64(k) + random.Open(rnd)) * stretch; passed < target && i < f.Rows-1; passed += f.Weight(i) {
+		target := (float64(k) + random.Open(rnd)) * stretch
+		for passed < target && i < f.Rows-1 {
 			i++
+			passed += f.Weight(i)
 		}
 		if len(rows) == 0 || rows[len(rows)-1] != i {
-			rows, weights = append(rows, i), append(weights, 0)
+			rows = append(rows, i)
+			weights = append(weights, 0)
 		}
 		weights[len(weights)-1] += stretch
 	}

@@ -12,7 +12,7 @@ import (
 
 // Version is the newest format. A value is written in the lowest version that
 // holds it, so that earlier releases open whatever they can use.
-const Version = 2
+const Version = 3
 
 const (
 	magic        = "\x89RFF"
@@ -44,13 +44,18 @@ const (
 	Online
 	Process
 	Mean
+	TableGrids
+	PolynomialMap
+	Chi2Map
+	TabularModel
 )
 
 var kindNames = []string{
 	FeatureMap: "rff.FeatureMap", NeuralMap: "neural.Map", Regressor: "learn.Regressor", Classifier: "learn.Classifier",
 	Accumulator: "learn.Accumulator", ClassAccumulator: "learn.ClassAccumulator", Posterior: "learn.Posterior",
 	Pipeline: "pipeline.Map", Encoder: "pipeline.Encoder", NystroemMap: "nystroem.Map", BinningMap: "binning.Map",
-	Online: "learn.Online", Process: "gp.Process", Mean: "mmd.Mean",
+	Online: "learn.Online", Process: "gp.Process", Mean: "mmd.Mean", TableGrids: "map of a table's grids",
+	PolynomialMap: "polynomial.Map", Chi2Map: "chi2.Map", TabularModel: "tabular.Model",
 }
 
 func (k Kind) String() string {
@@ -62,10 +67,13 @@ func (k Kind) String() string {
 
 // since is the first version that has the kind.
 func (k Kind) since() uint16 {
-	if k <= Posterior {
+	switch {
+	case k <= Posterior:
 		return 1
+	case k <= Mean:
+		return 2
 	}
-	return 2
+	return 3
 }
 
 // versionOf returns the version that data claims to be, or 0.

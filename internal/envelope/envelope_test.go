@@ -66,7 +66,8 @@ func TestAReaderKeepsItsFirstFaultAndReturnsZeros(t *testing.T) {
 		"a length":          func(r *Reader) { r.Bytes() },
 	} {
 		r := Open(data, Regressor, true)
-		if fault(r); r.Float() != 0 || r.Int("m", 3, 9) != 3 || len(r.Bytes()) != 0 || r.Floats(1, 1) != nil || r.More() {
+		fault(r)
+		if r.Float() != 0 || r.Int("m", 3, 9) != 3 || len(r.Bytes()) != 0 || r.Floats(1, 1) != nil || r.More() {
 			t.Errorf("%s: values after the fault", word)
 		}
 		kit.Is(t, r.Close(), errs.ErrFormat, word)
@@ -74,7 +75,7 @@ func TestAReaderKeepsItsFirstFaultAndReturnsZeros(t *testing.T) {
 }
 
 func TestAValueHasTheLowestVersionThatHoldsIt(t *testing.T) {
-	for kind, version := range map[Kind]byte{FeatureMap: 1, Posterior: 1, Pipeline: 2, Mean: 2} {
+	for kind, version := range map[Kind]byte{FeatureMap: 1, Posterior: 1, Pipeline: 2, Mean: 2, TableGrids: 3} {
 		outer := write(Regressor, func(w *Writer) { w.Nested(NewWriter(kind).Finish()) })
 		read := func(data []byte) error {
 			r := Open(data, Regressor, true)
@@ -84,7 +85,7 @@ func TestAValueHasTheLowestVersionThatHoldsIt(t *testing.T) {
 		if outer[4] != version || read(outer) != nil {
 			t.Errorf("a model on a %v has version %d, and reads with %v", kind, outer[4], read(outer))
 		}
-		outer[4] = 3 - version
+		outer[4] = version%Version + 1
 		kit.Is(t, read(kit.Reseal(outer)), errs.ErrFormat, "newer")
 	}
 }

@@ -112,7 +112,8 @@ func (r *Reader) Int64() int64 {
 // Int reads an integer in [lo, hi], and returns lo after a fault.
 func (r *Reader) Int(name string, lo, hi int) int {
 	v := r.Int64()
-	if r.Require(v >= int64(lo) && v <= int64(hi), name+" is out of range"); !r.OK() {
+	r.Require(v >= int64(lo) && v <= int64(hi), name+" is out of range")
+	if !r.OK() {
 		return lo
 	}
 	return int(v)
@@ -132,7 +133,8 @@ func (r *Reader) Floats(rows, cols int) []float64 {
 		return nil
 	}
 	values := make([]float64, rows*cols)
-	if r.FloatsTo(values); !r.OK() {
+	r.FloatsTo(values)
+	if !r.OK() {
 		return nil
 	}
 	return values

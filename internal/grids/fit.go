@@ -12,10 +12,16 @@ import (
 // MaxCells is the most cells in a Table. Finding that many takes about 1 GiB.
 const MaxCells = 1 << 25
 
+const (
+	// gridsPerTask is as many grids as have room for their sets in one core's cache.
+	gridsPerTask = 16
+	// nonzerosPerCheck is the work between two looks at the context: about a millisecond's.
+	nonzerosPerCheck = 1 << 15
+)
+
 // Fit returns the table of the cells that the rows of src fall in, or ErrTooLarge as soon
 // as there are more than maxCells. Its memory follows the cells, not the rows.
 func Fit(ctx context.Context, g Grids, src *matrix.Source, maxCells int) (*Table, error) {
-	const group = 16 // grids in a task, whose sets share a cache
 	sets := make([]keySet, g.Count())
 	workers := parallel.ForWork(0, 200*float64(src.Rows)*float64(g.Count()))
 	var r reader
@@ -27,15 +33,13 @@ func Fit(ctx context.Context, g Grids, src *matrix.Source, maxCells int) (*Table
 		if err := r.read(&g, src, i0, i1); err != nil {
 			return nil, err
 		}
-		parallel.Each(workers, len(sets), group, func(lo, hi int) {
-			var keys [group]uint64
-			for i := range i1 - i0 {
-				g.keys(keys[:hi-lo], lo, r.rows.Row(i))
-				for k, key := range keys[:hi-lo] {
-					sets[lo+k].add(key)
-				}
-			}
+		err := parallel.For(workers, parallel.Blocks(len(sets), gridsPerTask), func(task int) error {
+			first := task * gridsPerTask
+			return g.addCells(ctx, sets[first:min(first+gridsPerTask, len(sets))], first, &r.rows)
 		})
+		if err != nil {
+			return nil, err
+		}
 		cells := 0
 		for k := range sets {
 			cells += sets[k].len
@@ -51,16 +55,37 @@ func Fit(ctx context.Context, g Grids, src *matrix.Source, maxCells int) (*Table
 		first[k+1] = first[k] + int32(sets[k].len)
 	}
 	keys := NewKeys(int(first[len(sets)]))
-	parallel.Each(workers, len(sets), group, func(lo, hi int) {
-		for k := lo; k < hi && ctx.Err() == nil; k++ {
-			sets[k].sortInto(keys[first[k]:first[k+1]])
-			sets[k] = keySet{}
-		}
+	err := parallel.For(workers, len(sets), func(k int) error {
+		sets[k].sortInto(keys[first[k]:first[k+1]])
+		sets[k] = keySet{}
+		return ctx.Err()
 	})
-	if err := ctx.Err(); err != nil {
+	if err != nil {
 		return nil, err
 	}
-	return NewTable(g, keys, first), nil
+	return NewTable(g, NewCells(keys, first)), nil
+}
+
+// addCells adds the cell of each row to the sets of up to gridsPerTask grids, from first on.
+func (g *Grids) addCells(ctx context.Context, sets []keySet, first int, rows *matrix.Sparse) error {
+	var buf [gridsPerTask]uint64
+	keys := buf[:len(sets)]
+	count, _ := rows.Dims()
+	unchecked := 0
+	for i := range count {
+		g.keys(keys, first, rows.Row(i))
+		for k, key := range keys {
+			sets[k].add(key)
+		}
+		unchecked += len(rows.Row(i))
+		if unchecked >= nonzerosPerCheck {
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+			unchecked = 0
+		}
+	}
+	return ctx.Err()
 }
 
 // A keySet is a hash set with linear probing, at most 2/3 full. An empty slot is 0.

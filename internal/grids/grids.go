@@ -65,11 +65,23 @@ func (g *Grids) appendCoordinates(dst []matrix.Entry, row int, x []float64) (_ [
 		if v == 0 {
 			continue
 		}
-		if dst, err = g.appendCoordinate(dst, row, j, v); err != nil {
-			break
+		dst, err = g.appendCoordinate(dst, row, j, v)
+		if err != nil {
+			return dst, err
 		}
 	}
-	return dst, err
+	return dst, nil
+}
+
+// appendEntries is appendCoordinate for all of a sparse row.
+func (g *Grids) appendEntries(dst []matrix.Entry, row int, x []matrix.Entry) (_ []matrix.Entry, err error) {
+	for _, e := range x {
+		dst, err = g.appendCoordinate(dst, row, e.Col, e.Value)
+		if err != nil {
+			return dst, err
+		}
+	}
+	return dst, nil
 }
 
 // A reader holds the coordinates of a block of rows: their nonzeros, in length scales.
@@ -89,18 +101,22 @@ func (r *reader) read(g *Grids, src *matrix.Source, i0, i1 int) (err error) {
 	} else {
 		dense, err = src.Block(i0, i1, &r.dense)
 	}
+	if err != nil {
+		return err
+	}
 	r.rows.Reset(src.Cols)
-	for i := i0; i < i1 && err == nil; i++ {
-		if r.row = r.row[:0]; src.IsSparse() {
-			for entries := r.sparse.Row(i - i0); len(entries) > 0 && err == nil; entries = entries[1:] {
-				r.row, err = g.appendCoordinate(r.row, i, entries[0].Col, entries[0].Value)
-			}
+	for i := i0; i < i1; i++ {
+		if src.IsSparse() {
+			r.row, err = g.appendEntries(r.row[:0], i, r.sparse.Row(i-i0))
 		} else {
-			r.row, err = g.appendCoordinates(r.row, i, dense.Row(i-i0))
+			r.row, err = g.appendCoordinates(r.row[:0], i, dense.Row(i-i0))
+		}
+		if err != nil {
+			return err
 		}
 		r.rows.AppendRow(r.row)
 	}
-	return err
+	return nil
 }
 
 // blockRows is the number of rows to read at once, if each is placed in the given number of grids.
@@ -113,16 +129,12 @@ func blockRows(src *matrix.Source, grids, most int) int {
 }
 
 // keys sets dst[k] to the key of the cell of grid first+k that holds some coordinates.
-//
-// A key is a hash of the cell's indices: their sum, each times an odd constant for its
-// column, mixed. It is odd, so 0 is no key. Two cells of a grid share one with probability
-// about 2^-63. Keys are saved, so none of this may change.
 func (g *Grids) keys(dst []uint64, first int, coordinates []matrix.Entry) {
 	// Adding this rounds to an integer, and leaves that in the low bits.
 	const rounder, rounderBits = 0x1.8p52, 0x4338 << 48
 	clear(dst)
 	for _, c := range coordinates {
-		multiplier := mix(uint64(c.Col)) | 1
+		multiplier := Multiplier(c.Col)
 		rates, offsets := g.Rates.Row(c.Col)[first:][:len(dst)], g.Offsets.Row(c.Col)[first:][:len(dst)]
 		for k := range dst {
 			// The conversion forbids a fused multiply-add, so every CPU finds the same cell.
@@ -131,9 +143,18 @@ func (g *Grids) keys(dst []uint64, first int, coordinates []matrix.Entry) {
 		}
 	}
 	for k, sum := range dst {
-		dst[k] = mix(sum) | 1
+		dst[k] = Key(sum)
 	}
 }
+
+// Key returns the key of a cell from the sum of its indices, each times the Multiplier of its column.
+//
+// A key is odd, so 0 is no key. Two cells of a grid share one with probability
+// about 2^-63. Keys are saved, so none of this may change.
+func Key(sum uint64) uint64 { return mix(sum) | 1 }
+
+// Multiplier is the odd constant of a column, for [Key].
+func Multiplier(column int) uint64 { return mix(uint64(column)) | 1 }
 
 // mix is one step of SplitMix64 (Steele, Lea and Flood, 2014) from the state z.
 func mix(z uint64) uint64 {

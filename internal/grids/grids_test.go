@@ -60,7 +60,7 @@ func TestLongBucket(t *testing.T) {
 	for k := range uint64(10) {
 		keys = append(keys, origin-18+2*k)
 	}
-	table := NewTable(g, append(keys, keys[:9]...), []int32{0, 10, 19})
+	table := NewTable(g, NewCells(append(keys, keys[:9]...), []int32{0, 10, 19}))
 	testkit.Must(0, table.Row([]float64{0}, func(cells []int32) {
 		if !slices.Equal(cells, []int32{9, None}) {
 			t.Errorf("the cells are %v, want the last of the first grid and none", cells)

@@ -7,8 +7,6 @@ import (
 	"github.com/rff/rff/internal/envelope"
 	"github.com/rff/rff/internal/errs"
 	"github.com/rff/rff/internal/limit"
-	"github.com/rff/rff/internal/special"
-	"github.com/rff/rff/internal/spectral"
 	kit "github.com/rff/rff/internal/testkit"
 )
 
@@ -16,14 +14,14 @@ func TestMaternSlopeAgreesWithDifferences(t *testing.T) {
 	for _, nu := range []float64{0.05, 0.5, 0.99, 1, 1.01, 1.5, 2.5, 7, 1000} {
 		for _, squared := range []float64{1e-3, 0.3, 4, 30} {
 			h := 1e-4 * min(1, squared)
-			want := (special.Matern(nu, math.Sqrt(squared+h)) - special.Matern(nu, math.Sqrt(squared-h))) / (2 * h)
-			kit.Near(t, "the slope", maternSlope(nu, squared), want, -1e-5*want)
+			want := (maternFunction(nu, math.Sqrt(squared+h)) - maternFunction(nu, math.Sqrt(squared-h))) / (2 * h)
+			kit.Near(t, "the slope", matern{nu}.slope(squared), want, -1e-5*want)
 		}
 	}
 }
 
 func TestLoadRefusesWhatIsPastTheLimits(t *testing.T) {
-	load := func(dim int, t spectral.Tree) error {
+	load := func(dim int, t Tree) error {
 		w := envelope.NewWriter(envelope.NystroemMap)
 		w.Int(int64(dim))
 		saveTree(w, t)
@@ -31,13 +29,13 @@ func TestLoadRefusesWhatIsPastTheLimits(t *testing.T) {
 		Load(r)
 		return r.Close()
 	}
-	deep := spectral.Tree{Kind: spectral.Gaussian, LengthScale: 1}
-	wide := spectral.Tree{Kind: spectral.Product}
+	deep := Tree{Kind: Gaussian, LengthScale: 1}
+	wide := Tree{Kind: Product}
 	for range 1 << 14 {
 		wide.Parts = append(wide.Parts, deep)
 	}
 	for range limit.KernelDepth + 1 {
-		deep = spectral.Tree{Kind: spectral.Product, Parts: []spectral.Tree{deep}}
+		deep = Tree{Kind: Product, Parts: []Tree{deep}}
 	}
 	kit.Is(t, load(1, deep), errs.ErrFormat, "nested")
 	kit.Is(t, load(1<<14, wide), errs.ErrFormat, "parts")

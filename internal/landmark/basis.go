@@ -140,21 +140,15 @@ func (b *Basis) Block(dst, x matrix.View) error {
 	}
 	s := scratchPool.Get().(*scratch)
 	defer scratchPool.Put(s)
-	values := padded(&s.values, x.Rows, b.Size())
+	values := matrix.Padded(&s.values, x.Rows, b.Size())
 	if err := b.Fill(values, x); err != nil {
 		return err
 	}
-	if b.factor.Mul(dst, values); !b.Kernel.Unit() {
+	b.factor.Mul(dst, values)
+	if !b.Kernel.Unit() {
 		return matrix.Finite("the map's output", 0, dst)
 	}
 	return nil
-}
-
-// padded is scratch space whose rows start on cache lines, and stay out of each other's cache sets.
-func padded(buf *[]float64, rows, cols int) matrix.View {
-	v := matrix.Reuse(buf, rows, (cols+7)&^7|8)
-	v.Cols = cols
-	return v
 }
 
 // Row is Block for one row that has not been checked. Neither slice escapes to the heap.
@@ -163,12 +157,14 @@ func (b *Basis) Row(dst, x []float64) error {
 	defer scratchPool.Put(s)
 	in, out := matrix.Reuse(&s.rows, 1, len(x)), matrix.Reuse(&s.values, 1, len(dst))
 	copy(in.Data, x)
-	err := matrix.Finite("x", 0, in)
-	if err == nil {
-		err = b.Block(out, in)
+	if err := matrix.Finite("x", 0, in); err != nil {
+		return err
+	}
+	if err := b.Block(out, in); err != nil {
+		return err
 	}
 	copy(dst, out.Data)
-	return err
+	return nil
 }
 
 func (b *Basis) eachBlock(e linalg.Engine, rows int, task func(lo, hi int) error) error {
@@ -215,6 +211,9 @@ func (b *Basis) OverFeatures(e linalg.Engine, dst, values matrix.View) {
 
 // Jacobian sets dst, which is F x d, to the derivatives of the features at the finite row x.
 func (b *Basis) Jacobian(dst matrix.View, x []float64) error {
+	if err := b.Kernel.CheckDomain("x", 0, matrix.Shaped(1, len(x), x)); err != nil {
+		return err
+	}
 	slopes := matrix.New(dst.Rows, dst.Cols)
 	for j := range slopes.Rows {
 		b.Kernel.AddGradient(slopes.Row(j), x, b.Rows.Row(j), 1)

@@ -22,6 +22,7 @@ type pivoting struct {
 	pivots   []int
 	whole    []float64 // k(x, x)
 	missed   []float64 // k(x, x) - |features|², or 0 where that is rounding
+	weakest  float64   // the least share of k(x, x) that was missed of a pivot when it was taken
 }
 
 const (
@@ -31,20 +32,34 @@ const (
 	pivotTolerance = 1e-11
 )
 
+// A choice is the outcome of a pivoting.
+type choice struct {
+	pivots  []int
+	missed  []float64 // of each row
+	weakest float64
+}
+
 // randomPivots is randomly pivoted Cholesky: each pivot is a row of x, drawn in
 // proportion to what the earlier ones miss of it. Rows are proposed in blocks and
-// thinned by rejection, which gives the same law with matrix products (Epperly, Tropp
-// and Webber, 2024). It stops early once x is spanned, and returns the total missed.
-func randomPivots(e linalg.Engine, k *kernel.Kernel, x matrix.View, most int, rnd *rand.Rand) (pivots []int, missed float64, err error) {
-	p := &pivoting{Engine: e, kernel: k, x: x, features: matrix.New(x.Rows, min(most, x.Rows)), whole: make([]float64, x.Rows)}
+// thinned by rejection, which gives the same distribution with matrix products (Epperly, Tropp
+// and Webber, 2024). It stops early once x is spanned.
+//
+// Near that point the draws turn on the last bits of what is missed, so a change
+// in the order of any sum here changes the landmarks that a seed picks.
+func randomPivots(e linalg.Engine, k *kernel.Kernel, x matrix.View, most int, rnd *rand.Rand) (choice, error) {
+	p := &pivoting{
+		Engine: e, kernel: k, x: x, features: matrix.New(x.Rows, min(most, x.Rows)), whole: make([]float64, x.Rows), weakest: 1,
+	}
 	if err := k.Diagonal(p.whole, x); err != nil {
-		return nil, 0, err
+		return choice{}, err
 	}
 	p.missed = slices.Clone(p.whole)
-	for len(p.pivots) < p.features.Cols && floats.Max(p.missed) > 0 && err == nil {
-		err = p.round(p.propose(rnd), rnd)
+	for len(p.pivots) < p.features.Cols && floats.Max(p.missed) > 0 {
+		if err := p.round(p.propose(rnd), rnd); err != nil {
+			return choice{}, err
+		}
 	}
-	return p.pivots, floats.Sum(p.missed), err
+	return choice{p.pivots, p.missed, p.weakest}, nil
 }
 
 // propose draws rows in proportion to what is missed of them, with replacement.
@@ -91,12 +106,15 @@ func (p *pivoting) round(proposed []int, rnd *rand.Rand) error {
 	}
 	p.Forward(added, factor)
 	for i := range p.missed {
-		if p.missed[i] -= floats.Dot(added.Row(i), added.Row(i)); !(p.missed[i] > pivotTolerance*p.whole[i]) {
+		p.missed[i] -= floats.Dot(added.Row(i), added.Row(i))
+		if !(p.missed[i] > pivotTolerance*p.whole[i]) {
 			p.missed[i] = 0
 		}
 	}
-	for _, row := range taken {
-		p.pivots, p.missed[row] = append(p.pivots, row), 0
+	for t, row := range taken {
+		p.weakest = min(p.weakest, factor.Row(t)[t]*factor.Row(t)[t]/p.whole[row])
+		p.pivots = append(p.pivots, row)
+		p.missed[row] = 0
 	}
 	return p.Ctx.Err()
 }
@@ -117,7 +135,8 @@ func (p *pivoting) thin(proposed []int, residuals matrix.View, rnd *rand.Rand) (
 			p.missed[row] = 0
 		case i == 0 || random.Open(rnd)*residuals.Row(i)[i] < left:
 			next[len(taken)] = math.Sqrt(left)
-			taken, places = append(taken, row), append(places, i)
+			taken = append(taken, row)
+			places = append(places, i)
 		}
 		if len(p.pivots)+len(taken) == p.features.Cols {
 			break

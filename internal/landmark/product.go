@@ -44,7 +44,7 @@ func (p *Product) Apply(dst, x matrix.View) error {
 		if err := matrix.Finite("x", lo, in); err != nil {
 			return err
 		}
-		values := padded(&s.values, in.Rows, p.coef.Cols)
+		values := matrix.Padded(&s.values, in.Rows, p.coef.Cols)
 		if err := p.columns.Fill(values, in); err != nil {
 			return errs.Shift(err, lo)
 		}

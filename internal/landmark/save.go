@@ -51,7 +51,9 @@ func Load(r *envelope.Reader) *Basis {
 	if !r.OK() || factored && !r.Has(f*(f+3)/2, 1) {
 		return nil
 	}
-	b := Unfactored(k.Against(matrix.Shaped(f, k.Dim, rows)))
+	landmarks := matrix.Shaped(f, k.Dim, rows)
+	r.Check(k.CheckDomain("a landmark", 0, landmarks))
+	b := Unfactored(k.Against(landmarks))
 	if !factored {
 		return b
 	}
@@ -60,12 +62,14 @@ func Load(r *envelope.Reader) *Basis {
 	for i := range b.ranks {
 		rank := r.Int("the rank of a landmark", 0, f-1)
 		r.Require(!seen[rank], "two landmarks have the same rank")
-		b.ranks[i], seen[rank] = rank, true
+		seen[rank] = true
+		b.ranks[i] = rank
 	}
 	for i := range f {
 		r.FloatsTo(u.Row(i)[i:])
 	}
-	if r.Require(!k.Unit() || simd.Within(u.Data, maxFactor), "the factor is out of range"); !r.OK() {
+	r.Require(!k.Unit() || simd.Within(u.Data, maxFactor), "the factor is out of range")
+	if !r.OK() {
 		return nil
 	}
 	b.factor = linalg.NewUpper(u)

@@ -32,26 +32,37 @@ func Select(e linalg.Engine, k *kernel.Kernel, x *matrix.Source, most int, rnd *
 	if err != nil {
 		return nil, err
 	}
-	pivots, missed, err := randomPivots(e, k, sample, most, rnd)
+	chosen, err := randomPivots(e, k, sample, most, rnd)
 	if err != nil {
 		return nil, err
 	}
 	// The last pivots of a sample that is spanned are as small as the errors in the kernel.
 	// With more rows to choose from, New finds better ones, and sees where to stop.
-	pivots = append(pivots, random.Prefix(rnd, sample.Rows, min(most-len(pivots), 2*len(pivots)+64))...)
-	b, err := New(e, k, gather(sample, pivots))
-	if err != nil {
-		return nil, err
-	}
-	if b.Size() < most { // the sample is spanned, but other rows may not be
-		return Grow(e, k, b, x, most, rnd)
+	count := len(chosen.pivots)
+	rows := gather(sample, append(chosen.pivots, random.Prefix(rnd, sample.Rows, min(most-count, 2*count+64))...))
+	var b *Basis // of those rows; seldom kept, so it is made now only if their rank is in doubt
+	if count < most || chosen.weakest < surePivot {
+		b, err = New(e, k, rows)
+		if err != nil {
+			return nil, err
+		}
+		if b.Size() < most { // the sample is spanned, but other rows may not be
+			return Grow(e, k, b, x, most, rnd)
+		}
 	}
 	// A mean of rows may be where a user's kernel is not defined. That is no fault.
-	if moved, left, err := kMeans(e, b, sample); err == nil && moved.Size() == most && left < missed {
-		b = moved
+	moved, err := kMeans(e, k, matrix.Clone(rows), sample)
+	if err == nil && moved.Size() == most && explainsMore(e, moved, sample, chosen) {
+		return moved, e.Ctx.Err()
 	}
-	return b, e.Ctx.Err()
+	if b != nil {
+		return b, e.Ctx.Err()
+	}
+	return New(e, k, rows)
 }
+
+// surePivot is so far above rankTolerance that, if no pivot is less, New keeps them all in any order.
+const surePivot = 1e-6
 
 // sampleOf picks the rows that landmarks are chosen from, in rising order: 16 for
 // each, or fewer if they or their features would take over 256 MiB.
@@ -70,7 +81,11 @@ const Spanned = 1e-9
 // span, up to the given size. The result spans b's landmarks, and is b if it adds none.
 func Grow(e linalg.Engine, k *kernel.Kernel, b *Basis, x *matrix.Source, most int, rnd *rand.Rand) (*Basis, error) {
 	const rounds = 8 // each finds the directions that were too rare for the last one's sample
-	for round, before := 0, x.Rows+1; round < rounds && b.Size() < most; round++ {
+	before := x.Rows + 1
+	for range rounds {
+		if b.Size() >= most {
+			break
+		}
 		outside, err := unspanned(e, k, b, x)
 		if err != nil || len(outside) == 0 || len(outside) >= before {
 			return b, err
@@ -84,7 +99,7 @@ func Grow(e linalg.Engine, k *kernel.Kernel, b *Basis, x *matrix.Source, most in
 		if err != nil {
 			return nil, err
 		}
-		pivots, _, err := randomPivots(e, k, sample, most-b.Size(), rnd)
+		chosen, err := randomPivots(e, k, sample, most-b.Size(), rnd)
 		if err != nil {
 			return nil, err
 		}
@@ -92,7 +107,7 @@ func Grow(e linalg.Engine, k *kernel.Kernel, b *Basis, x *matrix.Source, most in
 		if b != nil {
 			rows = b.Landmarks().Data
 		}
-		rows = append(rows, gather(sample, pivots).Data...)
+		rows = append(rows, gather(sample, chosen.pivots).Data...)
 		if b, err = New(e, k, matrix.Shaped(len(rows)/x.Cols, x.Cols, rows)); err != nil {
 			return nil, err
 		}
@@ -131,71 +146,11 @@ func explain(e linalg.Engine, k *kernel.Kernel, b *Basis, x matrix.View) (whole,
 	return whole, missed, b.eachBlock(e, x.Rows, func(lo, hi int) error {
 		s := scratchPool.Get().(*scratch)
 		defer scratchPool.Put(s)
-		z := padded(&s.values, hi-lo, b.Size())
+		z := matrix.Padded(&s.values, hi-lo, b.Size())
 		err := b.Block(z, x.Slice(lo, hi, 0, x.Cols))
 		for i := range z.Rows {
 			missed[lo+i] -= floats.Dot(z.Row(i), z.Row(i))
 		}
 		return errs.Shift(err, lo)
-	})
-}
-
-// kMeans returns the basis on b's landmarks after a few of Lloyd's steps, and how
-// much of the sample it misses. Rows go to the landmark that is nearest by the
-// kernel's own distance, which respects the scale of each column.
-func kMeans(e linalg.Engine, b *Basis, sample matrix.View) (moved *Basis, missed float64, err error) {
-	const steps = 3 // the first gains nine tenths of what five do
-	k, centres := b.Kernel, b.Landmarks()
-	for range steps {
-		nearest, err := assign(e, k.Against(centres), sample)
-		if err != nil {
-			return nil, 0, err
-		}
-		counts := make([]float64, centres.Rows)
-		for i, c := range nearest {
-			if c < 0 {
-				continue
-			}
-			centre := centres.Row(c)
-			if counts[c]++; counts[c] == 1 {
-				copy(centre, sample.Row(i))
-			}
-			for j, v := range sample.Row(i) { // a running mean, in which equal values stay exact
-				centre[j] += v/counts[c] - centre[j]/counts[c]
-			}
-		}
-	}
-	if moved, err = New(e, k, centres); err != nil {
-		return nil, 0, err
-	}
-	_, each, err := explain(e, k, moved, sample)
-	return moved, floats.Sum(each), err
-}
-
-// assign finds for each row the centre c with the least k(c, c) - 2 k(x, c). It gives
-// -1 if their kernel is 0, as it is for a row that is too far from them all to tell.
-func assign(e linalg.Engine, centres kernel.Columns, x matrix.View) ([]int, error) {
-	count := centres.Rows.Rows
-	nearest, sizes := make([]int, x.Rows), make([]float64, count)
-	if err := centres.Kernel.Diagonal(sizes, centres.Rows); err != nil {
-		return nil, err
-	}
-	return nearest, centres.Kernel.EachBlock(e, x.Rows, count, 0, func(lo, hi int) error {
-		s := scratchPool.Get().(*scratch)
-		defer scratchPool.Put(s)
-		values := padded(&s.values, hi-lo, count)
-		err := centres.Fill(values, x.Slice(lo, hi, 0, x.Cols))
-		for i := range values.Rows {
-			row, best := values.Row(i), 0
-			for c, v := range row {
-				if 2*(v-row[best]) > sizes[c]-sizes[best] {
-					best = c
-				}
-			}
-			if nearest[lo+i] = best; row[best] == 0 {
-				nearest[lo+i] = -1
-			}
-		}
-		return err
 	})
 }

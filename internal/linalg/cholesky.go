@@ -23,7 +23,8 @@ func (e Engine) Cholesky(a matrix.View, shift float64) (l matrix.View, ok bool) 
 
 // CholeskyInto is Cholesky in the memory of an earlier factor of that size, if there is one.
 func (e Engine) CholeskyInto(earlier, a matrix.View, shift float64) (l matrix.View, ok bool) {
-	if l = earlier; l.Rows != a.Rows {
+	l = earlier
+	if l.Rows != a.Rows {
 		l = matrix.New(a.Rows, a.Rows)
 	}
 	matrix.Copy(l, a)
@@ -60,7 +61,10 @@ func (e Engine) factor(a matrix.View, floors []float64) bool {
 	}
 	e.Forward(side, top)
 	e.MulAddLower(rest, -1, N(side), T(side))
-	return e.Ctx.Err() == nil && e.factor(rest, floors[h:])
+	if e.Ctx.Err() != nil {
+		return false
+	}
+	return e.factor(rest, floors[h:])
 }
 
 // forward replaces x by L⁻¹x, for the leading part of L.

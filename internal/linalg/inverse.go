@@ -1,7 +1,6 @@
 package linalg
 
 import (
-	"github.com/rff/rff/internal/gemm"
 	"github.com/rff/rff/internal/matrix"
 	"github.com/rff/rff/internal/parallel"
 	"github.com/rff/rff/internal/simd"
@@ -10,14 +9,14 @@ import (
 // InvertTransposed sets u to L⁻ᵀ, which is upper triangular. As in LAPACK's dtrtri, the
 // blocks on the diagonal are inverted first, so that all the rest is products.
 func (e Engine) InvertTransposed(u, l matrix.View) {
-	const band = 4 * leaf
+	const panel = 4 * leaf
 	n := l.Rows
 	for i := range n {
 		clear(u.Row(i))
 	}
 	done := matrix.New(n, min(n, leaf))
-	for top := 0; top < n; top += band {
-		bottom := min(top+band, n)
+	for top := 0; top < n; top += panel {
+		bottom := min(top+panel, n)
 		for lo := top; lo < bottom; lo += leaf {
 			hi := min(lo+leaf, n)
 			corner := u.Slice(lo, hi, lo, hi)
@@ -45,7 +44,8 @@ func (e Engine) eliminate(u, l matrix.View, lo, hi, end int) {
 
 // MulUpper sets c to UUᵀ for an upper triangular U. With U = L⁻ᵀ that is (LLᵀ)⁻¹.
 func (e Engine) MulUpper(c, u matrix.View) {
-	n, size, serial := u.Rows, float64(u.Rows), Engine{Ctx: e.Ctx, Workers: 1}
+	n, size := u.Rows, float64(u.Rows)
+	serial := Engine{Ctx: e.Ctx, Workers: 1}
 	parallel.Each(parallel.ForWork(e.Workers, size*size*size/6), n, leaf, func(lo, hi int) {
 		serial.Mul(c.Slice(0, hi, lo, hi), N(u.Slice(0, hi, lo, n)), T(u.Slice(lo, hi, lo, n)))
 		if lo > 0 {
@@ -59,7 +59,7 @@ func (e Engine) MulUpper(c, u matrix.View) {
 type Upper struct {
 	matrix.View
 	width  int                    // of a strip of columns
-	strips []simd.Packed[float64] // each down to the diagonal; nil without the vector routines
+	strips []simd.Packed[float64] // each down to the diagonal; nil without SIMD
 }
 
 // NewUpper prepares u, which it keeps, and which has zeros below its diagonal.
@@ -85,7 +85,7 @@ func (p *Upper) Mul(dst, x matrix.View) {
 		if p.strips != nil {
 			p.strips[lo/p.width].Mul(out, in, 0, hi-lo, doubles.overwrite)
 		} else {
-			gemm.Mul(out, 1, in, p.Slice(0, hi, lo, hi), 0)
+			MulBLAS(out, 1, in, p.Slice(0, hi, lo, hi), 0)
 		}
 	}
 }

@@ -1,5 +1,5 @@
 // Package linalg is the dense algebra of the learners and samplers: products
-// on the vector routines, or on BLAS where there is none, and the factorisations
+// in SIMD, or on BLAS where there is none, and the factorisations
 // that reduce to them. Gonum's own run at a tenth of the speed.
 //
 // All work is cut in the same places whatever the number of workers, so that
@@ -85,7 +85,10 @@ func (e Engine) product(c matrix.View, alpha float64, a, b Operand, add, lower b
 		if lower {
 			top = j
 		}
-		for k := 0; k < depth && e.Ctx.Err() == nil; k += step {
+		for k := 0; k < depth; k += step {
+			if e.Ctx.Err() != nil {
+				return
+			}
 			end := min(k+step, depth)
 			slab(e.Workers, c.Slice(top, c.Rows, j, right), alpha, a.slice(top, c.Rows, k, end), b.slice(k, end, j, right), add || k > 0, lower)
 		}

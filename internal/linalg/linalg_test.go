@@ -58,7 +58,8 @@ func TestProducts(t *testing.T) {
 			want, c, serial := product(am, bm), normal(rnd, m, n), matrix.New(m, n)
 			engine.Mul(c, a, b)
 			near(t, "Mul", matrix.Dense(c), want)
-			if Serial.Mul(serial, a, b); !mat.Equal(matrix.Dense(serial), matrix.Dense(c)) {
+			Serial.Mul(serial, a, b)
+			if !mat.Equal(matrix.Dense(serial), matrix.Dense(c)) {
 				t.Errorf("%v: the workers change the bits", s)
 			}
 			engine.MulAdd(c, 2, a, b)

@@ -31,8 +31,12 @@ func (e Engine) Pivoted(a matrix.View, tolerance float64) (order []int, l matrix
 		}
 		applied = len(order)
 	}
-	for len(order) < n && e.Ctx.Err() == nil {
-		p, column := floats.MaxIdx(diagonal), columns.Row(len(order))
+	for len(order) < n {
+		if e.Ctx.Err() != nil {
+			break
+		}
+		p := floats.MaxIdx(diagonal)
+		column := columns.Row(len(order))
 		copy(column, a.Row(p)[:p])
 		for i := p; i < n; i++ {
 			column[i] = a.Row(i)[p]
@@ -51,7 +55,8 @@ func (e Engine) Pivoted(a matrix.View, tolerance float64) (order []int, l matrix
 			diagonal[i] -= v * v
 		}
 		diagonal[p] = 0
-		if order = append(order, p); len(order)-applied == panel {
+		order = append(order, p)
+		if len(order)-applied == panel {
 			update()
 		}
 	}

@@ -3,7 +3,6 @@ package linalg
 import (
 	"sync"
 
-	"github.com/rff/rff/internal/gemm"
 	"github.com/rff/rff/internal/matrix"
 	"github.com/rff/rff/internal/parallel"
 	"github.com/rff/rff/internal/simd"
@@ -101,9 +100,9 @@ func (m *multiplier[T]) slab(workers int, c matrix.View, alpha float64, a, b Ope
 		case !isDouble:
 			m.widening(w, out, x, &s.packed, add)
 		case !simd.Available() && add:
-			gemm.Mul(*same, T(alpha), x, plain.Slice(0, depth, 0, cols), 1)
+			MulBLAS(*same, T(alpha), x, plain.Slice(0, depth, 0, cols), 1)
 		case !simd.Available():
-			gemm.Mul(*same, T(alpha), x, plain.Slice(0, depth, 0, cols), 0)
+			MulBLAS(*same, T(alpha), x, plain.Slice(0, depth, 0, cols), 0)
 		case lower:
 			m.trapezoid(*same, x, &s.packed, lo)
 		case add:
@@ -120,8 +119,11 @@ func (m *multiplier[T]) trapezoid(out, x simd.Matrix[T], b *simd.Packed[T], firs
 	if shared > 0 {
 		b.Mul(out, x, 0, shared, m.accumulate)
 	}
+	if shared == out.Cols {
+		return
+	}
 	const tileRows = 6
-	for i := 0; shared < out.Cols && i < out.Rows; i += tileRows {
+	for i := 0; i < out.Rows; i += tileRows {
 		end := min(i+tileRows, out.Rows)
 		b.Mul(out.Slice(i, end, 0, out.Cols), x.Slice(i, end, 0, x.Cols), shared, min(out.Cols, (first+end+7)&^7), m.accumulate)
 	}

@@ -27,7 +27,10 @@ func (e Engine) Tridiagonalise(a matrix.View) *Tridiagonal {
 	t := &Tridiagonal{make([]float64, n), make([]float64, n), a}
 	// Each step's update, -(vwᵀ + wvᵀ), is deferred, and a panel's are applied in one product, as in LAPACK's dsytrd.
 	vs, ws, partial := matrix.New(leaf, n), matrix.New(leaf, n), matrix.New(symvParts, n)
-	for top := n; top > 0 && e.Ctx.Err() == nil; top -= leaf {
+	for top := n; top > 0; top -= leaf {
+		if e.Ctx.Err() != nil {
+			break
+		}
 		steps := min(leaf, top)
 		for s := range steps {
 			i := top - 1 - s
@@ -64,7 +67,8 @@ func (e Engine) Tridiagonalise(a matrix.View) *Tridiagonal {
 // householder replaces x by the v for which (I - vvᵀ)x is zero but for its last
 // element, which it returns.
 func householder(x []float64) float64 {
-	norm, last := floats.Norm(x, 2), len(x)-1
+	norm := floats.Norm(x, 2)
+	last := len(x) - 1
 	if norm < 1e-300 {
 		clear(x)
 		return 0
@@ -100,7 +104,10 @@ func (e Engine) symv(y []float64, a matrix.View, x []float64, partial matrix.Vie
 func (e Engine) Rotate(b matrix.View, t *Tridiagonal) {
 	const panel = 4 * leaf
 	var buf []float64
-	for top := len(t.diagonal); top > 1 && e.Ctx.Err() == nil; top -= panel {
+	for top := len(t.diagonal); top > 1; top -= panel {
+		if e.Ctx.Err() != nil {
+			return
+		}
 		v := t.reflectors.Slice(max(1, top-panel), top, 0, top)
 		x := b.Slice(0, b.Rows, 0, top)
 		// The panel's reflectors take yᵀv from x, where Lᵀy = vx, and L is the

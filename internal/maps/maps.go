@@ -84,8 +84,11 @@ type Entry[P any] struct {
 // A Product multiplies the features of rows by fixed coefficients.
 type Product interface {
 	// Apply checks the rows of x as the map's Transform does, and sets row i of dst
-	// to coef z(x_i), whose bits depend on that row alone. It runs on the calling
-	// goroutine, allocates nothing once warm, and is as safe for concurrent use as its map.
+	// to coef z(x_i). It runs on the calling goroutine, allocates nothing once warm, and
+	// is as safe for concurrent use as its map.
+	//
+	// A row's bits depend on that row alone, as far as its features' do, with one exception: past
+	// dotOutputs (16), a product that stores the features adds in another order for a lone row.
 	Apply(dst, x matrix.View) error
 }
 
@@ -107,7 +110,8 @@ func Register[M any, P Pointer[M]](e Entry[P]) {
 		zero:        func() methods { return P(new(M)) },
 		withWorkers: func(m Map, n int) Map { return P(m.(P).WithWorkers(n)) },
 	}
-	k.Format, k.Traits = e.Format, func(m Map) Traits { return e.Traits(m.(P)) }
+	k.Format = e.Format
+	k.Traits = func(m Map) Traits { return e.Traits(m.(P)) }
 	if e.Equal != nil {
 		k.Equal = func(a, b Map) bool { return e.Equal(a.(P), b.(P)) }
 	}
@@ -122,7 +126,8 @@ func Register[M any, P Pointer[M]](e Entry[P]) {
 	if e.Product != nil {
 		k.Product = func(m Map, coef matrix.View, single bool) (Product, error) { return e.Product(m.(P), coef, single) }
 	}
-	byType[reflect.TypeFor[P]()], byFormat[e.Format] = k, k
+	byType[reflect.TypeFor[P]()] = k
+	byFormat[e.Format] = k
 }
 
 // kindOf returns nil for a user's type.

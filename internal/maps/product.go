@@ -84,7 +84,8 @@ func (p *sparseProduct) Apply(dst, x matrix.View) (err error) {
 	s := productPool.Get().(*productScratch)
 	defer productPool.Put(s)
 	for i := range x.Rows {
-		if s.entries, err = p.m.SparseRow(s.entries[:0], x.Row(i)); err != nil {
+		s.entries, err = p.m.SparseRow(s.entries[:0], x.Row(i))
+		if err != nil {
 			return errs.Shift(err, i)
 		}
 		for k := range dst.Cols {

@@ -13,10 +13,10 @@ func (s *Source) EachBlock(rows int, visit func(first int, block View) error) er
 	step := s.BlockRows(rows)
 	for first := 0; first < s.Rows; first += step {
 		block, err := s.FiniteBlock(first, min(first+step, s.Rows), &buf)
-		if err == nil {
-			err = visit(first, block)
-		}
 		if err != nil {
+			return err
+		}
+		if err := visit(first, block); err != nil {
 			return err
 		}
 	}
@@ -25,6 +25,9 @@ func (s *Source) EachBlock(rows int, visit func(first int, block View) error) er
 
 // CheckFinite reads every row, until the context ends.
 func (s *Source) CheckFinite(ctx context.Context) error {
+	if s.IsSparse() {
+		return s.EachNonzeros(func(int, []Entry) error { return ctx.Err() })
+	}
 	return s.EachBlock(1024, func(int, View) error { return ctx.Err() })
 }
 

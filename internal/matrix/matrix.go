@@ -40,6 +40,16 @@ func Reuse[T simd.Float](buf *[]T, rows, cols int) simd.Matrix[T] {
 	return Shaped(rows, cols, *buf)
 }
 
+// Padded is Reuse with rows that start on cache lines, an odd number of them apart, so
+// that a column spreads over the cache's sets.
+func Padded(buf *[]float64, rows, cols int) View {
+	const line = 8 // elements
+	lines := (cols + line - 1) / line
+	v := Reuse(buf, rows, (lines|1)*line)
+	v.Cols = cols
+	return v
+}
+
 // Of returns the storage of m.
 func Of(m *mat.Dense) View {
 	raw := m.RawMatrix()

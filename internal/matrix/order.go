@@ -19,7 +19,8 @@ func (m *Sparse) canonicalise() {
 		if to != from {
 			copy(m.entries[to:], row)
 		}
-		from, to = end, to+len(row)
+		from = end
+		to += len(row)
 		m.ends[i] = to
 	}
 	m.entries = m.entries[:to]
@@ -42,15 +43,19 @@ func compareEntries(a, b Entry) int {
 	return cmp.Compare(a.Value, b.Value)
 }
 
+func precedes(a, b Entry) bool { return a.Col < b.Col || a.Col == b.Col && a.Value < b.Value }
+
 // sortEntries sorts short rows by insertion, which needs no call for each comparison.
 func sortEntries(row []Entry) {
-	if len(row) > 100 {
+	const short = 100
+	if len(row) > short {
 		slices.SortFunc(row, compareEntries)
 		return
 	}
 	for k, e := range row {
-		for ; k > 0 && (row[k-1].Col > e.Col || row[k-1].Col == e.Col && row[k-1].Value > e.Value); k-- {
+		for k > 0 && precedes(e, row[k-1]) {
 			row[k] = row[k-1]
+			k--
 		}
 		row[k] = e
 	}

@@ -9,7 +9,6 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/rff/rff/internal/errs"
-	"github.com/rff/rff/internal/hugepage"
 	"github.com/rff/rff/internal/limit"
 	"github.com/rff/rff/internal/simd"
 )
@@ -25,7 +24,7 @@ func storage[T any](spare []T, rows, cols int) ([]T, error) {
 		return nil, errs.TooLarge("a %d x %d output has more than %d elements; pass a dst, or work in batches",
 			rows, cols, limit.Most(limit.Output, size))
 	}
-	return hugepage.Make[T](rows * cols), nil
+	return simd.Make[T](rows * cols), nil
 }
 
 func wrongShape(haveRows, haveCols, rows, cols int) error {
@@ -98,7 +97,7 @@ func Output32(dst blas32.General, rows, cols int, input Region) (simd.Matrix[flo
 		return Shaped(rows, cols, data), nil
 	}
 	v, err := Open32("dst", dst, cols)
-	if err = cmp.Or(wrongShape(dst.Rows, dst.Cols, rows, cols), err); err != nil {
+	if err := cmp.Or(wrongShape(dst.Rows, dst.Cols, rows, cols), err); err != nil {
 		return v, err
 	}
 	return v, RegionOf(v).Apart(input)

@@ -141,18 +141,14 @@ func (s *Source) FiniteBlock(i0, i1 int, buf *[]float64) (View, error) {
 
 // EachRow passes every row to visit in order, once it is known to be finite.
 func (s *Source) EachRow(visit func(i int, row []float64) error) error {
-	var buf []float64
-	step := s.BlockRows(256)
-	for i0 := 0; i0 < s.Rows; i0 += step {
-		b, err := s.FiniteBlock(i0, min(i0+step, s.Rows), &buf)
-		for i := 0; err == nil && i < b.Rows; i++ {
-			err = visit(i0+i, b.Row(i))
+	return s.EachBlock(256, func(first int, block View) error {
+		for i := range block.Rows {
+			if err := visit(first+i, block.Row(i)); err != nil {
+				return err
+			}
 		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
+		return nil
+	})
 }
 
 // Gather returns a finite copy of the listed rows.

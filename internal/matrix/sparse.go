@@ -7,39 +7,79 @@ import (
 	"github.com/rff/rff/internal/simd"
 )
 
+// A visitor is shown an entry of a sparse matrix.
+type visitor = func(i, j int, v float64)
+
 // sparseReader is the part of a Source that reads a sparse matrix. Its callbacks
 // are made once, so that reading a block allocates nothing.
 type sparseReader struct {
-	readRow func(i int)                           // passes row i to collect
-	readAll func(visit func(i, j int, v float64)) // set if there is no access by row
+	readRow func(i int)         // passes row i to collect
+	readAll func(visit visitor) // set if there is no access by row
 
 	into  *Sparse // where collect appends
 	err   error
 	block Sparse // for Block
 }
 
+// findSparse picks the quickest way to list the rows of m, or of its transpose: directly, along a
+// band, or through an index of all the entries. A band comes before m's own list of a column,
+// as gonum's banded types search every row for that.
 func (s *Source) findSparse(m mat.Matrix, transposed bool) {
-	collect := s.collect
-	if transposed {
-		collect = swapped(collect)
+	var byRow, byCol func(k int, visit visitor)
+	if r, ok := m.(mat.RowNonZeroDoer); ok {
+		byRow = r.DoRowNonZero
 	}
-	if r, ok := m.(mat.RowNonZeroDoer); ok && !transposed {
-		s.readRow = func(i int) { r.DoRowNonZero(i, collect) }
-	} else if c, ok := m.(mat.ColNonZeroDoer); ok && transposed {
-		s.readRow = func(i int) { c.DoColNonZero(i, collect) }
-	} else if all, ok := m.(mat.NonZeroDoer); ok && transposed {
-		s.readAll = func(visit func(i, j int, v float64)) { all.DoNonZero(swapped(visit)) }
-	} else if ok {
-		s.readAll = all.DoNonZero
+	if c, ok := m.(mat.ColNonZeroDoer); ok {
+		byCol = c.DoColNonZero
+	}
+	oriented := func(visit visitor) visitor { return visit }
+	if transposed {
+		byRow, byCol = byCol, byRow
+		oriented = swapped
+	}
+	band, isBanded := m.(mat.Banded)
+	all, listsAll := m.(mat.NonZeroDoer)
+
+	switch {
+	case isBanded && (transposed || byRow == nil && !listsAll):
+		s.readRow = s.bandReader(band, transposed)
+	case byRow != nil:
+		collect := oriented(s.collect)
+		s.readRow = func(i int) { byRow(i, collect) }
+	case listsAll:
+		s.readAll = func(visit visitor) { all.DoNonZero(oriented(visit)) }
+	case byCol != nil:
+		s.readAll = func(visit visitor) {
+			visit = oriented(visit)
+			for j := range s.Cols {
+				byCol(j, visit)
+			}
+		}
 	}
 	s.isSparse = s.readRow != nil || s.readAll != nil
 }
 
-func swapped(visit func(i, j int, v float64)) func(i, j int, v float64) {
+// bandReader returns the readRow of a banded matrix, or of its transpose.
+func (s *Source) bandReader(band mat.Banded, transposed bool) func(i int) {
+	below, above := band.Bandwidth()
+	if transposed {
+		below, above = above, below
+	}
+	return func(i int) {
+		last := i + min(above, s.Cols-1-i)
+		for j := max(0, i-below); j <= last; j++ {
+			if v := s.m.At(i, j); v != 0 {
+				s.collect(i, j, v)
+			}
+		}
+	}
+}
+
+func swapped(visit visitor) visitor {
 	return func(j, i int, v float64) { visit(i, j, v) }
 }
 
-// IsSparse reports whether the matrix lists its nonzeros.
+// IsSparse reports whether the matrix lists its nonzeros, or is banded.
 func (s *Source) IsSparse() bool { return s.isSparse }
 
 // inside checks the position of an entry, and records the first that is wrong.
@@ -62,7 +102,7 @@ func (s *Source) collect(i, j int, v float64) {
 }
 
 // eachNonZero visits the entries of a matrix that has no access by row.
-func (s *Source) eachNonZero(visit func(i, j int, v float64)) error {
+func (s *Source) eachNonZero(visit visitor) error {
 	s.readAll(func(i, j int, v float64) {
 		if s.inside(i, j) {
 			visit(i, j, v)
@@ -107,8 +147,11 @@ func (s *Source) readRows(i0, i1 int, b *Sparse) error {
 		s.index()
 	}
 	s.into = b
-	b.cols, b.ends, b.entries = s.Cols, b.ends[:0], b.entries[:0]
-	for i := i0; i < i1 && s.err == nil; i++ {
+	b.Reset(s.Cols)
+	for i := i0; i < i1; i++ {
+		if s.err != nil {
+			break
+		}
 		s.readRow(i)
 		b.ends = append(b.ends, len(b.entries))
 	}
@@ -122,11 +165,7 @@ func (s *Source) scatter(dst View, first int) error {
 	}
 	s.block.canonicalise()
 	for i := range dst.Rows {
-		row := dst.Row(i)
-		clear(row)
-		for _, e := range s.block.Row(i) {
-			row[e.Col] += e.Value
-		}
+		s.block.Scatter(dst.Row(i), i)
 	}
 	return nil
 }

@@ -45,16 +45,16 @@ func TestSparseRowsHaveTheSameBitsInAnyOrder(t *testing.T) {
 	}
 }
 
-// stray lists an entry outside itself.
-type stray struct{ mat.Matrix }
+// outOfBounds lists an entry outside itself.
+type outOfBounds struct{ mat.Matrix }
 
-func (stray) DoNonZero(visit func(i, j int, v float64)) {
+func (outOfBounds) DoNonZero(visit func(i, j int, v float64)) {
 	visit(1, 1, 1)
 	visit(2, 0, 1)
 }
 
 func TestAnEntryOutsideTheMatrixIsRefused(t *testing.T) {
-	open := func() *Source { return kit.Must(Open("x", stray{mat.NewDense(2, 2, nil)}, 0)) }
+	open := func() *Source { return kit.Must(Open("x", outOfBounds{mat.NewDense(2, 2, nil)}, 0)) }
 	for _, err := range []error{kit.Err(open().Copy()), open().SparseBlock(0, 1, new(Sparse)), kit.Err(open().StagedIn(New(2, 4)))} {
 		kit.Is(t, err, errs.ErrShape, "row 2, column 0")
 	}

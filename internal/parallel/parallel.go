@@ -33,7 +33,8 @@ func Blocks(n, size int) int { return (n + size - 1) / size }
 // error returned, the lowest task's, does not depend on the workers. A panic
 // in a task is raised again in the caller.
 func For(workers, n int, task func(i int) error) error {
-	if workers = min(workers, n); workers <= 1 {
+	workers = min(workers, n)
+	if workers <= 1 {
 		for i := range n {
 			if err := task(i); err != nil {
 				return err
@@ -81,7 +82,11 @@ func (g *group) work() {
 			g.stop(func() { g.panicked = p })
 		}
 	}()
-	for i := g.next.Add(1) - 1; i < g.n; i = g.next.Add(1) - 1 {
+	for {
+		i := g.next.Add(1) - 1
+		if i >= g.n {
+			return
+		}
 		if err := g.task(int(i)); err != nil {
 			g.stop(func() {
 				if g.err == nil || i < g.errTask {

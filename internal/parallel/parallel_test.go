@@ -72,7 +72,8 @@ func TestForReturnsTheLowestErrorEvenIfItComesLast(t *testing.T) {
 func TestOneWorkerStopsAtAnError(t *testing.T) {
 	failure, ran := errors.New("failure"), 0
 	err := For(1, 10, func(i int) error {
-		if ran++; i == 3 {
+		ran++
+		if i == 3 {
 			return failure
 		}
 		return nil

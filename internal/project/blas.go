@@ -5,7 +5,7 @@ import (
 	"gonum.org/v1/gonum/blas/blas32"
 	"gonum.org/v1/gonum/blas/blas64"
 
-	"github.com/rff/rff/internal/gemm"
+	"github.com/rff/rff/internal/linalg"
 	"github.com/rff/rff/internal/matrix"
 	"github.com/rff/rff/internal/simd"
 )
@@ -22,7 +22,7 @@ func (job *Job[T]) blasBlock(dst, x simd.Matrix[T], j0, j1 int, s *scratch[T]) {
 	for j := j0; j < j1; j += blasCols {
 		end := min(j+blasCols, j1)
 		sums := matrix.Reuse(&s.sums, x.Rows, end-j)
-		gemm.Mul(sums, 1, x, w.Slice(0, w.Rows, j, end), 0)
+		linalg.MulBLAS(sums, 1, x, w.Slice(0, w.Rows, j, end), 0)
 		for i := range x.Rows {
 			job.activate(dst.Row(i)[(j-j0)*job.Act.Op.Width():], sums.Row(i), nil, j)
 		}

@@ -87,7 +87,8 @@ func (p *Projection) columnPeaks() []float64 {
 	}
 	for j := range p.Out {
 		for k, w := range p.Dense.Row(j) {
-			if w = math.Abs(w); w > peaks[k] {
+			w = math.Abs(w)
+			if w > peaks[k] {
 				peaks[k] = w
 			}
 		}
@@ -157,7 +158,8 @@ func checkRow[T simd.Float](g *guard, i int, row []T) error {
 			return g.refuse(i, k, v)
 		}
 		size := math.Abs(v * weight)
-		if total = total.plus(size); size > heaviest {
+		total = total.plus(size)
+		if size > heaviest {
 			heaviest, blamed = size, k
 		}
 	}
@@ -175,7 +177,8 @@ func (g *guard) checkEntries(i int, entries []matrix.Entry) error {
 			continue
 		}
 		s := g.scales()
-		if total = total.plus(math.Abs(e.Value) * s.weights[e.Col]); !s.bears(total) {
+		total = total.plus(math.Abs(e.Value) * s.weights[e.Col])
+		if !s.bears(total) {
 			return g.refuse(i, e.Col, e.Value)
 		}
 	}

@@ -53,7 +53,10 @@ func (job *Job[T]) activate(row, sums, gain []T, j int) {
 
 // then applies job.Then to a block whose first column has the given number.
 func (job *Job[T]) then(dst simd.Matrix[T], first int) error {
-	for i := 0; job.Then != nil && i < dst.Rows; i++ {
+	if job.Then == nil {
+		return nil
+	}
+	for i := range dst.Rows {
 		row := dst.Row(i)
 		for j := range row {
 			row[j] = job.Then(row[j])

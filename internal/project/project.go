@@ -1,7 +1,7 @@
 // Package project computes g(Wx + b) for the maps of packages rff and neural.
 //
 // A row travels check -> block -> tile -> dst. A Projection keeps its
-// parameters as they were drawn, and derives the forms that the vector routines read,
+// parameters as they were drawn, and derives the forms that the SIMD routines read,
 // in each precision, when they are first needed.
 package project
 
@@ -21,7 +21,7 @@ type Projection struct {
 	Structured *Structured
 	Bias       []float64 // nil for none
 
-	angular bool // the sums are phases, which the vector routines take in turns
+	angular bool // the sums are phases, which the SIMD routines take in turns
 	f64     forms[float64]
 	f32     forms[float32]
 }
@@ -59,7 +59,7 @@ func Linear(w matrix.View, bias []float64) *Projection {
 	return (&Projection{In: w.Cols, Out: w.Rows, Dense: w, Bias: bias}).derive()
 }
 
-// unit converts a parameter to what the vector routines take.
+// unit converts a parameter to what the SIMD routines take.
 func (p *Projection) unit() float64 {
 	if p.angular {
 		return 1 / (2 * math.Pi)

@@ -154,7 +154,8 @@ func (s *Structured) eachRow(visit func(j int, w []float64)) {
 	f, w, ones := newFactors[float64](s, 1), make([]float64, p), slices.Repeat([]float64{1}, p)
 	for j, radius := range s.Radii {
 		if j%p == 0 {
-			if f.set(0, s, j/p); f.turns != nil {
+			f.set(0, s, j/p)
+			if f.turns != nil {
 				floats.Scale(-1, f.turns[p/2:]) // the transpose turns the other way
 			}
 		}

@@ -120,7 +120,8 @@ func TestValidChecksAngles(t *testing.T) {
 		angles []float64
 		want   bool
 	}{{good, true}, {nil, true}, {good[:0], false}, {good[1:], false}, {with(math.NaN()), false}, {with(math.Inf(1)), false}} {
-		if s.Angles = c.angles; s.Valid() != c.want {
+		s.Angles = c.angles
+		if s.Valid() != c.want {
 			t.Errorf("case %d: Valid is %v", i, !c.want)
 		}
 	}

@@ -29,7 +29,7 @@ func New(seed uint64, src rand.Source) (*rand.Rand, error) {
 // Open returns a uniform draw that is never 0 or 1.
 func Open(rnd *rand.Rand) float64 { return (float64(rnd.Uint64()>>12) + 0.5) * 0x1p-52 }
 
-// Gamma draws from the Gamma law of unit scale, by Marsaglia and Tsang's
+// Gamma draws from the Gamma distribution of unit scale, by Marsaglia and Tsang's
 // squeeze. For tiny shapes the draw can underflow to 0.
 func Gamma(rnd *rand.Rand, shape float64) float64 {
 	if shape < 1 {
@@ -65,7 +65,8 @@ func Prefix(rnd *rand.Rand, n, k int) []int {
 	}
 	for i := range out {
 		j := i + int(rnd.Uint64N(uint64(n-i)))
-		out[i], moved[j] = at(j), at(i)
+		out[i] = at(j)
+		moved[j] = at(i)
 	}
 	return out
 }

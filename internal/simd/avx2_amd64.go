@@ -28,6 +28,8 @@ func callAVX2(r routine, a unsafe.Pointer) {
 		expEachF64AVX2((*args)(a))
 	case expEach + 1:
 		expEachF32AVX2((*args)(a))
+	case exp2Each:
+		exp2EachF64AVX2((*args)(a))
 	case tanhEach:
 		tanhEachF64AVX2((*args)(a))
 	case tanhEach + 1:
@@ -42,6 +44,12 @@ func callAVX2(r routine, a unsafe.Pointer) {
 		reciprocalEachF64AVX2((*args)(a))
 	case narrowEach:
 		narrowEachF64AVX2((*args)(a))
+	case expandedTall:
+		expandedTallF64AVX2((*args)(a))
+	case expandedRow:
+		expandedRowF64AVX2((*args)(a))
+	case squareSums:
+		squareSumsF64AVX2((*args)(a))
 	case butterflyFirst:
 		butterflyFirstF64AVX2((*args)(a))
 	case butterflyFirst + 1:
@@ -96,6 +104,12 @@ func callAVX2(r routine, a unsafe.Pointer) {
 		packPanelsF64AVX2((*args)(a))
 	case addDifference:
 		addDifferenceF64AVX2((*args)(a))
+	case signsWithin:
+		signsWithinF64AVX2((*args)(a))
+	case signsWithin + 1:
+		signsWithinF32AVX2((*args)(a))
+	case laneLeaders + 1:
+		laneLeadersF32AVX2((*args)(a))
 	case product6 + 1:
 		product6F32AVX2((*args)(a))
 	case product6T + 1:
@@ -152,6 +166,9 @@ func expEachF64AVX2(a *args)
 func expEachF32AVX2(a *args)
 
 //go:noescape
+func exp2EachF64AVX2(a *args)
+
+//go:noescape
 func tanhEachF64AVX2(a *args)
 
 //go:noescape
@@ -171,6 +188,15 @@ func reciprocalEachF64AVX2(a *args)
 
 //go:noescape
 func narrowEachF64AVX2(a *args)
+
+//go:noescape
+func expandedTallF64AVX2(a *args)
+
+//go:noescape
+func expandedRowF64AVX2(a *args)
+
+//go:noescape
+func squareSumsF64AVX2(a *args)
 
 //go:noescape
 func butterflyFirstF64AVX2(a *args)
@@ -252,6 +278,15 @@ func packPanelsF64AVX2(a *args)
 
 //go:noescape
 func addDifferenceF64AVX2(a *args)
+
+//go:noescape
+func signsWithinF64AVX2(a *args)
+
+//go:noescape
+func signsWithinF32AVX2(a *args)
+
+//go:noescape
+func laneLeadersF32AVX2(a *args)
 
 //go:noescape
 func product6F32AVX2(a *args)

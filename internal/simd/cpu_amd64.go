@@ -9,8 +9,8 @@ import (
 )
 
 var (
-	avx512 = &isa{"AVX-512", 64, 256, 1}
-	avx2   = &isa{"AVX2", 32, 64, 4}
+	avx512 = &isa{"AVX-512", 64, 256, 1, true}
+	avx2   = &isa{"AVX2", 32, 64, 4, false}
 )
 
 // supported lists the usable instruction sets, best first.

@@ -4,7 +4,7 @@ package simd
 
 import "unsafe"
 
-var neon = &isa{"NEON", 16, 64, 2}
+var neon = &isa{"NEON", 16, 64, 2, false}
 
 // supported lists the usable instruction sets, best first. Go requires NEON.
 func supported() []*isa { return []*isa{neon, portable} }

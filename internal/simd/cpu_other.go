@@ -6,4 +6,4 @@ import "unsafe"
 
 func supported() []*isa { return []*isa{portable} }
 
-func call(routine, unsafe.Pointer) { panic("simd: no vector routines in this build") }
+func call(routine, unsafe.Pointer) { panic("simd: no SIMD routines in this build") }

@@ -8,8 +8,8 @@ import (
 func AddDifference(dst, base []float64, factor float64, x, origin []float64) {
 	dst, base, origin = dst[:len(x)], base[:len(x)], origin[:len(x)]
 	done := 0
-	for width := 2 * lanes[float64](); Available() && len(x)-done >= width; {
-		end := done + min(len(x)-done, maxElementwise)&^(width-1)
+	for whole := inRuns[float64](len(x), 2); done < whole; {
+		end := min(done+maxElementwise, whole)
 		run[float64](addDifference, &args{
 			dst: writing(dst[done:end]), bias: reading(base[done:end]), x: reading(x[done:end]), w: reading(origin[done:end]),
 			consts: unsafe.Pointer(&factor), count: vectors[float64](end-done) / 2,

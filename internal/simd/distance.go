@@ -6,7 +6,7 @@ import (
 )
 
 // A Metric folds the scaled differences t = (x_k - y_k) scale_k of two rows into one number.
-// Subtracting first keeps every digit of near neighbours, which |x|² + |y|² - 2 x·y does not.
+// Subtracting first keeps every digit of near neighbours, which ExpandedSquares does not.
 type Metric int
 
 // The metrics.
@@ -48,40 +48,61 @@ func (p *Points) Distances(dst, x Matrix[float64], first int, m Metric, scales [
 		p.distancesPortable(dst, x, first, m, scales)
 		return
 	}
-	for j, block := 0, p.BlockLen(); j < dst.Cols; j += block {
+	p.fill(dst, x, first, tall, row, operands{scales: scales})
+}
+
+// operands are what a routine takes beside the rows and the points.
+type operands struct {
+	scales               []float64 // of the columns
+	rowNorms, pointNorms []float64 // for the expanded form
+	run                  Run
+}
+
+// fill covers dst with tall tiles, and the last rows with tiles of one.
+func (p *Points) fill(dst, x Matrix[float64], first int, tall, row shape, o operands) {
+	rowNorms, pointNorms, block := o.rowNorms, o.pointNorms, p.BlockLen()
+	for j := 0; j < dst.Cols; j += block {
 		for i, s := 0, tall; i < x.Rows; i += s.rows {
 			if i+s.rows > x.Rows {
 				s = row
 			}
-			p.strip(s, dst.Slice(i, i+s.rows, j, min(j+block, dst.Cols)), x.Slice(i, i+s.rows, 0, x.Cols), first+j, scales)
+			o.rowNorms = from(rowNorms, i)
+			o.pointNorms = from(pointNorms, j)
+			p.strip(s, dst.Slice(i, i+s.rows, j, min(j+block, dst.Cols)), x.Slice(i, i+s.rows, 0, x.Cols), first+j, &o)
 		}
 	}
 }
 
 // strip fills the s.rows rows of dst, the last tile by way of a copy if it is cut short.
-func (p *Points) strip(s shape, dst, x Matrix[float64], first int, scales []float64) {
+func (p *Points) strip(s shape, dst, x Matrix[float64], first int, o *operands) {
 	whole := dst.Cols &^ (s.cols - 1)
 	if whole > 0 {
-		p.tiles(s, dst.Slice(0, s.rows, 0, whole), x, first, scales)
+		p.tiles(s, dst.Slice(0, s.rows, 0, whole), x, first, o)
 	}
 	if whole < dst.Cols {
 		var room [6 * maxGroup / 4]float64 // a panel is at most 32 columns
 		tile := Matrix[float64]{s.rows, s.cols, s.cols, room[:s.rows*s.cols]}
-		p.tiles(s, tile, x, first+whole, scales)
+		o.pointNorms = from(o.pointNorms, whole)
+		p.tiles(s, tile, x, first+whole, o)
 		for i := range s.rows {
 			copy(dst.Row(i)[whole:], tile.Row(i))
 		}
 	}
 }
 
-func (p *Points) tiles(s shape, dst, x Matrix[float64], first int, scales []float64) {
+func (p *Points) tiles(s shape, dst, x Matrix[float64], first int, o *operands) {
 	a := args{
 		dst: writingRows(dst), x: readingRows(x), consts: unsafe.Pointer(&tables64.elementary),
 		dstStride: 8 * dst.Stride, xStride: 8 * x.Stride, k: x.Cols,
 	}
 	p.packed.describe(&a, s.cols, first, first+dst.Cols, Identity)
-	if scales != nil {
-		a.bias = reading(scales)
+	switch {
+	case o.scales != nil:
+		a.bias = reading(o.scales)
+	case o.rowNorms != nil:
+		a.consts, a.bias = reading(o.rowNorms[:s.rows]), reading(o.pointNorms[:dst.Cols])
+		a.k, a.runLength = o.run.first(x.Cols), int(o.run)
+		a.runs = 1 + (x.Cols-a.k)/a.runLength
 	}
 	run[float64](s.routine, &a)
 }

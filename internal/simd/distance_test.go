@@ -40,13 +40,16 @@ func testDistances(t *testing.T) {
 			}
 		}
 		var scales []float64
-		for c := 0; c < k && trial%4 < 3; c++ {
-			scales = append(scales, rnd.Float64())
+		if trial%4 < 3 {
+			for range k {
+				scales = append(scales, rnd.Float64())
+			}
 		}
 		first := rnd.IntN(n) / Align * Align * (trial / 4 % 2)
 		dst, intact := guarded[float64](rnd, rows, n-first)
 		p.Reset(y)
-		if p.Distances(dst, x, first, m, scales); !intact() {
+		p.Distances(dst, x, first, m, scales)
+		if !intact() {
 			t.Fatalf("%dx%dx%d: wrote outside dst", rows, k, n)
 		}
 		alone := Matrix[float64]{1, dst.Cols, dst.Cols, make([]float64, dst.Cols)}
@@ -56,7 +59,8 @@ func testDistances(t *testing.T) {
 					t.Fatalf("%dx%dx%d, metric %d: (%d, %d) is %v, want %v", rows, k, n, m, i, j, got, want)
 				}
 			}
-			if p.Distances(alone, x.Slice(i, i+1, 0, k), first, m, scales); !slices.Equal(alone.Data, dst.Row(i)) {
+			p.Distances(alone, x.Slice(i, i+1, 0, k), first, m, scales)
+			if !slices.Equal(alone.Data, dst.Row(i)) {
 				t.Fatalf("%dx%dx%d, metric %d: row %d differs on its own", rows, k, n, m, i)
 			}
 		}

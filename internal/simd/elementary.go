@@ -18,56 +18,69 @@ var (
 	exp32 = []float64{0.4999999814396811, 0.16666543176578746, 0.04166720181640401, 0.008366580475418262, 0.00138825075828085}
 )
 
-// Minimax coefficients of P, where erfc(x) = exp(-x P(x)) from 0 to 6, and to 4, past
-// which erf rounds to 1. Before rounding, their relative errors in erf are 2.6e-16 and 3.6e-8.
+// Minimax coefficients of 2^r for |r| <= 1/2, exact at 0. Before rounding, the relative error is 2.2e-16.
+var exp2 = []float64{
+	1, 0.6931471805599492, 0.240226506959091, 0.05550410866448179, 0.009618129107983125, 0.0013333558225804207,
+	0.00015403529994273532, 1.5252659425667804e-05, 1.3215653577174096e-06, 1.0208323348127871e-07, 7.038183080667656e-09,
+}
+
+// Minimax coefficients of P and Q, where erf(x) = x P(x²)/Q(x²) from 0 to 6, and to 4, past
+// which erf rounds to 1. Before rounding, their relative errors are 4.5e-17 and 2.5e-8.
+// All are positive, so no sum cancels.
 var (
-	erf64 = []float64{
-		1.1283791670955123, 0.6366197723676833, 0.10277260329600622, -0.019128446873292394, -0.00020919626914477497,
-		0.0016962177968775347, -0.0005901803417242558, 2.606325070211002e-05, 6.403701409846706e-05, -2.8880703552981944e-05,
-		2.2045530514731705e-06, 4.175759150847076e-06, -2.9232707918457332e-06, 1.1668388112694196e-06, -3.304589234186685e-07,
-		6.967062646702972e-08, -1.0947937933184436e-08, 1.249378221131747e-09, -9.787831893750544e-11, 4.701421866391217e-12,
-		-1.0412346556609257e-13,
-	}
-	erf32 = []float64{
-		1.1283792071942786, 0.6366164860493531, 0.10281453175816793, -0.01932220107497938, 0.0002065960325938698,
-		0.0012509629549374637, -0.00038066826431032137, 4.065454515695409e-05,
+	erf64 = [2][]float64{{
+		1.1283791670955126, 0.22144046696808323, 0.06634572659668835, 0.006958688396755611, 0.0008619047664503472,
+		5.772518131775295e-05, 3.942527166644198e-06, 1.722218476353892e-07, 6.838145318830199e-09, 1.7442627294565503e-10,
+		3.3263640160869704e-12, 2.172028835662781e-14, 1.5078816900088184e-17,
+	}, {
+		1, 0.5295798375452772, 0.13532398181385266, 0.022126511015736483, 0.002586362823877148,
+		0.00022844426590455923, 1.5686796185692898e-05, 8.462870035396584e-07, 3.5649517509475336e-08, 1.1391147153007182e-09,
+		2.5707482138541836e-11, 3.2704901994379544e-13, 8.558590141228747e-16,
+	}}
+	erf32 = [2][]float64{
+		{1.1283791393133353, 0.19354392918820323, 0.05310158937564534, 0.0038832952434676915, 0.0002845648170818332, 1.986790385534355e-06},
+		{1, 0.5048563969763776, 0.11534952635448113, 0.015207151246835676, 0.001185559471766866, 3.742020314218302e-05},
 	}
 )
 
 // elementary holds the functions' constants, laid out as _asm expects.
 type elementary[T Float] struct {
-	one, minusTwo, signBit T
-	log2E, ln2High, ln2Low T
-	rounder                T     // 1.5 times the first float with no fraction, plus the exponent of 1/2
-	lowest, highest        T     // where exp's power of two is 0, and infinite
-	saturation             T     // past which tanh rounds to 1
-	exp                    [12]T // of 2 exp(r)
-	erfEnd                 T
-	erf                    [21]T // of -P
+	one, minusOne, minusTwo, signBit T
+	log2E, ln2High, ln2Low           T
+	rounder                          T        // 1.5 times the first float with no fraction, plus the exponent of 1/2
+	lowest, highest                  T        // where exp's power of two is 0, and infinite
+	saturation                       T        // past which tanh rounds to 1
+	exp                              [12]T    // of 2 exp(r)
+	erfEnd                           T        // the largest x² that P and Q take
+	erf                              [2][13]T // of P and Q
+	exp2                             [11]T
 }
 
 func newElementary[T Float]() elementary[T] {
 	const ln2High = 0.693359375
 	e := elementary[T]{
-		one: 1, minusTwo: -2, signBit: T(math.Copysign(0, -1)), log2E: math.Log2E, ln2High: ln2High, ln2Low: math.Ln2 - ln2High,
-		rounder: 0x1.8p52 + 1022, lowest: -708.4, highest: 710.5, saturation: 20, exp: [12]T{2, 2}, erfEnd: 6,
+		one: 1, minusOne: -1, minusTwo: -2, signBit: T(math.Copysign(0, -1)), log2E: math.Log2E, ln2High: ln2High, ln2Low: math.Ln2 - ln2High,
+		rounder: 0x1.8p52 + 1022, lowest: -708.4, highest: 710.5, saturation: 20, exp: [12]T{2, 2}, erfEnd: 6 * 6,
 	}
 	exp, erf := exp64, erf64
 	if sizeOf[T]() == 4 {
-		e.rounder, e.lowest, e.highest, e.erfEnd = 0x1.8p23+126, -87.3, 89.4, 4
+		e.rounder, e.lowest, e.highest, e.erfEnd = 0x1.8p23+126, -87.3, 89.4, 4*4
 		exp, erf = exp32, erf32
 	}
 	for i, c := range exp {
 		e.exp[2+i] = T(2 * c)
 	}
-	for i, c := range erf {
-		e.erf[i] = T(-c)
+	Convert(e.exp2[:], exp2)
+	for p, coefficients := range erf {
+		for i, c := range coefficients {
+			e.erf[p][i] = T(c)
+		}
 	}
 	return e
 }
 
 // Exp computes exp(gain x), to a relative error of 6e-16, or 3e-7 in float32, once gain x is
-// rounded. Vector code gives 0 in place of anything under 1.5 times the smallest normal number.
+// rounded. SIMD code gives 0 in place of anything under 1.5 times the smallest normal number.
 func Exp[T Float](dst, x []T, gain T) {
 	if Available() {
 		elementwise(expEach, dst, x, [4]T{gain})
@@ -76,6 +89,13 @@ func Exp[T Float](dst, x []T, gain T) {
 	for i, v := range x {
 		dst[i] = T(math.Exp(float64(gain * v)))
 	}
+}
+
+// ModerateExp2 computes 2^(gain x) for gain x within ±1000, to a relative error of 6e-16 once that is rounded.
+// It takes two thirds of the time of Exp, as it guards against nothing, not even NaN. It exists only where Available.
+func ModerateExp2(dst, x []float64, gain float64) {
+	const rounder = 0x1.8p52 // 1.5 times the first float with no fraction
+	elementwise(exp2Each, dst, x, [4]float64{gain, rounder})
 }
 
 // Tanh computes scale tanh(x), to a relative error of 1e-15, or 4e-7 in float32.
@@ -112,7 +132,8 @@ func Matern(dst, x []float64, gain, nu float64) {
 	default:
 		panic("simd: no closed form for this Matern kernel")
 	}
-	if gain *= 2 * nu; Available() {
+	gain *= 2 * nu
+	if Available() {
 		elementwise(maternEach, dst, x, [4]float64{1, -linear, square, gain})
 		return
 	}

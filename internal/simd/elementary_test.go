@@ -32,7 +32,8 @@ func checkFunction[T Float](t *testing.T, x []T, f func(dst, x []T), want func(T
 		if math.IsNaN(w) && math.IsNaN(g) || T(w) == got[i] && math.Signbit(g) == math.Signbit(w) {
 			continue
 		}
-		if worst = max(worst, math.Abs(g-w)/max(math.Abs(w), floor)); !(worst <= tolerance) {
+		worst = max(worst, math.Abs(g-w)/max(math.Abs(w), floor))
+		if !(worst <= tolerance) {
 			t.Fatalf("at %v: got %v, want %v", v, g, w)
 		}
 	}
@@ -41,7 +42,8 @@ func checkFunction[T Float](t *testing.T, x []T, f func(dst, x []T), want func(T
 	for n := 1; n < 200; n++ {
 		part, intact := guarded[T](rnd, 1, n)
 		copy(part.Data, x[n+7:])
-		if f(part.Data, part.Data); !slices.Equal(part.Data, got[n+7:][:n]) || !intact() {
+		f(part.Data, part.Data)
+		if !slices.Equal(part.Data, got[n+7:][:n]) || !intact() {
 			t.Fatalf("%d elements differ on their own, or it wrote outside dst", n)
 		}
 	}
@@ -49,6 +51,17 @@ func checkFunction[T Float](t *testing.T, x []T, f func(dst, x []T), want func(T
 
 func TestExp(t *testing.T) {
 	everywhere(t, func(t *testing.T) { testExp[float64](t, 800, 0x1p-1022) }, func(t *testing.T) { testExp[float32](t, 100, 0x1p-126) })
+}
+
+func TestModerateExp2(t *testing.T) { everywhere(t, testModerateExp2, float64Only) }
+
+func testModerateExp2(t *testing.T) {
+	if !Available() {
+		t.Skip("it has no portable version")
+	}
+	x := slices.DeleteFunc(arguments[float64](500), func(v float64) bool { return !(math.Abs(v) <= 500) })
+	want := func(v float64) float64 { return math.Exp2(-2 * v) }
+	checkFunction(t, x, func(dst, x []float64) { ModerateExp2(dst, x, -2) }, want, 6e-16, 0)
 }
 
 func testExp[T Float](t *testing.T, spread, smallestNormal float64) {
@@ -61,7 +74,8 @@ func testExp[T Float](t *testing.T, spread, smallestNormal float64) {
 	}
 	checkFunction(t, arguments[T](spread/2), func(dst, x []T) { Exp(dst, x, -2) }, want, tolerance, 1.5*smallestNormal/tolerance)
 	one := []T{0}
-	if Exp(one, one, 1); one[0] != 1 {
+	Exp(one, one, 1)
+	if one[0] != 1 {
 		t.Errorf("exp(0) is %v", one[0])
 	}
 }
@@ -79,7 +93,8 @@ func testSigmoids[T Float](t *testing.T, tolerance float64) {
 		want := func(v T) float64 { return c.scalar(float64(v)) / 4 }
 		checkFunction(t, arguments[T](c.spread), func(dst, x []T) { c.vector(dst, x, 0.25) }, want, tolerance, 0)
 		ends := []T{-50, 50}
-		if c.vector(ends, ends, 1); ends[0] != -1 || ends[1] != 1 {
+		c.vector(ends, ends, 1)
+		if ends[0] != -1 || ends[1] != 1 {
 			t.Errorf("the limits are %v", ends)
 		}
 	}

@@ -34,7 +34,8 @@ func testHadamard[T Float](t *testing.T) {
 				t.Fatalf("p = %d: element %d is %v, want %v", p, i, got, want)
 			}
 		}
-		if Hadamard(x, x, diagonal, p); !slices.Equal(x, dst.Data) || !intact() {
+		Hadamard(x, x, diagonal, p)
+		if !slices.Equal(x, dst.Data) || !intact() {
 			t.Fatalf("p = %d: differs in place, or wrote outside dst", p)
 		}
 	}

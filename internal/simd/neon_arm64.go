@@ -28,6 +28,8 @@ func callNEON(r routine, a unsafe.Pointer) {
 		expEachF64NEON((*args)(a))
 	case expEach + 1:
 		expEachF32NEON((*args)(a))
+	case exp2Each:
+		exp2EachF64NEON((*args)(a))
 	case tanhEach:
 		tanhEachF64NEON((*args)(a))
 	case tanhEach + 1:
@@ -42,6 +44,12 @@ func callNEON(r routine, a unsafe.Pointer) {
 		reciprocalEachF64NEON((*args)(a))
 	case narrowEach:
 		narrowEachF64NEON((*args)(a))
+	case expandedTall:
+		expandedTallF64NEON((*args)(a))
+	case expandedRow:
+		expandedRowF64NEON((*args)(a))
+	case squareSums:
+		squareSumsF64NEON((*args)(a))
 	case butterflyFirst:
 		butterflyFirstF64NEON((*args)(a))
 	case butterflyFirst + 1:
@@ -96,6 +104,12 @@ func callNEON(r routine, a unsafe.Pointer) {
 		packPanelsF64NEON((*args)(a))
 	case addDifference:
 		addDifferenceF64NEON((*args)(a))
+	case signsWithin:
+		signsWithinF64NEON((*args)(a))
+	case signsWithin + 1:
+		signsWithinF32NEON((*args)(a))
+	case laneLeaders + 1:
+		laneLeadersF32NEON((*args)(a))
 	case product6 + 1:
 		product6F32NEON((*args)(a))
 	case product6T + 1:
@@ -152,6 +166,9 @@ func expEachF64NEON(a *args)
 func expEachF32NEON(a *args)
 
 //go:noescape
+func exp2EachF64NEON(a *args)
+
+//go:noescape
 func tanhEachF64NEON(a *args)
 
 //go:noescape
@@ -171,6 +188,15 @@ func reciprocalEachF64NEON(a *args)
 
 //go:noescape
 func narrowEachF64NEON(a *args)
+
+//go:noescape
+func expandedTallF64NEON(a *args)
+
+//go:noescape
+func expandedRowF64NEON(a *args)
+
+//go:noescape
+func squareSumsF64NEON(a *args)
 
 //go:noescape
 func butterflyFirstF64NEON(a *args)
@@ -252,6 +278,15 @@ func packPanelsF64NEON(a *args)
 
 //go:noescape
 func addDifferenceF64NEON(a *args)
+
+//go:noescape
+func signsWithinF64NEON(a *args)
+
+//go:noescape
+func signsWithinF32NEON(a *args)
+
+//go:noescape
+func laneLeadersF32NEON(a *args)
 
 //go:noescape
 func product6F32NEON(a *args)

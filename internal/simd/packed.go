@@ -193,9 +193,11 @@ func (p *Packed[T]) tiles(s shape, out []T, outStride int, in []T, inStride, j0,
 	size, width := sizeOf[T](), act.Op.Width()
 	out = out[:(s.rows-1)*outStride+(j1-j0)*width]
 	in = in[:(s.rows-1)*inStride+p.k]
-	for i := 0; raceEnabled && i < s.rows; i++ {
-		writing(out[i*outStride:][:(j1-j0)*width])
-		reading(in[i*inStride:][:p.k])
+	if raceEnabled {
+		for i := range s.rows {
+			writing(out[i*outStride:][:(j1-j0)*width])
+			reading(in[i*inStride:][:p.k])
+		}
 	}
 	a := args{
 		dst: unsafe.Pointer(&out[0]), x: unsafe.Pointer(&in[0]), consts: unsafe.Pointer(&act.consts),
@@ -206,8 +208,10 @@ func (p *Packed[T]) tiles(s shape, out []T, outStride int, in []T, inStride, j0,
 		a.stream = 1
 	}
 	run[T](s.routine, &a)
-	for i := 0; act.Op > Identity && i < s.rows; i++ {
-		act.finish(out[i*outStride:][:j1-j0])
+	if act.Op > Identity {
+		for i := range s.rows {
+			act.finish(out[i*outStride:][:j1-j0])
+		}
 	}
 }
 
@@ -223,12 +227,20 @@ func (p *Packed[T]) describe(a *args, cols, j0, j1 int, op Op) {
 
 // partialTile computes a whole tile aside, and keeps its columns [j0, j1).
 func (p *Packed[T]) partialTile(s shape, out []T, outStride int, in []T, inStride, j0, j1 int, act *Activation[T]) {
-	var tile [6 * maxGroup]T // six rows of a panel, which is at most half a group, with two outputs
 	stride, used := s.cols*act.Op.Width(), (j1-j0)*act.Op.Width()
-	for i := 0; act.Op == Accumulate && i < s.rows; i++ {
-		copy(tile[i*stride:], out[i*outStride:][:used])
+	// The largest is six rows of half a group, with two outputs. Clearing that much takes as long as a small tile's products.
+	var tile []T
+	if s.rows*stride <= maxGroup {
+		tile = make([]T, maxGroup)
+	} else {
+		tile = make([]T, 6*maxGroup)
 	}
-	p.tiles(s, tile[:], stride, in, inStride, j0, j0+s.cols, act)
+	if act.Op == Accumulate {
+		for i := range s.rows {
+			copy(tile[i*stride:], out[i*outStride:][:used])
+		}
+	}
+	p.tiles(s, tile, stride, in, inStride, j0, j0+s.cols, act)
 	for i := range s.rows {
 		copy(out[i*outStride:][:used], tile[i*stride:])
 	}

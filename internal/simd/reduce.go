@@ -7,8 +7,8 @@ import (
 // A CosineSum is the function Σ amplitude_j cos(2 pi (x·w_j + phase_j)) of a row x,
 // for the columns w_j of a Packed. It stores no cosine, and exists only where Available.
 type CosineSum[T Float] struct {
-	packed  Packed[T] // whose bias is the phases, and then the amplitudes
-	factors Activation[T]
+	packed Packed[T] // whose bias is the phases, and then the amplitudes
+	cosine Activation[T]
 }
 
 // The monic factors of the sine's polynomial P(s): a and b of each s² + a s + b, then a of s + a.
@@ -22,13 +22,12 @@ var (
 
 // NewCosineSum shares the weights of p, and ignores its bias. Nil phases are 0.
 func NewCosineSum[T Float](p *Packed[T], phases []T, amplitudes []float64) *CosineSum[T] {
-	poly, factors := sine64, sineFactors64
-	if sizeOf[T]() == 4 {
-		poly, factors = sine32, sineFactors32
-	}
-	leading, n := poly[len(poly)-1], Padded[T](p.n) // the amplitudes take the leading coefficient
 	c := &CosineSum[T]{*p, *NewActivation[T](Cos, 1)}
-	Convert(c.factors.consts.poly[:], factors)
+	leading := 1.0
+	if !active.sharedUnits {
+		leading = c.factorPolynomial()
+	}
+	n := Padded[T](p.n)
 	c.packed.bias = Aligned[T](2 * n)
 	copy(c.packed.bias[:p.n], phases)
 	for j, a := range amplitudes[:p.n] {
@@ -37,7 +36,17 @@ func NewCosineSum[T Float](p *Packed[T], phases []T, amplitudes []float64) *Cosi
 	return c
 }
 
-// Apply sets dst[i] to the sum for row i of x, whose bits depend on that row alone.
+// factorPolynomial replaces the polynomial by its monic factors, and returns the leading coefficient that they lack.
+func (c *CosineSum[T]) factorPolynomial() (leading float64) {
+	poly, factors := sine64, sineFactors64
+	if sizeOf[T]() == 4 {
+		poly, factors = sine32, sineFactors32
+	}
+	Convert(c.cosine.consts.poly[:], factors)
+	return poly[len(poly)-1]
+}
+
+// Apply sets dst[i] to the sum for row i of x, whose bits depend on that row alone. No phase may overflow, as that could go unseen.
 // Its scratch is TotalsPerRow elements for each row.
 func (c *CosineSum[T]) Apply(dst []T, x Matrix[T], scratch []T) {
 	p, width := &c.packed, lanes[T]()
@@ -46,7 +55,7 @@ func (c *CosineSum[T]) Apply(dst []T, x Matrix[T], scratch []T) {
 	}
 	totals, n, block := scratch[:x.Rows*width], Padded[T](p.n), p.blockCols()
 	clear(totals)
-	a := args{consts: unsafe.Pointer(&c.factors.consts), xStride: x.Stride * sizeOf[T](), k: p.k}
+	a := args{consts: unsafe.Pointer(&c.cosine.consts), xStride: x.Stride * sizeOf[T](), k: p.k}
 	for j := 0; j < n; j += block {
 		for i := 0; i < x.Rows; {
 			s := shape{cosineSum6, 6, p.panel}
@@ -54,7 +63,8 @@ func (c *CosineSum[T]) Apply(dst []T, x Matrix[T], scratch []T) {
 				s = shape{cosineSum1, 1, active.rowPanels * p.panel}
 			}
 			p.describe(&a, s.cols, j, min(j+block, n), Cos)
-			for a.dstStep = n * sizeOf[T](); i+s.rows <= x.Rows; i += s.rows {
+			a.dstStep = n * sizeOf[T]()
+			for ; i+s.rows <= x.Rows; i += s.rows {
 				a.dst, a.x = writing(totals[i*width:][:s.rows*width]), readingRows(x.Slice(i, i+s.rows, 0, p.k))
 				run[T](s.routine, &a)
 			}

@@ -28,7 +28,8 @@ func testCosineSum[T Float](t *testing.T) {
 		p.Fill(w, false, 1/float64(k), 0, n)
 		c := NewCosineSum(&p, phases.Data, amplitudes)
 		dst, intact := guarded[T](rnd, 2, rows*TotalsPerRow)
-		if c.Apply(dst.Row(0), x, dst.Row(1)); !intact() {
+		c.Apply(dst.Row(0), x, dst.Row(1))
+		if !intact() {
 			t.Fatalf("%dx%dx%d: wrote outside dst", rows, k, n)
 		}
 		for i, got := range dst.Row(0)[:rows] {
@@ -45,7 +46,8 @@ func testCosineSum[T Float](t *testing.T) {
 				t.Fatalf("%dx%dx%d: row %d is %v, want %v", rows, k, n, i, got, want)
 			}
 			var alone [1]T
-			if c.Apply(alone[:], x.Slice(i, i+1, 0, k), dst.Row(1)); alone[0] != got {
+			c.Apply(alone[:], x.Slice(i, i+1, 0, k), dst.Row(1))
+			if alone[0] != got {
 				t.Fatalf("%dx%dx%d: row %d differs on its own", rows, k, n, i)
 			}
 		}
@@ -70,7 +72,8 @@ func testOneCosine[T Float](t *testing.T, tolerance float64) {
 	for i, v := range turns {
 		worst = max(worst, math.Abs(float64(got[i])-math.Cos(2*math.Pi*math.Remainder(float64(v), 1))))
 	}
-	if t.Logf("worst error %.2g", worst); !(worst <= tolerance) {
+	t.Logf("worst error %.2g", worst)
+	if !(worst <= tolerance) {
 		t.Errorf("want at most %g", tolerance)
 	}
 }
@@ -104,7 +107,8 @@ func testDots[T Float](t *testing.T) {
 		dst.Cols = outputs
 		old := dst
 		old.Data = slices.Clone(dst.Data)
-		if Dots(dst, x, w.Data); !intact() {
+		Dots(dst, x, w.Data)
+		if !intact() {
 			t.Fatalf("%dx%dx%d: wrote outside dst", rows, k, outputs)
 		}
 		for i := range rows {
@@ -118,7 +122,8 @@ func testDots[T Float](t *testing.T) {
 				}
 			}
 			alone := Matrix[T]{1, outputs, padded, old.Data[i*old.Stride:]}
-			if Dots(alone, x.Slice(i, i+1, 0, k), w.Data); !slices.Equal(alone.Row(0), dst.Row(i)) {
+			Dots(alone, x.Slice(i, i+1, 0, k), w.Data)
+			if !slices.Equal(alone.Row(0), dst.Row(i)) {
 				t.Fatalf("%dx%dx%d: row %d differs on its own", rows, k, outputs, i)
 			}
 		}

@@ -13,11 +13,15 @@ const (
 	cauchyFactorsTall
 	cauchyFactorsRow
 	expEach
+	exp2Each
 	tanhEach
 	erfEach
 	maternEach
 	reciprocalEach
 	narrowEach
+	expandedTall
+	expandedRow
+	squareSums
 	butterflyFirst
 	butterfly2
 	butterfly4
@@ -33,6 +37,8 @@ const (
 	dots1
 	packPanels
 	addDifference
+	signsWithin
+	laneLeaders
 	product6
 	product6T
 	product1T

@@ -1,4 +1,4 @@
-// Package simd holds the vector routines: a packed matrix multiply fused with an
+// Package simd holds the SIMD routines: a packed matrix multiply fused with an
 // activation, the activations alone, the Walsh-Hadamard transform, distances between
 // rows, dot products and elementary functions.
 //
@@ -10,8 +10,6 @@ package simd
 import (
 	"math/bits"
 	"unsafe"
-
-	"github.com/rff/rff/internal/hugepage"
 )
 
 //go:generate go run -C _asm .
@@ -26,7 +24,8 @@ const Align = 128
 type isa struct {
 	name                    string
 	vectorBytes, panelBytes int
-	rowPanels               int // panels in the one-row routine
+	rowPanels               int  // panels in the one-row routine
+	sharedUnits             bool // if so, a CosineSum takes its polynomial whole, and otherwise as factors
 }
 
 var (
@@ -61,6 +60,7 @@ type args struct {
 	dstStride, xStride, wStride int // between rows, rows and panels
 	dstStep, biasStep           int // between tiles
 	k, count                    int
+	runs, runLength             int // of a sum that is taken in parts
 	stream                      int // 1 allows stores past the cache, which need whole cache lines
 	op                          Op
 }
@@ -81,6 +81,14 @@ func lanes[T Float]() int { return active.vectorBytes / sizeOf[T]() }
 // vectors is the number of whole vectors in n elements.
 func vectors[T Float](n int) int { return n >> bits.TrailingZeros(uint(lanes[T]())) }
 
+// inRuns is how many of n elements fill whole runs of vectors, which are a power of two long. Without SIMD it is 0.
+func inRuns[T Float](n, run int) int {
+	if !Available() {
+		return 0
+	}
+	return n &^ (run*lanes[T]() - 1)
+}
+
 // reading returns the address of s, which assembly is about to read.
 func reading[T Float](s []T) unsafe.Pointer {
 	p := unsafe.Pointer(&s[0])
@@ -97,16 +105,20 @@ func writing[T Float](s []T) unsafe.Pointer {
 
 // readingRows is reading for a matrix.
 func readingRows[T Float](m Matrix[T]) unsafe.Pointer {
-	for i := 0; raceEnabled && i < m.Rows; i++ {
-		reading(m.Row(i))
+	if raceEnabled {
+		for i := range m.Rows {
+			reading(m.Row(i))
+		}
 	}
 	return unsafe.Pointer(&m.Data[:(m.Rows-1)*m.Stride+m.Cols][0])
 }
 
 // writingRows is writing for a matrix.
 func writingRows[T Float](m Matrix[T]) unsafe.Pointer {
-	for i := 0; raceEnabled && i < m.Rows; i++ {
-		writing(m.Row(i))
+	if raceEnabled {
+		for i := range m.Rows {
+			writing(m.Row(i))
+		}
 	}
 	return unsafe.Pointer(&m.Data[:(m.Rows-1)*m.Stride+m.Cols][0])
 }
@@ -114,7 +126,7 @@ func writingRows[T Float](m Matrix[T]) unsafe.Pointer {
 // Aligned returns n zeros that start on a cache line.
 func Aligned[T Float](n int) []T {
 	const line = 64
-	s := hugepage.Make[T](n + line/sizeOf[T]())
+	s := Make[T](n + line/sizeOf[T]())
 	skip := int(-uintptr(unsafe.Pointer(&s[0]))%line) / sizeOf[T]()
 	return s[skip : skip+n : skip+n]
 }

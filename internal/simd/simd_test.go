@@ -206,7 +206,8 @@ func TestMulSparse(t *testing.T) {
 			entries := make([][]Entry, rows)
 			for i := range rows {
 				for j, v := range x.Row(i) {
-					if x.Row(i)[j] = max(v, 0); v > 0 {
+					x.Row(i)[j] = max(v, 0)
+					if v > 0 {
 						entries[i] = append(entries[i], Entry{j, v})
 					}
 				}
@@ -337,22 +338,4 @@ func benchmarkMul[T Float](b *testing.B, rows, k, n int) {
 		terms = 6
 	}
 	b.ReportMetric(2*float64(rows)*float64(n)*float64(k+terms)*float64(b.N)/float64(b.Elapsed()), "GFLOP/s")
-}
-
-func TestWithin(t *testing.T) {
-	t.Run("float64", testWithin[float64])
-	t.Run("float32", testWithin[float32])
-}
-
-func testWithin[T Float](t *testing.T) {
-	for n := 1; n < 20; n++ {
-		for i := range n {
-			x := slices.Repeat([]T{-3}, n)
-			for v, want := range map[float64]bool{0: true, 3: true, 3.000001: false, -4: false, math.Inf(-1): false, math.NaN(): false} {
-				if x[i] = T(v); Within(x, 3) != want {
-					t.Errorf("Within(%v, 3) = %v", x, !want)
-				}
-			}
-		}
-	}
 }

@@ -35,7 +35,8 @@ func MulSparse(p *Packed[float64], dst Matrix[float64], row func(i int) []Entry,
 			if end > p.n {
 				a.dst = unsafe.Pointer(&partial)
 			}
-			if run[float64](mulSparse, &a); end > p.n {
+			run[float64](mulSparse, &a)
+			if end > p.n {
 				copy(out, partial[:])
 			}
 			act.finish(out)

@@ -29,7 +29,8 @@ func (c *counter) add(code float64, count int) {
 	if count == 0 {
 		return
 	}
-	if c.counts[code] += count; len(c.counts) <= c.room {
+	c.counts[code] += count
+	if len(c.counts) <= c.room {
 		return
 	}
 	c.overflowed = true

@@ -39,7 +39,8 @@ func newHistogram(sample []float64, zeros int, lo, hi float64) histogram {
 	var h histogram
 	for i, v := range sample {
 		if i == 0 || v != sample[i-1] {
-			h.values, h.counts = append(h.values, v), append(h.counts, 0)
+			h.values = append(h.values, v)
+			h.counts = append(h.counts, 0)
 		}
 		h.counts[len(h.counts)-1]++
 		if v == 0 {
@@ -68,7 +69,8 @@ func (c *Column) fitCurve(h histogram, straight bool) {
 	h.standardise(curve)
 	shrink := min(1, maxSpan/(curve[last]-curve[0]))
 	for _, i := range h.knots(curve) {
-		c.Knots, c.Values = append(c.Knots, h.values[i]), append(c.Values, shrink*curve[i])
+		c.Knots = append(c.Knots, h.values[i])
+		c.Values = append(c.Values, shrink*curve[i])
 	}
 }
 
@@ -76,17 +78,12 @@ func (c *Column) fitCurve(h histogram, straight bool) {
 // so that they never pass six. The deviation is judged from the distinct values, so that
 // neither a mass of zeros nor a code such as -9999 decides it.
 func (h histogram) compressed(median float64) []float64 {
-	const bend, interdecile = 3, 2.563 // deviations of a normal law
+	const bend, interdecile = 3, 2.563 // deviations of a normal distribution
 	last := len(h.values) - 1
 	tail := min((last+9)/10, (last-1)/2)
-	unit := 1.0
-	if h.values[last]-h.values[0] > math.MaxFloat64 {
-		unit = 0.5
-	}
-	spread := unit*h.values[last-tail] - unit*h.values[tail]
 	z := make([]float64, len(h.values))
 	for i, v := range h.values {
-		z[i] = (unit*v - unit*median) / spread * interdecile
+		z[i] = inSpans(v, median, h.values[tail], h.values[last-tail]) * interdecile
 		if size := math.Abs(z[i]); size > bend {
 			z[i] = math.Copysign(bend*(2-bend/size), z[i])
 		}
@@ -94,9 +91,19 @@ func (h histogram) compressed(median float64) []float64 {
 	return h.standardise(z)
 }
 
+// inSpans returns (v - origin)/(hi - lo), for lo < hi. It halves the values only if a difference
+// would overflow, since halving can make two subnormal numbers equal.
+func inSpans(v, origin, lo, hi float64) float64 {
+	if math.IsInf(v-origin, 0) || math.IsInf(hi-lo, 0) {
+		return (v/2 - origin/2) / (hi/2 - lo/2)
+	}
+	return (v - origin) / (hi - lo)
+}
+
 // ranks returns the middle rank of each value.
 func (h histogram) ranks() []float64 {
-	ranks, before := make([]float64, len(h.counts)), 0.0
+	ranks := make([]float64, len(h.counts))
+	var before float64
 	for i, count := range h.counts {
 		ranks[i] = before + count/2
 		before += count

@@ -46,7 +46,8 @@ func Fit(ctx context.Context, cfg Config, rows Rows) (*Encoding, error) {
 	if err != nil {
 		return nil, err
 	}
-	n, sampled, used := rows.Len(), 0, 0
+	n := rows.Len()
+	var sampled, used int
 	parts := parallel.Blocks(n, min(sampleRows, max(1024, sampleCells/min(rows.Source.Cols, 4096))))
 	err = eachRow(ctx, rows, func(i int, values []float64, listed []int) error {
 		inSample := i == Pick(i/parts, 0, parts)
@@ -56,7 +57,8 @@ func Fit(ctx context.Context, cfg Config, rows Rows) (*Encoding, error) {
 		for _, j := range listed {
 			if v := values[j]; v != 0 {
 				if summaries[j] == nil {
-					summaries[j], used = newSummary(), used+1
+					summaries[j] = newSummary()
+					used++
 				}
 				summaries[j].add(v, inSample)
 			}

@@ -2,7 +2,6 @@ package table
 
 import (
 	"math"
-	"slices"
 
 	"github.com/rff/rff/internal/matrix"
 )
@@ -44,9 +43,9 @@ type Reader struct {
 	block []float64
 	all   []int // 0, 1, 2, ...
 
-	entries matrix.Sparse
-	values  []float64 // 0 but in the listed columns
-	listed  []int
+	nonzeros matrix.NonzeroReader
+	values   []float64 // 0 but in the listed columns
+	listed   []int
 }
 
 // Row returns row i of src, and in order the columns where it may not be 0. Both are
@@ -69,20 +68,20 @@ func (r *Reader) sparseRow(src *matrix.Source, i int) (values []float64, listed 
 	for _, j := range r.listed {
 		r.values[j] = 0
 	}
-	if r.listed = r.listed[:0]; len(r.values) < src.Cols {
+	r.listed = r.listed[:0]
+	if len(r.values) < src.Cols {
 		r.values = make([]float64, src.Cols)
 	}
-	if err := src.SparseBlock(i, i+1, &r.entries); err != nil {
+	entries, err := r.nonzeros.Row(src, i)
+	if err != nil {
 		return nil, nil, err
 	}
-	for _, e := range r.entries.Row(0) {
-		r.values[e.Col] += e.Value
-		r.listed = append(r.listed, e.Col)
-		if v := r.values[e.Col]; math.IsInf(v, 0) {
-			return nil, nil, infinite(i, e.Col, v)
+	for _, e := range entries {
+		if math.IsInf(e.Value, 0) {
+			return nil, nil, infinite(i, e.Col, e.Value)
 		}
+		r.values[e.Col] = e.Value
+		r.listed = append(r.listed, e.Col)
 	}
-	slices.Sort(r.listed)
-	r.listed = slices.Compact(r.listed)
 	return r.values[:src.Cols], r.listed, nil
 }

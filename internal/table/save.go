@@ -7,7 +7,7 @@ import (
 	"github.com/rff/rff/internal/envelope"
 )
 
-// Save returns the file of a pipeline.Encoder. It is also how a learned Encoding becomes one.
+// Save returns the file of a pipeline.Encoder.
 func (e *Encoding) Save() []byte {
 	out := envelope.NewWriter(envelope.Encoder)
 	out.Int(int64(e.Inputs))
@@ -34,7 +34,8 @@ func Read(in *envelope.Reader) *Encoding {
 		if !in.OK() {
 			break
 		}
-		e.Columns, next = append(e.Columns, c), c.Index+1
+		e.Columns = append(e.Columns, c)
+		next = c.Index + 1
 	}
 	in.Require(e.Outputs() <= MaxOutputs, "there are too many outputs")
 	return e
@@ -49,8 +50,10 @@ func readColumn(in *envelope.Reader, first, last int) (c Column) {
 		codes = knots
 	}
 	shares := in.Int("the number of indicators", codes, codes+1)
-	c.Typical, c.Knots = in.Float(), in.Floats(knots, 1)
-	c.Values, c.Shares = in.Floats(knots-codes, 1), in.Floats(shares, 1)
+	c.Typical = in.Float()
+	c.Knots = in.Floats(knots, 1)
+	c.Values = in.Floats(knots-codes, 1)
+	c.Shares = in.Floats(shares, 1)
 
 	in.Require(c.Width() > 0 && len(c.Values) != 1, "a column has no output, or a curve one knot")
 	for k := 1; k < len(c.Knots); k++ {

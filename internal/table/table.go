@@ -71,7 +71,8 @@ func (c *Column) Locate(v float64) (segment int, along float64) {
 	along = (v - lo) / (hi - lo)
 	if along < 0 {
 		return segment, 0
-	} else if along > 1 {
+	}
+	if along > 1 {
 		return segment, 1
 	}
 	return segment, along
@@ -134,7 +135,8 @@ func (e *Encoding) Row(dst, x []float64) {
 		c := &e.Columns[i]
 		v := x[c.Index]
 		if c.HasCurve() {
-			dst[0], dst = c.Curve(v), dst[1:]
+			dst[0] = c.Curve(v)
+			dst = dst[1:]
 		}
 		if len(c.Shares) == 0 {
 			continue

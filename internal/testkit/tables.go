@@ -15,6 +15,12 @@ var TableNames = []string{
 	"hypothyroid", "spambase", "splice", "creditg", "pendigits", "adult", "digits", "covtype",
 }
 
+// EverydayNames lists twelve more, of prices, delays and churn. The first six are regressions.
+var EverydayNames = []string{
+	"diamonds", "ames", "hotel", "flights", "wages", "concrete",
+	"churn", "credit", "hpc", "taxi", "caravan", "leaf",
+}
+
 // A Table is raw rows, where NaN is missing and categories are numbered from 0.
 type Table struct {
 	Train, Test Part
@@ -27,7 +33,7 @@ type Part struct {
 	Labels []int
 }
 
-// ReadTable reads one of TableNames as Data does. A column with any text is categorical.
+// ReadTable reads one of TableNames or EverydayNames as Data does. A column with any text is categorical.
 func ReadTable(t testing.TB, name string) (table Table) {
 	t.Helper()
 	train := records(t, name+"-train")
@@ -54,7 +60,10 @@ func ReadTable(t testing.TB, name string) (table Table) {
 	}
 	part := func(lo, hi int) Part {
 		p := Part{X: mat.DenseCopyOf(cells.Slice(lo, hi, 0, d)), Y: mat.DenseCopyOf(cells.Slice(lo, hi, d, d+1))}
-		for i := 0; i < hi-lo && !slices.Contains(TableNames[:4], name); i++ {
+		if slices.Contains(TableNames[:4], name) || slices.Contains(EverydayNames[:6], name) {
+			return p
+		}
+		for i := range hi - lo {
 			p.Labels = append(p.Labels, int(p.Y.At(i, 0)))
 		}
 		return p

@@ -50,7 +50,7 @@ func cauchyStep(g generator, acc vec, r *distanceRegisters) {
 func (g generator) distances(m metric, rows, panels int) {
 	const regScale = regTemp + 6
 	t := tile{rows, panels * g.panelVectors}
-	x, w := g.tilePointers(rows, panels)
+	x, w := g.tilePointers(regTemp, rows, panels)
 	g.enter(0)
 	g.loadArg(regDst, "dst")
 	g.loadArg(regW, "w")

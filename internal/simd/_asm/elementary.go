@@ -3,8 +3,9 @@ package main
 func init() {
 	register(
 		routine{name: "expEach", emit: func(g generator) { g.elementwise((*batch).exponential) }},
+		routine{name: "exp2Each", only: 64, emit: func(g generator) { g.elementwise((*batch).moderateExp2) }},
 		routine{name: "tanhEach", emit: func(g generator) { g.elementwise((*batch).tanh) }},
-		routine{name: "erfEach", emit: func(g generator) { g.elementwise((*batch).erf) }},
+		routine{name: "erfEach", emit: func(g generator) { g.elementwiseWith(erfRegisters, (*batch).erf) }},
 		routine{name: "maternEach", only: 64, emit: func(g generator) { g.elementwise((*batch).matern) }},
 		routine{name: "reciprocalEach", only: 64, emit: func(g generator) { g.elementwise((*batch).reciprocal) }},
 		routine{name: "narrowEach", only: 64, emit: generator.narrowEach},
@@ -14,6 +15,7 @@ func init() {
 // Positions in simd's table of constants for the elementary functions.
 const (
 	tableOne = iota
+	tableMinusOne
 	tableMinusTwo
 	tableSignBit
 	tableLog2E
@@ -24,14 +26,18 @@ const (
 	tableHighest
 	tableSaturation
 	tableExp
-	tableErf = tableExp + 12
+	tableErfEnd         = tableExp + 12
+	tableErfNumerator   = tableErfEnd + 1
+	tableErfDenominator = tableErfNumerator + 13
+	tableExp2           = tableErfDenominator + 13
 )
 
 // A batch is n vectors that take each step together, to hide its latency. Vector i
-// has its argument in a[i], its result in b[i], and two slots on the stack.
+// has its argument in a[i], its result in b[i], any further registers in more[i], and two slots on the stack.
 type batch struct {
 	generator
 	a, b           []vec
+	more           [][]vec
 	operand, spare vec
 }
 
@@ -41,8 +47,11 @@ const (
 )
 
 // elementwise emits dst = f(x) for args.count vectors. args.w points to f's parameters.
-func (g generator) elementwise(f func(*batch)) {
-	wide := min(groupVectors, (g.registers-2)/2)
+func (g generator) elementwise(f func(*batch)) { g.elementwiseWith(2, f) }
+
+// elementwiseWith is elementwise for an f that needs the given number of registers for each vector.
+func (g generator) elementwiseWith(registers int, f func(*batch)) {
+	wide := min(groupVectors, (g.registers-2)/registers)
 	g.enter(2 * wide * g.vectorBytes)
 	g.loadArg(regDst, "dst")
 	g.loadArg(regSource, "x")
@@ -55,9 +64,12 @@ func (g generator) elementwise(f func(*batch)) {
 	}{{wide, "wide", "pair"}, {2, "pair", "single"}, {1, "single", "done"}} {
 		g.label(loop.label)
 		g.jumpIfLess(regCount, loop.n, loop.next)
-		v := &batch{generator: g, operand: vec(2 * loop.n), spare: vec(2*loop.n + 1)}
+		v := &batch{generator: g, operand: vec(registers * loop.n), spare: vec(registers*loop.n + 1)}
 		for i := range loop.n {
-			v.a, v.b = append(v.a, vec(i)), append(v.b, vec(loop.n+i))
+			own := span(i*registers, (i+1)*registers)
+			v.a = append(v.a, own[0])
+			v.b = append(v.b, own[1])
+			v.more = append(v.more, own[2:])
 			g.load(v.a[i], regSource, i*g.vectorBytes)
 		}
 		f(v)
@@ -184,6 +196,25 @@ func (v *batch) exponential() {
 	v.exp()
 }
 
+// moderateExp2 is 2^n 2^r for n + r = parameter 0 times x, with n whole. Taking that product from the
+// rounder, parameter 1, leaves -n in the lowest bits, and so the power of two takes no multiplication.
+func (v *batch) moderateExp2() {
+	each(v.mul, v.parameter(0), v.a)
+	rounder := v.parameter(1)
+	for i, b := range v.b {
+		v.sub(b, rounder, v.a[i])
+		v.toExponent(v.spare, b)
+		v.store(v.spare, regPark, v.slot(i, 0))
+		v.sub(b, b, rounder)
+		v.add(v.a[i], v.a[i], b)
+	}
+	v.polynomial(11, func(term int) vec { return v.entry(tableExp2 + term) })
+	for i, b := range v.b {
+		v.load(v.operand, regPark, v.slot(i, 0))
+		v.subBits(b, b, v.operand)
+	}
+}
+
 // matern is (1 + c1 r + c2 r²) exp(-r) at r = sqrt(gain x). The parameters are
 // 1, -c1, c2 and gain, as the polynomial is taken at -r.
 func (v *batch) matern() {
@@ -212,18 +243,21 @@ func (v *batch) reciprocal() {
 	}
 }
 
-// magnitudes replaces a by |a|, capped at the entry of the table.
-func (v *batch) magnitudes(limit int) {
+// tanh has tanh |x| = -e/(e + 2) for e = expm1(-2|x|), and is multiplied by parameter 0.
+func (v *batch) tanh() {
 	signBit := v.entry(tableSignBit)
 	for _, a := range v.a {
 		v.abs(a, a, signBit)
 	}
-	each(v.min, v.entry(limit), v.a)
-}
-
-// odd gives b the sign of x, and multiplies it by parameter 0.
-func (v *batch) odd() {
-	signBit := v.entry(tableSignBit)
+	each(v.min, v.entry(tableSaturation), v.a)
+	each(v.mul, v.entry(tableMinusTwo), v.a)
+	v.expm1()
+	minusTwo := v.entry(tableMinusTwo)
+	for i, b := range v.b {
+		v.sub(v.a[i], b, minusTwo)
+		v.div(b, b, v.a[i])
+	}
+	signBit = v.entry(tableSignBit)
 	for i, b := range v.b {
 		v.load(v.a[i], regSource, i*v.vectorBytes)
 		v.and(v.a[i], v.a[i], signBit)
@@ -233,26 +267,43 @@ func (v *batch) odd() {
 	each(v.mul, v.parameter(0), v.b)
 }
 
-// tanh has tanh |x| = -e/(e + 2) for e = expm1(-2|x|).
-func (v *batch) tanh() {
-	v.magnitudes(tableSaturation)
-	each(v.mul, v.entry(tableMinusTwo), v.a)
-	v.expm1()
-	minusTwo := v.entry(tableMinusTwo)
-	for i, b := range v.b {
-		v.sub(v.a[i], b, minusTwo)
-		v.div(b, b, v.a[i])
-	}
-	v.odd()
-}
+// erfRegisters is x, its second and fourth powers, and the four halves of P and Q.
+const erfRegisters = 7
 
-// erf has erf |x| = -expm1(|x| P(|x|)). The table has the end of P's range, then P.
+// erf is x P(x²)/Q(x²), times parameter 0. The even and the odd terms of each polynomial
+// are summed apart, which halves the chains of roundings, and of latencies. Past the end of their
+// range only x grows, so the quotient is cut off at 1.
 func (v *batch) erf() {
-	v.magnitudes(tableErf)
-	v.polynomial(v.terms(21, 8), func(term int) vec { return v.entry(tableErf + 1 + term) })
-	for i, a := range v.a {
-		v.mul(a, a, v.b[i])
+	const square, fourth = 0, 1 // in more
+	end := v.entry(tableErfEnd)
+	halves := make([][4]vec, len(v.a)) // even and odd of P, and then of Q
+	for i, r := range v.more {
+		v.mul(r[square], v.a[i], v.a[i])
+		v.min(r[square], end, r[square])
+		v.mul(r[fourth], r[square], r[square])
+		halves[i] = [4]vec{v.b[i], r[2], r[3], r[4]}
 	}
-	v.expm1()
-	v.odd()
+	terms := v.terms(13, 6)
+	for term := terms - 1; term >= 0; term-- {
+		for p, table := range []int{tableErfNumerator, tableErfDenominator} {
+			c, half := v.entry(table+term), 2*p+term%2
+			for i, r := range v.more {
+				if term >= terms-2 {
+					v.copy(halves[i][half], c)
+				} else {
+					halves[i][half], v.spare = v.horner(halves[i][half], r[fourth], c, v.spare)
+				}
+			}
+		}
+	}
+	for i, h := range halves {
+		v.fma(h[0], h[1], v.more[i][square])
+		v.fma(h[2], h[3], v.more[i][square])
+		v.mul(h[0], h[0], v.a[i])
+		v.div(h[0], h[0], h[2])
+		v.b[i] = h[0]
+	}
+	each(v.min, v.entry(tableOne), v.b)
+	each(v.max, v.entry(tableMinusOne), v.b)
+	each(v.mul, v.parameter(0), v.b)
 }

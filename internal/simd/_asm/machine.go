@@ -42,8 +42,10 @@ type geometry struct {
 	panelVectors           int // width of a packed panel
 	rowPanels              int // panels in the one-row routine
 	unroll                 int // of the loop over k
+	hornerSpares           int // registers that horner needs beside its operands
 	streams                bool
 	indexes                bool // a load's address may be two registers and an offset
+	sharedUnits            bool // other vector work takes the multipliers' turns, so the fewest instructions win
 }
 
 // A machine emits the operations that the routines are written in.
@@ -75,6 +77,7 @@ type machine interface {
 	fence()                                 // orders those stores
 	preparePrefetch(rows int)
 	prefetch(base reg, offset int)          // a line of the output that comes some time after this one
+	prefetchPanel(base reg, offset int)     // a step of the weights that comes soon after this one
 	splat(v vec, base reg, offset int)      // one element to every lane
 	loadFactor(v vec, base reg, offset int) // one element, for fmaFactor
 	fmaFactor(acc, a, factor vec)
@@ -83,10 +86,15 @@ type machine interface {
 	// horner computes p*x + c, and returns which of p and spare holds it,
 	// and which is now spare.
 	horner(p, x, c, spare vec) (result, free vec)
+	// mulFrom and hornerFrom are v *= c and horner for a c in memory. Where that is one
+	// instruction, the CPU sees further ahead. Elsewhere c passes through spare.
+	mulFrom(v vec, base reg, offset int, spare vec)
+	hornerFrom(p, x vec, base reg, offset int, spare vec) (result vec)
 	copy(dst, a vec)
 	zero(v vec)
 	add(dst, a, b vec)
 	sub(dst, a, b vec)
+	subBits(dst, a, b vec) // as integers
 	mul(dst, a, b vec)
 	div(dst, a, b vec)
 	sqrt(dst, a vec)
@@ -96,6 +104,7 @@ type machine interface {
 	toExponent(dst, a vec) // shifts the lowest bits of each element to where its exponent is
 	xor(dst, a, b vec)
 	round(dst, a vec)
+	finiteFraction(v, spare vec) // v -= round(v), but an infinity may give 0
 	abs(dst, a, signBit vec)
 	ifPositive(dst, a, zero, value vec) // value where a > 0, else 0
 	swap(dst, a vec, bytes int)         // exchanges neighbouring runs of bytes
@@ -123,6 +132,9 @@ type listing struct {
 func (l *listing) op(format string, args ...any) { fmt.Fprintf(l, "\t"+format+"\n", args...) }
 func (l *listing) label(name string)             { fmt.Fprintf(l, "\n%s:\n", name) }
 func (l *listing) jump(label string)             { l.op("JMP %s", label) }
+
+// panelBytes is the size of one step of a packed panel.
+func (g geometry) panelBytes() int { return g.panelVectors * g.vectorBytes }
 
 // mantissaBits is the number of bits below an element's exponent.
 func (g geometry) mantissaBits() int {

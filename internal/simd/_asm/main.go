@@ -1,4 +1,4 @@
-// Command _asm writes the vector routines of package simd.
+// Command _asm writes the SIMD routines of package simd.
 //
 // A routine is described once, in the operations of a machine (machine.go), and
 // each instruction set spells those out (x86.go, neon.go). The output is plain

@@ -24,39 +24,46 @@ func (t tile) at(i, j int) vec { return vec(i*t.vectors + j) }
 // k in order, so all tile shapes give the same bits.
 func (g generator) multiply(rows, panels int) {
 	t := tile{rows, panels * g.panelVectors}
-	x, w := g.tilePointers(rows, panels)
+	x, w := g.tilePointers(regTemp, rows, panels)
 	g.beginTiles(t)
 	g.loadBias(t)
 	g.overPanels(x, w, g.unroll, func(n int) { g.steps(t, x, w, n) })
 	g.endTiles(t)
 }
 
-// tilePointers assigns registers to the rows of x and the panels of w. Where it can, it gives the
-// rows as distances from the first, so that the loop advances a single pointer. Instructions
+// tilePointers assigns registers, from first on, to the rows of x and the panels of w. Where it can, it gives
+// the rows as distances from the first, so that the loop advances a single pointer. Instructions
 // beside the arithmetic are not free on a core that two threads share.
-func (g generator) tilePointers(rows, panels int) (x, w []reg) {
-	x = []reg{regTemp}
+func (g generator) tilePointers(first reg, rows, panels int) (x, w []reg) {
+	x = []reg{first}
 	for i := 1; i < rows; i++ {
-		if x = append(x, regTemp+reg(i)); g.indexes {
+		x = append(x, first+reg(i))
+		if g.indexes {
 			x[i] = x[0].indexedBy(x[i])
 		}
 	}
 	w = []reg{regW}
 	for j := 1; j < panels; j++ {
-		w = append(w, regTemp+reg(rows+j-1))
+		w = append(w, first+reg(rows+j-1))
 	}
 	return x, w
 }
 
 // overPanels is overDepth for rows of x and packed panels.
 func (g generator) overPanels(x, w []reg, unroll int, body func(n int)) {
-	g.overDepth(x, w, unroll, g.elemBytes, g.panelVectors*g.vectorBytes, body)
+	g.overDepth(x, w, unroll, g.elemBytes, g.panelBytes(), body)
 }
 
 // overDepth emits the loop over args.k, whose body takes n steps from the pointers
-// x and w, of the given bytes each. It leaves regW at the next tile's panel.
+// x and w, of the given bytes each.
 func (g generator) overDepth(x, w []reg, unroll, xStep, wStep int, body func(n int)) {
-	var pointers, distances []reg
+	g.startDepth(x, w)
+	g.loopDepth("", x, w, unroll, xStep, wStep, body)
+	g.endDepth(w)
+}
+
+// splitRows tells the rows of x that have a pointer from those that are a distance from the first.
+func splitRows(x []reg) (pointers, distances []reg) {
 	for _, r := range x {
 		if _, index := r.parts(); index != 0 {
 			distances = append(distances, index)
@@ -64,15 +71,12 @@ func (g generator) overDepth(x, w []reg, unroll, xStep, wStep int, body func(n i
 			pointers = append(pointers, r)
 		}
 	}
-	steps := func(n int) {
-		body(n)
-		for _, r := range pointers {
-			g.advance(r, n*xStep)
-		}
-		for _, r := range w {
-			g.advance(r, n*wStep)
-		}
-	}
+	return pointers, distances
+}
+
+// startDepth points x and w at the first step, and sets regLoop to args.k.
+func (g generator) startDepth(x, w []reg) {
+	pointers, distances := splitRows(x)
 	g.loadArg(x[0], "x")
 	g.spread(pointers, "xStride")
 	if len(distances) > 0 {
@@ -81,19 +85,40 @@ func (g generator) overDepth(x, w []reg, unroll, xStep, wStep int, body func(n i
 	}
 	g.spread(w, "wStride")
 	g.loadArg(regLoop, "k")
+}
 
-	g.jumpIfLess(regLoop, unroll, "rest")
-	g.label("unrolled")
+// loopDepth takes regLoop steps. Its labels start with name.
+func (g generator) loopDepth(name string, x, w []reg, unroll, xStep, wStep int, body func(n int)) {
+	steps := func(n int) {
+		body(n)
+		g.advanceDepth(x, w, n*xStep, n*wStep)
+	}
+	g.jumpIfLess(regLoop, unroll, name+"rest")
+	g.label(name + "unrolled")
 	steps(unroll)
 	g.advance(regLoop, -unroll)
-	g.jumpIfAtLeast(regLoop, unroll, "unrolled")
-	g.label("rest")
-	g.jumpIfEqual(regLoop, 0, "summed")
-	g.label("single")
+	g.jumpIfAtLeast(regLoop, unroll, name+"unrolled")
+	g.label(name + "rest")
+	g.jumpIfEqual(regLoop, 0, name+"summed")
+	g.label(name + "single")
 	steps(1)
-	g.countDown(regLoop, "single")
+	g.countDown(regLoop, name+"single")
 
-	g.label("summed")
+	g.label(name + "summed")
+}
+
+func (g generator) advanceDepth(x, w []reg, xBytes, wBytes int) {
+	pointers, _ := splitRows(x)
+	for _, r := range pointers {
+		g.advance(r, xBytes)
+	}
+	for _, r := range w {
+		g.advance(r, wBytes)
+	}
+}
+
+// endDepth leaves regW at the next tile's panel.
+func (g generator) endDepth(w []reg) {
 	if len(w) > 1 {
 		g.move(regW, w[len(w)-1]) // one panel's end is the next one's start
 	}
@@ -116,7 +141,7 @@ func (g generator) multiplySparse() {
 	g.loadArg(regLoop, "k")
 	g.jumpIfEqual(regLoop, 0, "summed")
 	g.label("entry")
-	g.loadIndex(regPanel, regEntry, bits.TrailingZeros(uint(g.panelVectors*g.vectorBytes)))
+	g.loadIndex(regPanel, regEntry, bits.TrailingZeros(uint(g.panelBytes())))
 	g.addReg(regPanel, regW)
 	g.loadFactor(value, regEntry, 8)
 	for j := range t.vectors {
@@ -156,7 +181,7 @@ func (g generator) pointwise() {
 func (g generator) beginTiles(t tile) { g.beginTilesWith(t, func() {}) }
 
 func (g generator) beginTilesWith(t tile, setup func()) {
-	g.enter(2 * t.size() * g.vectorBytes)
+	g.enter(t.size() / 2 * g.vectorBytes)
 	g.prepareZip(regTemp)
 	g.loadArg(regDst, "dst")
 	g.loadArg(regBias, "bias")
@@ -200,31 +225,43 @@ func (g generator) loadBias(t tile) {
 // steps emits n steps of k. Whichever of the x elements and the w vectors are
 // fewer stay in registers, while the others pass through two.
 func (g generator) steps(t tile, x, w []reg, n int) {
-	held := vec(t.size())
-	passing := held + vec(min(t.rows, t.vectors))
 	for k := range n {
-		loadX := func(v vec, i int) { g.loadFactor(v, x[i], k*g.elemBytes) }
-		loadW := func(v vec, j int) { g.loadPanel(v, w, k, j) }
-		if t.vectors < t.rows {
-			for j := range t.vectors {
-				loadW(held+vec(j), j)
-			}
-			for i := range t.rows {
-				loadX(passing+vec(i%2), i)
-				for j := range t.vectors {
-					g.fmaFactor(t.at(i, j), held+vec(j), passing+vec(i%2))
-				}
-			}
-			continue
+		if t.tall() {
+			g.tallStep(t, x, w, k, 0, t.rows)
+		} else {
+			g.wideStep(t, x, w, k)
 		}
-		for i := range t.rows {
-			loadX(held+vec(i), i)
-		}
+	}
+}
+
+// tallStep emits step k for rows [first, end).
+func (g generator) tallStep(t tile, x, w []reg, k, first, end int) {
+	held := vec(t.size())
+	passing := held + vec(t.vectors)
+	if first == 0 {
+		g.prefetchPanel(w[0], k*g.panelBytes())
+	}
+	for j := range t.vectors {
+		g.loadPanel(held+vec(j), w, k, j)
+	}
+	for i := first; i < end; i++ {
+		g.loadFactor(passing+vec(i%2), x[i], k*g.elemBytes)
 		for j := range t.vectors {
-			loadW(passing+vec(j%2), j)
-			for i := range t.rows {
-				g.fmaFactor(t.at(i, j), passing+vec(j%2), held+vec(i))
-			}
+			g.fmaFactor(t.at(i, j), held+vec(j), passing+vec(i%2))
+		}
+	}
+}
+
+func (g generator) wideStep(t tile, x, w []reg, k int) {
+	held := vec(t.size())
+	passing := held + vec(t.rows)
+	for i := range t.rows {
+		g.loadFactor(held+vec(i), x[i], k*g.elemBytes)
+	}
+	for j := range t.vectors {
+		g.loadPanel(passing+vec(j%2), w, k, j)
+		for i := range t.rows {
+			g.fmaFactor(t.at(i, j), passing+vec(j%2), held+vec(i))
 		}
 	}
 }

@@ -15,7 +15,7 @@ const neonScratch = "R14"
 
 func newNEON(out *listing, elemBytes int) machine {
 	return neon{out, geometry{
-		elemBytes: elemBytes, vectorBytes: 16, registers: 32, panelVectors: 4, rowPanels: 2, unroll: 2,
+		elemBytes: elemBytes, vectorBytes: 16, registers: 32, panelVectors: 4, rowPanels: 2, unroll: 2, hornerSpares: 1,
 	}}
 }
 
@@ -115,6 +115,7 @@ func (m neon) storeNarrowed(v vec, base reg) {
 func (m neon) stream(v vec, base reg, offset int) { m.store(v, base, offset) }
 func (m neon) fence()                             {}
 func (m neon) preparePrefetch(int)                {}
+func (m neon) prefetchPanel(reg, int)             {}
 func (m neon) prefetch(reg, int)                  {}
 
 func (m neon) splat(v vec, base reg, offset int) {
@@ -136,6 +137,17 @@ func (m neon) horner(p, x, c, spare vec) (result, free vec) {
 	return spare, p
 }
 
+func (m neon) mulFrom(v vec, base reg, offset int, spare vec) {
+	m.load(spare, base, offset)
+	m.mul(v, v, spare)
+}
+
+func (m neon) hornerFrom(p, x vec, base reg, offset int, spare vec) (result vec) {
+	m.load(spare, base, offset)
+	m.fma(spare, p, x)
+	return spare
+}
+
 func (m neon) copy(dst, a vec)       { m.op("VMOV V%d.B16, V%d.B16", a, dst) }
 func (m neon) zero(v vec)            { m.xor(v, v, v) }
 func (m neon) add(dst, a, b vec)     { m.word("FADD", 0x4e20d400, dst, a, b) }
@@ -154,6 +166,8 @@ func (m neon) preZip(vec)            {}
 func (m neon) zipLow(dst, a, b vec)  { m.binary("VZIP1", m.lanes(), dst, a, b) }
 func (m neon) zipHigh(dst, a, b vec) { m.binary("VZIP2", m.lanes(), dst, a, b) }
 
+func (m neon) subBits(dst, a, b vec) { m.binary("VSUB", m.lanes(), dst, a, b) }
+
 func (m neon) toExponent(dst, a vec) {
 	m.op("VSHL $%d, V%d.%s, V%d.%[3]s", m.mantissaBits(), a, m.lanes(), dst)
 }
@@ -169,4 +183,9 @@ func (m neon) swap(dst, a vec, bytes int) {
 		return
 	}
 	m.op("VEXT $8, V%d.B16, V%[1]d.B16, V%d.B16", a, dst)
+}
+
+func (m neon) finiteFraction(v, spare vec) {
+	m.round(spare, v)
+	m.sub(v, v, spare)
 }

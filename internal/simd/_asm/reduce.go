@@ -11,75 +11,132 @@ func init() {
 
 // cosineSum is multiply with Cos, but it stores no cosine. It adds each vector of them,
 // times its amplitudes, to the row's one vector at args.dst, in the order of the columns.
-// The amplitudes are args.dstStep bytes past the bias, and the polynomial is given by its monic factors.
+// The amplitudes are args.dstStep bytes past the bias, and no phase is infinite.
 func (g generator) cosineSum(rows, panels int) {
-	t := tile{rows, panels * g.panelVectors}
-	x, w := g.tilePointers(rows, panels)
-	g.beginTiles(t)
-	g.loadBias(t)
-	g.overPanels(x, w, g.unroll, func(n int) { g.steps(t, x, w, n) })
-
 	const regAmplitudes = regTemp + 1
-	g.loadArg(regConsts, "consts")
+	t := tile{rows, panels * g.panelVectors}
+	x, w := g.tilePointers(regConsts+1, rows, panels)
+	g.beginTilesWith(t, func() { g.loadArg(regConsts, "consts") })
+	g.loadBias(t)
+	if t.tall() {
+		g.staggeredAngles(t, x, w)
+	} else {
+		g.overPanels(x, w, g.unroll, func(n int) { g.steps(t, x, w, n) })
+		g.angles(t, span(0, t.size()), g.finiteFraction)
+	}
 	g.move(regAmplitudes, regBias)
 	g.addArg(regAmplitudes, "dstStep")
-	g.addCosines(t, regAmplitudes)
+	if g.sharedUnits {
+		g.addByHorner(t, regAmplitudes)
+	} else {
+		g.addByFactors(t, regAmplitudes)
+	}
 	g.advance(regBias, t.vectors*g.vectorBytes)
 	g.countDown(regCount, "tile")
 	g.leave()
 }
 
-// addCosines takes half of the tile at a time, with the other half's registers for the squares.
-// The polynomial is a product of quadratics, which unlike Horner's steps do not wait for each other.
-func (g generator) addCosines(t tile, amplitudes reg) {
-	n := t.size() / 2
-	quarter, signBit, whole, spare := g.reduction(t)
-	for v := range vec(t.size()) {
-		g.angle(v, quarter, signBit, whole)
-		if int(v) >= n {
-			g.store(v, regPark, (int(v)-n)*g.vectorBytes)
-		}
+// staggerSteps is enough products of half a tile to cover the angles of the other half.
+const staggerSteps = 4
+
+// staggeredAngles sums a tall tile and reduces its angles. The reduction has no multiply-adds, so
+// the upper rows take their last steps early, and are reduced while the lower rows take theirs.
+func (g generator) staggeredAngles(t tile, x, w []reg) {
+	upper, lower := span(0, t.size()/2), span(t.size()/2, t.size())
+	g.startDepth(x, w)
+	g.jumpIfLess(regLoop, staggerSteps, "together")
+	g.advance(regLoop, -staggerSteps)
+	g.label("together")
+	g.loopDepth("", x, w, g.unroll, g.elemBytes, g.panelBytes(), func(n int) { g.steps(t, x, w, n) })
+	g.loadArg(regLoop, "k")
+	g.jumpIfAtLeast(regLoop, staggerSteps, "staggered")
+	g.angles(t, upper, g.finiteFraction)
+	g.jump("lower")
+
+	g.label("staggered")
+	for k := range staggerSteps {
+		g.tallStep(t, x, w, k, 0, t.rows/2)
 	}
-	a, b, factor := quarter, signBit, whole
-	square := func(v vec) vec { return vec(n) + v }
+	g.angles(t, upper, g.finiteFraction)
+	for k := range staggerSteps {
+		g.tallStep(t, x, w, k, t.rows/2, t.rows)
+	}
+	g.advance(regW, staggerSteps*g.panelBytes())
+	g.label("lower")
+	g.angles(t, lower, g.finiteFraction)
+}
+
+// addByHorner adds the cosines of a tile of angles to the totals, by the polynomial of a transform.
+func (g generator) addByHorner(t tile, amplitudes reg) {
+	g.registers -= 2
+	total, amplitude := vec(g.registers), vec(g.registers+1)
+	done := 0
+	g.sines(span(0, t.size()), func(cosine vec) {
+		row, j := done/t.vectors, done%t.vectors
+		if j == 0 {
+			g.load(total, regDst, row*g.vectorBytes)
+		}
+		g.load(amplitude, amplitudes, j*g.vectorBytes)
+		g.fma(total, cosine, amplitude)
+		if j == t.vectors-1 {
+			g.store(total, regDst, row*g.vectorBytes)
+		}
+		done++
+	})
+}
+
+// addByFactors is addByHorner for a polynomial given by its monic factors. These take more additions, but unlike Horner's steps
+// do not wait for each other. It takes half of the tile at a time, with the other half's registers for the squares.
+func (g generator) addByFactors(t tile, amplitudes reg) {
+	n := t.size() / 2
+	batch, squares := span(0, n), span(n, t.size())
+	for i, v := range squares {
+		g.store(v, regPark, i*g.vectorBytes)
+	}
 	for first := 0; first < t.size(); first += n {
-		for v := range vec(n) {
+		for i, v := range batch {
 			if first > 0 {
-				g.load(v, regPark, int(v)*g.vectorBytes)
+				g.load(v, regPark, i*g.vectorBytes)
 			}
-			g.mul(square(v), v, v)
-			g.load(factor, amplitudes, (first+int(v))%t.vectors*g.vectorBytes)
-			g.mul(v, v, factor)
+			g.mul(squares[i], v, v)
+			g.mulFrom(v, amplitudes, (first+i)%t.vectors*g.vectorBytes, vec(t.size()))
 		}
-		// factorOf returns s² + a s + b for the constants from term on, or s + a if there is only one.
-		degree := g.polyTerms() - 1
-		factorOf := func(v vec, term int) vec {
-			if v == 0 {
-				g.constant(a, constPoly+term)
-				g.constant(b, constPoly+term+1)
+		var total vec
+		g.eachFactor(squares, vec(t.size()), func(i int, factor vec, last bool) {
+			row, j := (first+i)/t.vectors, (first+i)%t.vectors
+			switch {
+			case !last:
+				g.mul(batch[i], batch[i], factor)
+				return
+			case i == 0 || j == 0:
+				total = g.hornerFrom(batch[i], factor, regDst, row*g.vectorBytes, squares[i])
+			default:
+				g.fma(total, batch[i], factor)
 			}
-			if g.add(factor, square(v), a); term+1 < degree {
-				factor, spare = g.horner(factor, square(v), b, spare)
+			if i == n-1 || j == t.vectors-1 {
+				g.store(total, regDst, row*g.vectorBytes)
 			}
-			return factor
+		})
+	}
+}
+
+// eachFactor passes each factor of the polynomial, at each square s, to use. A factor is
+// s² + a s + b, or s + a at the end of an odd degree. It takes four registers from free on.
+func (g generator) eachFactor(squares []vec, free vec, use func(i int, factor vec, last bool)) {
+	a, b, factor, spare := free, free+1, free+2, free+3
+	degree := g.polyTerms() - 1
+	for term := 0; term < degree; term += 2 {
+		quadratic := term+1 < degree
+		g.constant(a, constPoly+term)
+		if quadratic {
+			g.constant(b, constPoly+term+1)
 		}
-		last := (degree - 1) &^ 1
-		for term := 0; term < last; term += 2 {
-			for v := range vec(n) {
-				g.mul(v, v, factorOf(v, term))
+		for i, s := range squares {
+			g.add(factor, s, a)
+			if quadratic {
+				factor, spare = g.horner(factor, s, b, spare)
 			}
-		}
-		for v := range vec(n) {
-			g.copy(square(v), factorOf(v, last))
-		}
-		for v := range vec(n) {
-			row, j := (first+int(v))/t.vectors, (first+int(v))%t.vectors
-			if v == 0 || j == 0 {
-				g.load(a, regDst, row*g.vectorBytes)
-			}
-			if g.fma(a, v, square(v)); int(v) == n-1 || j == t.vectors-1 {
-				g.store(a, regDst, row*g.vectorBytes)
-			}
+			use(i, factor, term+2 >= degree)
 		}
 	}
 }
@@ -88,7 +145,7 @@ func (g generator) addCosines(t tile, amplitudes reg) {
 // and args.k vectors long, for args.count tiles. Every shape adds in the same order.
 func (g generator) dots(rows, outputs int) {
 	t := tile{rows, outputs}
-	x, w := g.tilePointers(rows, outputs)
+	x, w := g.tilePointers(regTemp, rows, outputs)
 	held := vec(t.size())
 	passing := held + vec(outputs)
 	g.enter(0)

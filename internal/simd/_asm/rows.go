@@ -4,6 +4,8 @@ func init() {
 	register(
 		routine{name: "packPanels", only: 64, emit: generator.packPanels},
 		routine{name: "addDifference", only: 64, emit: generator.addDifference},
+		routine{name: "signsWithin", emit: generator.signsWithin},
+		routine{name: "laneLeaders", only: 32, emit: generator.laneLeaders},
 	)
 }
 
@@ -11,7 +13,6 @@ func init() {
 // is so short that the CPU has the loads of many rows under way at once.
 func (g generator) packPanels() {
 	const regPanel, regFrom = regTemp, regTemp + 1
-	panelBytes := g.panelVectors * g.vectorBytes
 	g.enter(0)
 	g.loadArg(regDst, "dst")
 	g.loadArg(regPanel, "x")
@@ -25,9 +26,9 @@ func (g generator) packPanels() {
 		g.store(vec(j), regDst, j*g.vectorBytes)
 	}
 	g.addArg(regFrom, "xStride")
-	g.advance(regDst, panelBytes)
+	g.advance(regDst, g.panelBytes())
 	g.countDown(regLoop, "row")
-	g.advance(regPanel, panelBytes)
+	g.advance(regPanel, g.panelBytes())
 	g.countDown(regCount, "panel")
 	g.leave()
 }
@@ -57,5 +58,55 @@ func (g generator) addDifference() {
 		g.advance(r, run*g.vectorBytes)
 	}
 	g.countDown(regCount, "run")
+	g.leave()
+}
+
+// signsWithin compares the magnitudes of args.count runs of four vectors at args.x with the number
+// at args.w. It stores one vector, whose lanes have their sign bits set where all were less.
+func (g generator) signsWithin() {
+	const regX, regLimit = regTemp + 1, regTemp + 2
+	const run, signBit, limit, signs, x = 4, 0, 1, 2, 3
+	g.enter(0)
+	g.loadArg(regX, "x")
+	g.loadArg(regCount, "count")
+	g.loadArg(regConsts, "consts")
+	g.loadArg(regLimit, "w")
+	g.constant(signBit, tableSignBit)
+	g.splat(limit, regLimit, 0)
+	g.copy(signs, signBit)
+	g.label("run")
+	for j := range run {
+		g.load(x, regX, j*g.vectorBytes)
+		g.abs(x, x, signBit)
+		g.subBits(x, x, limit)
+		g.and(signs, signs, x)
+	}
+	g.advance(regX, run*g.vectorBytes)
+	g.countDown(regCount, "run")
+	g.loadArg(regDst, "dst")
+	g.store(signs, regDst, 0)
+	g.leave()
+}
+
+// laneLeaders updates two vectors at args.dst, the greatest and the
+// next greatest element of each lane, by args.count vectors at args.x.
+func (g generator) laneLeaders() {
+	const regX = regTemp
+	const first, second, x, loser = 0, 1, 2, 3
+	g.enter(0)
+	g.loadArg(regDst, "dst")
+	g.loadArg(regX, "x")
+	g.loadArg(regCount, "count")
+	g.load(first, regDst, 0)
+	g.load(second, regDst, g.vectorBytes)
+	g.label("vector")
+	g.load(x, regX, 0)
+	g.min(loser, first, x)
+	g.max(first, first, x)
+	g.max(second, second, loser)
+	g.advance(regX, g.vectorBytes)
+	g.countDown(regCount, "vector")
+	g.store(first, regDst, 0)
+	g.store(second, regDst, g.vectorBytes)
 	g.leave()
 }

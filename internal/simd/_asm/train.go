@@ -33,8 +33,10 @@ func (g generator) product(rows int, transposed bool) {
 	}
 	const regRow, regColumn = regTemp + 6, regBias
 	x := []reg{regTemp}
-	for i := 1; i < rows && !transposed; i++ {
-		x = append(x, regTemp+reg(i))
+	if !transposed {
+		for i := 1; i < rows; i++ {
+			x = append(x, regTemp+reg(i))
+		}
 	}
 	eachOutput := func(op func(v vec, base reg, offset int)) {
 		g.move(regRow, regDst)

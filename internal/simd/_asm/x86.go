@@ -24,7 +24,7 @@ func newAVX2(out *listing, elemBytes int) machine {
 func newAVX512(out *listing, elemBytes int) machine {
 	return x86{out, geometry{
 		elemBytes: elemBytes, vectorBytes: 64, registers: int(zipOrder), panelVectors: 4, rowPanels: 1, unroll: 2,
-		streams: true, indexes: true,
+		streams: true, indexes: true, sharedUnits: true,
 	}}
 }
 
@@ -133,19 +133,19 @@ func (m x86) stream(v vec, base reg, offset int) {
 func (m x86) fence() { m.op("SFENCE") }
 
 func (m x86) preparePrefetch(rows int) {
-	if !m.avx512() {
-		m.op("IMUL3Q $%d, %s, %s", rows, m.arg("dstStride"), m.r(regAhead))
-	}
+	m.op("IMUL3Q $%d, %s, %s", rows, m.arg("dstStride"), m.r(regAhead))
 }
 
-// prefetch looks along the row with AVX-512, and with AVX2 at the tile below, which
-// also covers the start of each row. Each is what was measured to be quickest.
+// prefetch looks at the tile below. Looking along the row would miss the start of each.
 func (m x86) prefetch(base reg, offset int) {
-	if m.avx512() {
-		m.op("PREFETCHT0 %d(%s)", offset+512, m.r(base))
-		return
-	}
 	m.op("PREFETCHT1 %d(%s)(%s*1)", offset, m.r(base), m.r(regAhead))
+}
+
+// prefetchPanel looks eight steps ahead with AVX2, which covers a miss of the L2 cache.
+func (m x86) prefetchPanel(base reg, offset int) {
+	if !m.avx512() {
+		m.op("PREFETCHT0 %d(%s)", offset+8*m.panelBytes(), m.r(base))
+	}
 }
 
 func (m x86) splat(v vec, base reg, offset int) {
@@ -160,6 +160,15 @@ func (m x86) fms(acc, a, b vec)                      { m.binary("VFNMADD231", ac
 func (m x86) horner(p, x, c, spare vec) (result, free vec) {
 	m.binary("VFMADD213", p, x, c)
 	return p, spare
+}
+
+func (m x86) mulFrom(v vec, base reg, offset int, _ vec) {
+	m.op("VMULP%s %s, %s, %[3]s", m.precision(), m.address(base, offset), m.v(v))
+}
+
+func (m x86) hornerFrom(p, x vec, base reg, offset int, _ vec) (result vec) {
+	m.op("VFMADD213P%s %s, %s, %s", m.precision(), m.address(base, offset), m.v(x), m.v(p))
+	return p
 }
 
 func (m x86) copy(dst, a vec)         { m.op("VMOVAPS %s, %s", m.v(a), m.v(dst)) }
@@ -178,22 +187,38 @@ func (m x86) zipHigh(dst, a, b vec)   { m.binary("VUNPCKH", dst, a, b) }
 
 func (m x86) sqrt(dst, a vec) { m.op("VSQRTP%s %s, %s", m.precision(), m.v(a), m.v(dst)) }
 
-func (m x86) toExponent(dst, a vec) {
-	name := "VPSLLQ"
+// integerSize is the last letter of a mnemonic that takes the elements as integers.
+func (m x86) integerSize() string {
 	if m.elemBytes == 4 {
-		name = "VPSLLD"
+		return "D"
 	}
-	m.op("%s $%d, %s, %s", name, m.mantissaBits(), m.v(a), m.v(dst))
+	return "Q"
 }
 
-// round is followed by a subtraction. AVX-512's VREDUCE does both at once, but takes an
-// infinity to 0, which would hide an overflow.
+func (m x86) subBits(dst, a, b vec) {
+	m.op("VPSUB%s %s, %s, %s", m.integerSize(), m.v(b), m.v(a), m.v(dst))
+}
+
+func (m x86) toExponent(dst, a vec) {
+	m.op("VPSLL%s $%d, %s, %s", m.integerSize(), m.mantissaBits(), m.v(a), m.v(dst))
+}
+
 func (m x86) round(dst, a vec) {
 	name := "VROUND"
 	if m.avx512() {
 		name = "VRNDSCALE"
 	}
 	m.op("%sP%s $8, %s, %s", name, m.precision(), m.v(a), m.v(dst)) // to nearest, quietly
+}
+
+// finiteFraction is one operation with AVX-512, where rounding and subtracting are three.
+func (m x86) finiteFraction(v, spare vec) {
+	if m.avx512() {
+		m.op("VREDUCEP%s $8, %s, %[2]s", m.precision(), m.v(v)) // to nearest, quietly
+		return
+	}
+	m.round(spare, v)
+	m.sub(v, v, spare)
 }
 
 func (m x86) ifPositive(dst, a, zero, value vec) {

@@ -1,0 +1,4 @@
+package rff
+
+// CalibrateWith is Calibrate on maps that the test draws.
+var CalibrateWith = calibrate

@@ -1,0 +1,56 @@
+package simd
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+)
+
+func TestExpandedSquares(t *testing.T) { everywhere(t, testExpandedSquares, float64Only) }
+
+func testExpandedSquares(t *testing.T) {
+	if !Available() {
+		t.Skip("the expanded form has no portable version")
+	}
+	rnd := rand.New(rand.NewPCG(7, 5))
+	var p Points
+	for trial, k := range []int{4, 5, 17, 35, 36, 33, 64, 67, 100, 257} {
+		r := []Run{32, 32, 16, 32, 32, 5}[trial%6]
+		rows, n := 7+rnd.IntN(8), 15+rnd.IntN(40)
+		if k > 256 {
+			n += Align // several blocks of points
+		}
+		y, _ := guarded[float64](rnd, n, k)
+		norms, shares := make([]float64, Padded[float64](n)), make([]float64, n)
+		for j := range n {
+			for c := range k {
+				y.Row(j)[c] += float64(trial % 2 * 1000) // where it cancels
+			}
+		}
+		r.SquaredNorms(norms, shares, y)
+		p.Reset(y)
+		dst, intact := guarded[float64](rnd, rows, n)
+		p.ExpandedSquares(dst, y.Slice(0, rows, 0, k), 0, r, norms, norms)
+		if !intact() {
+			t.Fatalf("%dx%dx%d: wrote outside dst", rows, k, n)
+		}
+		for i := range rows {
+			for j, got := range dst.Row(i) {
+				want := definition(SquaredEuclidean, y.Row(i), y.Row(j), nil)
+				if !(math.Abs(got-want) <= 0x1p-53*(shares[i]+shares[j]+float64(k+4)*want)) {
+					t.Fatalf("%dx%dx%d: (%d, %d) is %v, want %v", rows, k, n, i, j, got, want)
+				}
+				if (i == j) != (got == 0) || j < rows && got != dst.Row(j)[i] {
+					t.Fatalf("%dx%dx%d: (%d, %d) is %v, in a matrix that is symmetric with a zero diagonal", rows, k, n, i, j, got)
+				}
+			}
+			first := (n - 1) / Align * Align
+			alone := Matrix[float64]{1, n - first, n - first, make([]float64, n-first)}
+			p.ExpandedSquares(alone, y.Slice(i, i+1, 0, k), first, r, norms[i:], norms[first:])
+			if !slices.Equal(alone.Data, dst.Row(i)[first:]) {
+				t.Fatalf("%dx%dx%d: row %d differs on its own", rows, k, n, i)
+			}
+		}
+	}
+}

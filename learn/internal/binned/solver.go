@@ -1,0 +1,235 @@
+package binned
+
+import (
+	"context"
+	"math"
+	"math/rand/v2"
+
+	"github.com/rff/rff/internal/simd"
+)
+
+// A solver fits ridge or logistic regression on a design, by stochastic dual coordinate ascent
+// (Shalev-Shwartz and Zhang, JMLR 2013). A step solves for its own row exactly, so the cells that most
+// rows share do not slow it, and a few passes are enough.
+//
+// Each row has a dual variable for each output, which at the optimum is its weighted residual over
+// alpha. The coefficient of a cell is the sum of its rows' duals, times the weight of its grid.
+type solver struct {
+	*sample
+	*design
+	training []int32
+	prior    []float32 // of those rows
+	rnd      *rand.Rand
+
+	stride      int       // of the outputs, once padded
+	gridWeights []float32 // those of the design
+	now, mean   solution  // the last iterate, and the mean of the last pass's
+
+	scores, step         []float32
+	logits, aims, shares []float64
+}
+
+// A solution has the outputs of each row in turn, and of each cell.
+type solution struct{ duals, coef []float32 }
+
+// lanes is the number of outputs that the inner loops keep in registers.
+const lanes = 4
+
+func (s *sample) newSolver(d *design, fold int, rnd *rand.Rand) *solver {
+	training, _ := s.split(fold)
+	v := &solver{sample: s, design: d, training: training, prior: s.priorWithout(fold), rnd: rnd, stride: s.stride()}
+	for _, g := range d.grids {
+		v.gridWeights = append(v.gridWeights, float32(g.weight))
+	}
+	v.now, v.mean = v.newSolution(), v.newSolution()
+	v.scores, v.step = make([]float32, v.stride), make([]float32, v.stride)
+	v.logits, v.aims, v.shares = make([]float64, s.outputs), make([]float64, s.outputs), make([]float64, s.outputs)
+	return v
+}
+
+// stride is the number of outputs, which for more than one is padded to whole lanes.
+func (s *sample) stride() int {
+	if s.outputs == 1 {
+		return 1
+	}
+	return (s.outputs + lanes - 1) / lanes * lanes
+}
+
+func (v *solver) newSolution() solution {
+	return solution{make([]float32, v.rows()*v.stride), simd.Make[float32](len(v.keys) * v.stride)}
+}
+
+func (v *solver) dualsOf(s solution, row int32) []float32 {
+	return s.duals[int(row)*v.stride:][:v.stride]
+}
+
+// solve takes some passes from the last iterate, with an alpha for each target or one for the
+// classes, and sets v.mean. An iterate leans towards the rows that it saw last, and the mean
+// over a pass does not.
+func (v *solver) solve(ctx context.Context, alphas []float64, passes int) error {
+	for range passes {
+		copy(v.mean.duals, v.now.duals)
+		if err := v.pass(ctx, alphas); err != nil {
+			return err
+		}
+	}
+	return v.setCoef(ctx, v.mean)
+}
+
+func (v *solver) pass(ctx context.Context, alphas []float64) error {
+	rows := v.training
+	v.rnd.Shuffle(len(rows), func(i, j int) { rows[i], rows[j] = rows[j], rows[i] })
+	for i, row := range rows {
+		if i%rowsPerCheck == 0 && ctx.Err() != nil {
+			return ctx.Err()
+		}
+		if v.self[row] == 0 {
+			continue
+		}
+		v.predict(v.scores, v.now.coef, row)
+		if v.Classes == 0 {
+			v.ridgeStep(row, alphas)
+		} else {
+			v.logisticStep(row, alphas[0])
+		}
+		remaining := 1 - float32(i)/float32(len(rows))
+		duals, meanDuals := v.dualsOf(v.now, row), v.dualsOf(v.mean, row)
+		for k, step := range v.step {
+			duals[k] += step
+			meanDuals[k] += remaining * step
+		}
+		v.add(v.now.coef, row, v.step)
+	}
+	return nil
+}
+
+// setCoef makes the coefficients of a solution follow its duals.
+func (v *solver) setCoef(ctx context.Context, s solution) error {
+	clear(s.coef)
+	for row := range int32(v.rows()) {
+		if row%rowsPerCheck == 0 && ctx.Err() != nil {
+			return ctx.Err()
+		}
+		v.add(s.coef, row, v.dualsOf(s, row))
+	}
+	return nil
+}
+
+// curvature is a row's kernel with itself, or more if the row is light. That shortens its steps and
+// leaves the optimum where it is. At a small alpha, a few passes of whole steps would heed all rows alike.
+func (v *solver) curvature(row int32) float64 {
+	return float64(v.self[row]) / float64(min(v.weights[row], 1))
+}
+
+// ridgeStep sets v.step to the change in a row's duals, given v.scores.
+func (v *solver) ridgeStep(row int32, alphas []float64) {
+	duals := v.dualsOf(v.now, row)
+	for k, target := range v.target(row) {
+		alpha := alphas[k] / float64(v.weights[row])
+		residual := float64(target - v.prior[k] - v.scores[k])
+		v.step[k] = float32((residual - alpha*float64(duals[k])) / (alpha + v.curvature(row)))
+	}
+}
+
+// Newton's method for a row's logits moves none by more than newtonReach at a time, over which
+// the curvature of the loss changes little. After a step under newtonTolerance, the next would hardly count.
+const newtonReach, newtonTolerance, mostNewtonSteps = 1, 0.2, 20
+
+// logisticStep is ridgeStep for the log loss. With c the row's curvature times its weight over alpha,
+// the new logits u solve u + c p(u) = aims, which are the logits without the row, plus c times its label.
+func (v *solver) logisticStep(row int32, alpha float64) {
+	curvature := v.curvature(row)
+	c := curvature * float64(v.weights[row]) / alpha
+	duals := v.dualsOf(v.now, row)
+	for k := range v.logits {
+		v.logits[k] = float64(v.prior[k] + v.scores[k])
+		v.aims[k] = v.logits[k] - curvature*float64(duals[k]) + c*v.aim(row, k)
+	}
+	for range mostNewtonSteps {
+		if v.newtonStep(c) < newtonTolerance {
+			break
+		}
+	}
+	for k, logit := range v.logits {
+		v.step[k] = float32((logit - float64(v.prior[k]+v.scores[k])) / curvature)
+	}
+}
+
+// newtonStep moves v.logits, and returns the largest element of the whole step. The Jacobian is
+// I + c (diag(p) - ppᵀ), which the formula of Sherman and Morrison inverts.
+func (v *solver) newtonStep(c float64) float64 {
+	p := v.shares
+	probabilities(p, v.logits)
+	var along, spread float64
+	if len(p) == 1 {
+		spread = 1 - p[0] // the part of the first class, whose logit is fixed
+	}
+	for k, logit := range v.logits {
+		along += p[k] * (v.aims[k] - logit - c*p[k]) / (1 + c*p[k])
+		spread += p[k] / (1 + c*p[k])
+	}
+	step, largest := p, 0.0
+	for k, logit := range v.logits {
+		step[k] = (v.aims[k] - logit - c*p[k]*(1-along/spread)) / (1 + c*p[k])
+		largest = max(largest, math.Abs(step[k]))
+	}
+	for k := range v.logits {
+		v.logits[k] += step[k] * newtonReach / max(largest, newtonReach)
+	}
+	return largest
+}
+
+// predict sets scores to the sums of the coefficients of a row's cells.
+func (v *solver) predict(scores, coef []float32, row int32) {
+	cells := v.row(row)
+	if v.stride == 1 {
+		var even, odd float32 // two sums, so that neither waits for the other
+		for k := 1; k < len(cells); k += 2 {
+			even += coef[cells[k-1]]
+			odd += coef[cells[k]]
+		}
+		if len(cells)%2 == 1 {
+			even += coef[cells[len(cells)-1]]
+		}
+		scores[0] = even + odd
+		return
+	}
+	stride := v.stride
+	for k := 0; k < stride; k += lanes {
+		var a, b, c, d float32
+		for _, cell := range cells {
+			at := int(cell)*stride + k
+			part := (*[lanes]float32)(coef[at : at+lanes])
+			a += part[0]
+			b += part[1]
+			c += part[2]
+			d += part[3]
+		}
+		copy(scores[k:], []float32{a, b, c, d})
+	}
+}
+
+// add changes the coefficients of a row's cells by a change in its duals.
+func (v *solver) add(coef []float32, row int32, change []float32) {
+	cells := v.row(row)
+	weights := v.gridWeights[:len(cells)]
+	stride := v.stride
+	if stride == 1 {
+		a := change[0]
+		for g, cell := range cells {
+			coef[cell] += a * weights[g]
+		}
+	}
+	for k := 0; k+lanes <= stride; k += lanes {
+		a, b, c, d := change[k], change[k+1], change[k+2], change[k+3]
+		for g, cell := range cells {
+			at := int(cell)*stride + k
+			part, weight := (*[lanes]float32)(coef[at:at+lanes]), weights[g]
+			part[0] += a * weight
+			part[1] += b * weight
+			part[2] += c * weight
+			part[3] += d * weight
+		}
+	}
+	clear(coef[:len(cells)*stride]) // of the cells that are not features
+}

@@ -1,0 +1,162 @@
+package solve
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/rff/rff/internal/design"
+	"github.com/rff/rff/internal/errs"
+	"github.com/rff/rff/internal/job"
+	"github.com/rff/rff/internal/matrix"
+)
+
+// A System is data that is ready to be solved exactly at any alpha.
+type System interface {
+	// Trace is that of the centred ZᵀZ.
+	Trace() float64
+	// LeaveOneOut returns each row's exact error under the fit to all other rows, averaged
+	// over all rows or, if sampled is set and they far outnumber the features, over a sample.
+	// Generalised cross-validation would be quicker, but fails near n = F and on outliers.
+	// visit may be nil.
+	LeaveOneOut(r job.Run, alphas []float64, sampled bool, visit Visitor) (Curve, error)
+	Solve(r job.Run, alpha float64) (Solution, error)
+}
+
+// A LeftOut is a row that was left out of the fit at one alpha.
+type LeftOut struct {
+	Row, Alpha   int     // indices
+	Weight       float64 // in a sample, that of all the rows that it stands for
+	Leverage     float64
+	Y, Residuals []float64
+}
+
+// A Visitor sees rows as they are left out. It must not keep their slices.
+type Visitor func(LeftOut)
+
+// NewSystem reads the data once, into the smaller of an F x F and an n x n matrix.
+func NewSystem(r job.Run, d design.Data) (System, error) {
+	if err := design.CheckStatistics(d.Cols, d.Targets.Cols); err != nil {
+		return nil, err
+	}
+	if d.Rows <= d.Cols/2 && !d.Map.Sparse {
+		return newDual(r, d)
+	}
+	return newPrimal(r, d)
+}
+
+// RidgeDirect solves at the one alpha given, or at the best by leave-one-out error of
+// several, which fall, or of a wide range.
+func RidgeDirect(r job.Run, d design.Data, given []float64) (Solution, error) {
+	system, err := NewSystem(r, d)
+	if err != nil {
+		return Solution{}, err
+	}
+	alphas := CandidateAlphas(given, system.Trace())
+	best := 0
+	if len(alphas) > 1 {
+		curve, err := system.LeaveOneOut(r, alphas, len(given) == 0, nil)
+		if err != nil {
+			return Solution{}, err
+		}
+		best = curve.Best()
+		if d.Weights != nil && math.IsInf(curve.Criterion(best), 1) {
+			return Solution{}, errs.Parameter("one of the Weights is so far above the rest that its row cannot be left out to choose alpha; " +
+				"lower it, or give one alpha")
+		}
+	}
+	return system.Solve(r, alphas[best])
+}
+
+// Ridge returns the solution for some statistics, and the Cholesky factor of ZᵀZ + alpha I.
+func Ridge(r job.Run, s *design.Statistics, alpha float64) (Solution, matrix.View, error) {
+	l, ok := r.Cholesky(s.Gram(), alpha)
+	mean := s.Mean()
+	solution := Solution{s.CrossMoments(), mean[s.Features:], alpha}
+	if ok {
+		r.Solve(solution.Coef, l)
+		for t := range solution.Intercepts {
+			solution.Intercepts[t] -= floats.Dot(solution.Coef.Row(t), mean[:s.Features])
+		}
+	}
+	if err := r.Ctx.Err(); err != nil {
+		return Solution{}, l, err
+	}
+	if !ok || !solution.finite() {
+		return Solution{}, l, errSingular(alpha)
+	}
+	return solution, l, r.Report("solve", 1, 1)
+}
+
+// leastRest is the least 1 - leverage that is more than rounding. A row with less cannot be left out.
+const leastRest = 1e-14
+
+// primal is the system ZᵀZ + alpha I.
+type primal struct {
+	*design.Statistics
+	data design.Data
+}
+
+func newPrimal(r job.Run, d design.Data) (System, error) {
+	s, err := d.Statistics(r)
+	return primal{s, d}, err
+}
+
+func (p primal) Solve(r job.Run, alpha float64) (Solution, error) {
+	solution, _, err := Ridge(r, p.Statistics, alpha)
+	return solution, err
+}
+
+// sampleSize is the rows whose leave-one-out errors rank the alphas as well as all would.
+func sampleSize(features int) int { return max(8192, 4*features) }
+
+// LeaveOneOut divides each residual by 1 - wh, for the row's weight w and leverage
+// h = 1/Σw + zᵀ(ZᵀZ + alpha I)⁻¹z. A row's copies are left out with it, so their weights add.
+func (p primal) LeaveOneOut(r job.Run, alphas []float64, sampled bool, visit Visitor) (Curve, error) {
+	copies, err := FindCopies(r, p.data)
+	if err != nil {
+		return Curve{}, err
+	}
+	path := newPath(r, p.Gram(), p.CrossMoments(), alphas)
+	if err := r.Report("reduce", 1, 1); err != nil {
+		return Curve{}, err
+	}
+	d := p.data
+	rowOf := func(i int) int { return i }
+	if size := sampleSize(p.Features); sampled && d.Rows > 2*size {
+		rare, err := FindRare(d)
+		if err != nil {
+			return Curve{}, err
+		}
+		rows, weights := rare.sample(d.Features, size)
+		d.Features = d.Subset(rows).Reweighted(weights)
+		rowOf = func(i int) int { return rows[i] }
+	}
+
+	f := p.Features
+	mean := p.Mean()[f:]
+	curve := newCurve(alphas, floats.ScaleTo(make([]float64, p.Targets), 1/p.Weight, p.Squares), d.Targets.IsLabels)
+	y, residuals := make([]float64, p.Targets), make([]float64, p.Targets)
+	var rotatedBuf []float64
+	err = d.EachBlock(func(first int, block matrix.View) error {
+		block.Rows--
+		p.Centre(block)
+		path.each(path.rotate(&rotatedBuf, block.Slice(0, block.Rows, 0, f)), func(i, a int, quadratic float64, fitted []float64) {
+			rest := 1 - copies.leftOut(p.data, rowOf(first+i))*(1/p.Weight+quadratic)
+			if !(rest > leastRest) {
+				curve.exclude(a)
+				return
+			}
+			for t, centred := range block.Row(i)[f:] {
+				y[t] = centred + mean[t]
+				residuals[t] = (centred - fitted[t]) / rest
+			}
+			curve.add(a, d.Weight(first+i)/p.Weight, residuals)
+			if visit != nil {
+				visit(LeftOut{rowOf(first + i), a, d.Weight(first + i), 1 - rest, y, residuals})
+			}
+		})
+		return r.Report(chooseAlpha, first+block.Rows, d.Rows)
+	})
+	return curve, err
+}

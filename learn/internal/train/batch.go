@@ -1,0 +1,68 @@
+package train
+
+import (
+	"context"
+	"math/rand/v2"
+)
+
+// A batcher supplies the training rows: a window at a time, each in a new order.
+type batcher struct {
+	data  *dataset
+	split split
+	rnd   *rand.Rand
+
+	turn   int
+	window *window
+	order  []int32 // the window's training rows
+	used   int
+}
+
+// next fills rows with the next batch, all from one window.
+func (b *batcher) next(ctx context.Context, rows []int32) (*window, error) {
+	if b.used+len(rows) > len(b.order) {
+		if err := b.nextWindow(ctx); err != nil {
+			return nil, err
+		}
+	}
+	for i := range rows { // a table smaller than a batch repeats
+		rows[i] = b.order[(b.used+i)%len(b.order)]
+	}
+	b.used += len(rows)
+	return b.window, nil
+}
+
+// nextWindow moves on to the next window that has a training row.
+func (b *batcher) nextWindow(ctx context.Context) error {
+	b.order = b.order[:0]
+	b.used = 0
+	for len(b.order) == 0 {
+		w, err := b.data.window(ctx, b.turn%b.data.windows)
+		if err != nil {
+			return err
+		}
+		b.window = w
+		b.turn++
+		for i, source := range w.sources {
+			if b.split.trains(source) {
+				b.order = append(b.order, int32(i))
+			}
+		}
+	}
+	b.rnd.Shuffle(len(b.order), func(i, j int) { b.order[i], b.order[j] = b.order[j], b.order[i] })
+	return nil
+}
+
+// The generators of a seed. The pilots of fold k take pilotStream+k.
+const (
+	splitStream = iota
+	finalStream
+	mistakeStream
+	importanceStream
+	pilotStream
+)
+
+// stream returns the k-th generator of a seed.
+func stream(seed uint64, k int) *rand.Rand {
+	const oddConstant = 0x9e3779b97f4a7c15 // spreads small numbers over all the bits
+	return rand.New(rand.NewPCG(seed, oddConstant*uint64(k+1)))
+}

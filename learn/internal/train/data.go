@@ -1,0 +1,254 @@
+package train
+
+import (
+	"context"
+	"slices"
+
+	"github.com/rff/rff/internal/job"
+	"github.com/rff/rff/internal/parallel"
+	"github.com/rff/rff/internal/table"
+	"github.com/rff/rff/learn/internal/holdout"
+)
+
+// The rows are encoded a window at a time, so that memory grows little with their number.
+const (
+	windowRows  = 1 << 16
+	windowCells = 1 << 23
+	pageRows    = 1 << 11
+	leastPages  = 8 // in a window of wide rows
+)
+
+// A dataset is the rows to train on. Its first window stays in memory, and the others take turns in spare.
+type dataset struct {
+	*inputs
+	rows       table.Rows
+	targets    *targets
+	population *holdout.Population
+	workers    int
+	rowWidth   int // in a page's dense
+
+	// epoch lists each row as often as one pass visits it. The windows share it out.
+	epoch        []int32
+	windows      int
+	first, spare window
+	inSpare      int
+
+	mass     [][knotRoom]float32 // for each curve, the mean share of each knot in a row's value
+	counts   []int               // for each sparse input, the rows of the first window that have it
+	variance float64             // of all the inputs together
+}
+
+// A window is some rows, encoded in pages that can be filled side by side.
+type window struct {
+	sources []int32 // the row that each one is
+	pages   []page
+}
+
+type page struct {
+	// Each row of dense has its positions on the curves, its weight and its target.
+	dense   []float32
+	entries []entry
+	ends    []int32 // row i has entries[ends[i]:ends[i+1]]
+}
+
+// A row is a view of a page.
+type row struct {
+	positions []float32
+	weight    float32
+	target    []float32
+	entries   []entry
+}
+
+func (d *dataset) row(w *window, i int32) (r row) {
+	d.view(&r, w, i)
+	return r
+}
+
+func (d *dataset) view(r *row, w *window, i int32) {
+	p, at := &w.pages[uint32(i)/pageRows], int(uint32(i)%pageRows)
+	dense, curves := p.dense[at*d.rowWidth:][:d.rowWidth], len(d.curves)
+	r.positions = dense[:curves]
+	r.weight = dense[curves]
+	r.target = dense[curves+1:]
+	r.entries = p.entries[p.ends[at]:p.ends[at+1]]
+}
+
+// fetch sets dst to some rows. It loads a value from each of their cache lines, and returns
+// the sum, so that the misses overlap instead of stalling the reader one by one.
+func (d *dataset) fetch(dst []row, w *window, rows []int32) (sum float32) {
+	const line = 16 // float32s in a cache line
+	for i := range dst {
+		d.view(&dst[i], w, rows[i])
+	}
+	for i := range dst {
+		r := &dst[i]
+		for j := 0; j < len(r.positions); j += line {
+			sum += r.positions[j]
+		}
+		for j := 0; j < len(r.entries); j += line / 2 {
+			sum += r.entries[j].value
+		}
+	}
+	return sum
+}
+
+func (p *Problem) newDataset(r job.Run, e *table.Encoding, replaced replacements) (*dataset, error) {
+	t, err := p.newTargets(r.Ctx, replaced)
+	if err != nil {
+		return nil, err
+	}
+	d := &dataset{inputs: newInputs(e), rows: p.Rows, targets: t, population: p.population(t), workers: r.Workers}
+	d.rowWidth = len(d.curves) + 1 + t.stored()
+	d.epoch = make([]int32, 0, p.Rows.Len())
+	for i := range p.Rows.Len() {
+		for range t.visits(i) {
+			d.epoch = append(d.epoch, int32(i))
+		}
+	}
+	d.windows = parallel.Blocks(len(d.epoch), min(windowRows, max(leastPages*pageRows, windowCells/d.rowWidth)))
+	if err := d.loadTraining(r.Ctx, &d.first, 0); err != nil {
+		return nil, err
+	}
+	d.measure()
+	if _, err := d.window(r.Ctx, min(1, d.windows-1)); err != nil {
+		return nil, err
+	}
+	return d, nil
+}
+
+// population returns the rows with the classes that held-out rows must have their share of.
+// For a regression those are the heavy rows and the rest, if both can be held out.
+func (p *Problem) population(t *targets) *holdout.Population {
+	class := make([]int32, p.Rows.Len())
+	for i := range class {
+		if p.Classes > 0 {
+			class[i] = int32(p.ClassOf(p.Rows.Index(i)))
+		} else if t.visits(i) > 1 {
+			class[i] = 1
+		}
+	}
+	population := holdout.NewPopulation(len(class), class, p.groups())
+	if p.Classes == 0 && population.Confined() {
+		return holdout.NewPopulation(len(class), nil, p.groups())
+	}
+	return population
+}
+
+// measure takes the moments of the inputs from the first window.
+func (d *dataset) measure() {
+	const leastVariance = 0.25 // that of a fair 0/1 column, so that rare ones do not start at high frequencies
+	d.counts = make([]int, d.count())
+	d.mass = make([][knotRoom]float32, len(d.curves))
+	share := 1 / float64(len(d.first.sources))
+	for i := range int32(len(d.first.sources)) {
+		r := d.row(&d.first, i)
+		for j, position := range r.positions {
+			spread(&d.mass[j], position, float32(share))
+		}
+		for _, e := range r.entries {
+			d.counts[e.input]++
+			d.variance += share * float64(e.value) * float64(e.value-2*d.means[e.input])
+		}
+	}
+	for _, mean := range d.means {
+		d.variance += float64(mean * mean)
+	}
+	for j, c := range d.curves {
+		for k, v := range c.Values {
+			d.variance += float64(d.mass[j][k]) * v * v
+		}
+	}
+	d.variance = max(d.variance, leastVariance)
+}
+
+// resident reports whether all the rows are in memory. If not, only one run at a time may use them.
+func (d *dataset) resident() bool { return d.windows <= 2 }
+
+// window returns the k-th window of the epoch.
+func (d *dataset) window(ctx context.Context, k int) (*window, error) {
+	if k == 0 {
+		return &d.first, nil
+	}
+	if d.inSpare == k {
+		return &d.spare, nil
+	}
+	d.inSpare = k
+	return &d.spare, d.loadTraining(ctx, &d.spare, k)
+}
+
+// loadTraining fills w with an evenly spread part of the epoch. The visits of a row share its weight.
+func (d *dataset) loadTraining(ctx context.Context, w *window, k int) error {
+	w.sources = w.sources[:0]
+	for i := range parallel.Blocks(len(d.epoch), d.windows) {
+		if at := table.Pick(i, k, d.windows); at < len(d.epoch) {
+			w.sources = append(w.sources, d.epoch[at])
+		}
+	}
+	return d.load(ctx, w, func(row int) float64 {
+		return d.targets.weight(row) / float64(d.targets.visits(row))
+	})
+}
+
+// newSplits encodes the rows of each fold.
+func (d *dataset) newSplits(r job.Run, folds holdout.Folds) (*splits, error) {
+	s := &splits{data: d, folds: folds, heldOut: make([]window, folds.Count)}
+	for i, fold := range folds.Of {
+		if fold != holdout.Never {
+			s.heldOut[fold].sources = append(s.heldOut[fold].sources, int32(i))
+		}
+	}
+	for fold := range s.heldOut {
+		if err := d.load(r.Ctx, &s.heldOut[fold], d.targets.weight); err != nil {
+			return nil, err
+		}
+	}
+	s.tooFew = s.rows() < min(leastJudged, d.rows.Len()/leastParts)
+	var err error
+	s.priors, err = d.targets.foldPriors(r.Ctx, folds)
+	return s, err
+}
+
+// load encodes the sources of w.
+func (d *dataset) load(ctx context.Context, w *window, weight func(row int) float64) error {
+	pages := parallel.Blocks(len(w.sources), pageRows)
+	for len(w.pages) < pages {
+		w.pages = append(w.pages, page{})
+	}
+	return parallel.For(d.workers, pages, func(p int) error {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		end := min(len(w.sources), (p+1)*pageRows)
+		return d.fill(&w.pages[p], w.sources[p*pageRows:end], weight)
+	})
+}
+
+// fill encodes some rows.
+func (d *dataset) fill(p *page, sources []int32, weight func(row int) float64) error {
+	width, curves := d.rowWidth, len(d.curves)
+	p.dense = slices.Grow(p.dense[:0], len(sources)*width)[:len(sources)*width]
+	p.entries = p.entries[:0]
+	p.ends = append(p.ends[:0], 0)
+	var reader table.Reader
+	var merged []int
+	var buf []float64
+	for i, source := range sources {
+		values, listed, err := reader.Row(d.rows.Source, d.rows.Index(int(source)))
+		if err != nil {
+			return err
+		}
+		if len(listed) < len(values) {
+			merged = append(append(merged[:0], listed...), d.always...)
+			slices.Sort(merged)
+			listed = slices.Compact(merged)
+		}
+		dense := p.dense[i*width:][:width]
+		p.entries = d.encode(dense[:curves], p.entries, values, listed)
+		p.ends = append(p.ends, int32(len(p.entries)))
+		dense[curves] = float32(weight(int(source)))
+		if err := d.targets.encode(dense[curves+1:], int(source), &buf); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,215 @@
+package train
+
+import (
+	"context"
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/rff/rff/internal/job"
+	"github.com/rff/rff/internal/parallel"
+	"github.com/rff/rff/internal/simd"
+)
+
+// A recipe is the settings of one run.
+type recipe struct {
+	frequencies, members int
+	steps, batch         int
+	curveInterval        int     // the steps from one update of the curves to the next
+	strength             float64 // of all the regularisation
+	bandwidth            float64 // the deviation of the phases at the start, in radians
+}
+
+// The peak learning rates. That of the frequencies is in units of their spread at the start.
+const (
+	biasRate      = 0.02
+	scaleRate     = 0.02
+	frequencyRate = 0.04
+	coefRate      = 0.06
+	curveRate     = 0.03 // for each step of its interval
+)
+
+// The regularisation in a step at the peak rate, for a strength of 1.
+const (
+	weightDecay = 0.004
+	curveDecay  = 0.0003 // likewise
+	sparsity    = 0.07   // of the frequencies, as a share of their rate
+	dropout     = 0.06
+	maxDropout  = 0.1
+)
+
+const (
+	// curvesPerTask are enough work to repay handing them to a worker.
+	curvesPerTask = 8
+	// minScale keeps an input that has been shrunk away able to come back.
+	minScale = 1e-3
+)
+
+// schedule is the share of the peak rate at a step: a linear warm-up, and then a cosine.
+func schedule(step, steps int) float64 {
+	const warmUp = 0.05
+	at := (float64(step) + 0.5) / float64(steps)
+	return min(at/warmUp, 1) * (1 + math.Cos(math.Pi*at)) / 2
+}
+
+// A descent takes gradient steps.
+type descent struct {
+	*pass
+	recipe
+
+	rate, decay            float64 // shares of their peaks, the second times the strength
+	update, curveUpdate    update
+	rare                   *rareUpdates
+	stepBlocks, stepCurves *phase
+}
+
+// run trains a new network on the rows that a split does not leave out.
+func run(r job.Run, d *dataset, rec recipe, leftOut split, rnd *rand.Rand) (*network, error) {
+	const reports = 100
+	n := newNetwork(d, rec, rnd)
+	n.silence(leftOut.unseen)
+	workers := newTeam(min(r.Workers, len(n.blocks)))
+	defer workers.stop()
+	s := &descent{pass: newPass(n, rec.batch, workers), recipe: rec}
+	s.rare = newRareUpdates(d, rec.batch)
+	s.stepBlocks = newPhase(len(n.blocks), s.stepBlock)
+	s.stepCurves = newPhase(parallel.Blocks(len(n.curves), curvesPerTask), s.stepSomeCurves)
+	s.masks = newMasks(min(dropout*rec.strength, maxDropout), rnd)
+	if len(d.targets.scales) > 1 {
+		s.precisions = slices.Repeat([]float32{1}, d.targets.outputs)
+	}
+	batches := batcher{data: d, split: leftOut, rnd: rnd}
+	for step := range rec.steps {
+		err := r.Ctx.Err()
+		if step%(1+rec.steps/reports) == 0 {
+			err = r.Report("train", step, rec.steps)
+		}
+		if err != nil {
+			return nil, err
+		}
+		s.window, err = batches.next(r.Ctx, s.rows)
+		if err != nil {
+			return nil, err
+		}
+		for b := range s.work {
+			s.work[b].maskStart = maskLine * rnd.IntN(maskPeriod/maskLine)
+		}
+		s.step(step)
+	}
+	return n, r.Report("train", rec.steps, rec.steps)
+}
+
+func (s *descent) step(step int) {
+	s.rate = schedule(step, s.steps)
+	s.decay = s.rate * s.strength
+	s.update = newUpdate(step + 1)
+	s.bend = len(s.curves) > 0 && (step+1)%s.curveInterval == 0
+	s.runForward()
+	s.team.run(s.differentiate)
+	s.rare.prepare(s.chunks, step+1, s.frequencyStep())
+	s.team.run(s.stepBlocks)
+	if s.bend {
+		s.curveUpdate = newUpdate((step + 1) / s.curveInterval)
+		s.team.run(s.gather)
+		s.team.run(s.stepCurves)
+	}
+	s.backwardShared()
+	s.followNoise()
+	s.update.apply(&s.biases, move{rate: s.rate * biasRate})
+	s.update.apply(&s.scales, move{rate: s.rate * scaleRate, decay: s.decay * weightDecay})
+	for i, scale := range s.scales.values {
+		if scale < minScale {
+			s.scales.values[i] = minScale
+		}
+	}
+}
+
+// followNoise moves each target's precision towards the reciprocal of its squared error, as
+// its likelihood would, so that a noisy target does not shake the frequencies of a precise one.
+func (s *descent) followNoise() {
+	const memory, least = 0.95, 1e-3
+	for k, precision := range s.precisions {
+		var squares float32 // of the gradient, which is the error times the precision over the batch
+		for i := range s.chunks {
+			g := s.chunks[i].outputs[0]
+			for at := k; at < len(g.Data); at += g.Stride {
+				squares += g.Data[at] * g.Data[at]
+			}
+		}
+		variance := squares * float32(s.batch) / (precision * precision)
+		s.precisions[k] = 1 / (memory/precision + (1-memory)*(variance+least))
+	}
+}
+
+func (s *descent) frequencyStep() move {
+	peak := frequencyRate * s.spread
+	return move{rate: s.rate * peak, decay: s.decay * weightDecay, shrink: s.decay * sparsity * peak}
+}
+
+func (s *descent) stepBlock(b int) {
+	s.backwardBlock(b)
+	s.update.apply(s.blocks[b].frequencies.rows(0, s.frequent), s.frequencyStep())
+	s.rare.apply(&s.blocks[b].frequencies)
+	s.update.apply(&s.blocks[b].coef, move{rate: s.rate * coefRate, decay: s.decay * weightDecay})
+}
+
+func (s *descent) stepSomeCurves(task int) {
+	steps := float64(s.curveInterval)
+	for j := task * curvesPerTask; j < min(len(s.curves), (task+1)*curvesPerTask); j++ {
+		s.backwardCurve(j)
+		s.curveUpdate.apply(&s.curves[j].logRises, move{rate: steps * s.rate * curveRate, decay: steps * s.decay * curveDecay})
+		s.curves[j].refresh()
+	}
+}
+
+// maskPeriod is the length of the table that the dropout's masks are cut from.
+const maskPeriod = 1 << 14
+
+// maskLine is the alignment of a mask, in elements.
+const maskLine = 16
+
+// newMasks returns a periodic table with a share of zeros, whose mean
+// is exactly 1 for each frequency, wherever the mask starts.
+func newMasks(dropout float64, rnd *rand.Rand) []float32 {
+	const lines = maskPeriod / maskLine
+	masks := simd.Aligned[float32](maskPeriod + chunkRows*simd.Block)
+	dropped := int(dropout * lines)
+	fill(masks, lines/float32(lines-dropped))
+	if dropped == 0 {
+		return masks
+	}
+	for lane := range maskLine {
+		for _, line := range rnd.Perm(lines)[:dropped] {
+			masks[line*maskLine+lane] = 0
+		}
+	}
+	copy(masks[maskPeriod:], masks)
+	return masks
+}
+
+// predict returns the ensemble's outputs for the rows of a window.
+func (n *network) predict(ctx context.Context, w *window) ([]float32, error) {
+	p := newPass(n, chunkRows, newTeam(1))
+	p.window = w
+	p.masks = newMasks(0, nil)
+	dst := make([]float32, 0, len(w.sources)*n.targets.outputs)
+	for first := 0; first < len(w.sources); first += chunkRows {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		used := min(chunkRows, len(w.sources)-first)
+		for i := range used {
+			p.rows[i] = int32(first + i)
+		}
+		p.runForward()
+		p.collect(0)
+		for at := range used * n.targets.outputs {
+			var sum float32
+			for _, out := range p.chunks[0].outputs {
+				sum += out.Data[at]
+			}
+			dst = append(dst, sum/float32(n.members))
+		}
+	}
+	return dst, nil
+}

@@ -1,0 +1,134 @@
+package tune
+
+import (
+	"math"
+	"slices"
+
+	"github.com/rff/rff/internal/design"
+	"github.com/rff/rff/internal/errs"
+	"github.com/rff/rff/internal/job"
+	"github.com/rff/rff/learn/internal/solve"
+)
+
+// Fit chooses alpha for the data, whose features are those of the chosen kernel. It returns
+// the solution on all rows, and their exact mean squared leave-one-out error.
+func (c Choice) Fit(r job.Run, d design.Data) (solve.Solution, float64, error) {
+	system, err := solve.NewSystem(r, d)
+	if err != nil {
+		return solve.Solution{}, 0, err
+	}
+	tally := newTally(system, d.Targets, c.outlying, c.distinct, 0)
+	if d.Cols > 2*compareSize.frequencies || d.Targets.Cols > mostTargets { // all alphas would cost several fits
+		factored, err := solve.NewFactored(r, system, probeRows(d.Cols, d.Targets.Cols))
+		if err != nil {
+			return solve.Solution{}, 0, err
+		}
+		if factored != nil {
+			return c.fitNearAlpha(r, factored, tally)
+		}
+	}
+	best, curve, err := tally.compareAll(r, system)
+	if err != nil {
+		return solve.Solution{}, 0, err
+	}
+	best = tally.unlessLucky(best)
+	solution, err := system.Solve(r, best.alpha)
+	return solution, curve.MeanLoss(best.index), err
+}
+
+// probeRows is how many rows rank the alphas.
+func probeRows(features, targets int) int {
+	const (
+		fewest, most = 2048, 8192
+		multiplyAdds = 0x1p33  // for each alpha: a fraction of a second
+		elements     = 1 << 24 // 128 MiB
+	)
+	affordable := int(multiplyAdds / float64(features) / float64(features+2*targets))
+	return min(max(fewest, affordable), most, elements/(features+targets))
+}
+
+// fitNearAlpha steps through the alphas from the one that tuning found, on a sample of the rows.
+func (c Choice) fitNearAlpha(r job.Run, system *solve.Factored, tally *tally) (solve.Solution, float64, error) {
+	search := alphaSearch{run: r, system: system, tally: tally, criteria: map[int]float64{}}
+	best, err := search.from(nearest(tally.alphas, c.alpha))
+	if err != nil {
+		return solve.Solution{}, 0, err
+	}
+	for {
+		solution, curve, err := system.Exact(r, tally.alphas[best])
+		if err != nil {
+			return solve.Solution{}, 0, err
+		}
+		if errs.Finite(curve.MeanLoss(0)) || best == 0 {
+			return solution, curve.MeanLoss(0), nil
+		}
+		// Rounding decides some row outside the sample, so the next larger alpha is tried.
+		best--
+		r = r.Quiet()
+	}
+}
+
+// nearest returns the index of the candidate that is nearest to alpha. They fall by half decades.
+func nearest(candidates []float64, alpha float64) int {
+	const quarterDecade = 1.8
+	if a := slices.IndexFunc(candidates, func(c float64) bool { return c < quarterDecade*alpha }); a >= 0 {
+		return a
+	}
+	return len(candidates) - 1
+}
+
+// An alphaSearch finds a local minimum among a tally's alphas, which fall, in few factorisations.
+type alphaSearch struct {
+	run      job.Run
+	system   *solve.Factored
+	tally    *tally
+	criteria map[int]float64 // of the alphas tried so far; +Inf where the system is singular
+}
+
+const alphaStage = "choose alpha"
+
+// from goes down the alphas while that helps, since more features usually bear a smaller
+// one. It then goes up while that helps, or while the system is singular.
+func (s *alphaSearch) from(start int) (int, error) {
+	best, count := start, len(s.tally.alphas)
+	if err := s.try(best); err != nil {
+		return 0, err
+	}
+	for next := best + 1; next < count; next++ {
+		if err := s.try(next); err != nil {
+			return 0, err
+		}
+		if !s.improves(next, best) {
+			break
+		}
+		best = next
+	}
+	for next := best - 1; next >= 0; next-- {
+		if err := s.try(next); err != nil {
+			return 0, err
+		}
+		if errs.Finite(s.criteria[best]) && !s.improves(next, best) {
+			break
+		}
+		best = next
+	}
+	return best, s.run.Report(alphaStage, count, count)
+}
+
+func (s *alphaSearch) improves(a, on int) bool { return s.criteria[a] < s.criteria[on]-leastGain/2 }
+
+// try finds the criterion of an alpha, unless it is known.
+func (s *alphaSearch) try(a int) error {
+	if _, tried := s.criteria[a]; tried {
+		return nil
+	}
+	regular, err := s.system.Sampled(s.run, s.tally.alphas, a, s.tally.add)
+	if err != nil {
+		return err
+	}
+	s.criteria[a] = math.Inf(1)
+	if regular {
+		s.criteria[a] = s.tally.score(a).criterion
+	}
+	return s.run.Report(alphaStage, len(s.criteria), len(s.tally.alphas))
+}

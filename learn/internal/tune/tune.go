@@ -1,0 +1,160 @@
+// Package tune chooses a Gaussian kernel for ridge regression on random features: a
+// length scale for each column, the number of frequencies and alpha. It knows nothing
+// of models. docs/automatic.md describes the method.
+//
+// All but the last step work on a sample of the rows, and on fewer frequencies than
+// the model will have:
+//
+//  1. screen.go compares the usual scalings of the columns by leave-one-out error.
+//  2. ascent.go learns a scale for each column by stochastic ascent of the evidence.
+//  3. holdout.go keeps those scales if they do better on rows that they were not fitted to.
+//  4. trial.go picks among draws, if the model has few frequencies.
+//  5. It also adjusts the scales' common factor.
+//  6. [Choice.Fit] chooses alpha, and fits all rows.
+package tune
+
+import (
+	"cmp"
+
+	"github.com/rff/rff"
+	"github.com/rff/rff/internal/design"
+	"github.com/rff/rff/internal/job"
+	"github.com/rff/rff/internal/limit"
+	"github.com/rff/rff/internal/matrix"
+)
+
+// A Choice is a Gaussian kernel for raw rows, and the way to draw its frequencies.
+type Choice struct {
+	// Config has an ARD kernel, in which a constant column's length scale is +Inf.
+	Config rff.Config
+
+	outlying []bool  // of each row
+	distinct int     // rows
+	alpha    float64 // the best on the sample
+}
+
+// A size is how many of the sample's rows a step works on, and with how many frequencies.
+type size struct{ rows, frequencies int }
+
+// The sizes of the steps, which a smaller problem lowers. A step costs about 6 rows frequencies² multiply-adds.
+var (
+	screenSize  = size{1000, 128}
+	ascentSize  = size{1200, 160}
+	compareSize = size{4000, 384}
+)
+
+// The range of the default number of frequencies.
+const fewestFrequencies, mostFrequencies = 256, 1024
+
+// A tuner holds what the steps share.
+type tuner struct {
+	*sample
+	run         job.Run
+	seed        uint64 // of the frequencies
+	frequencies int    // the most that the model may have
+}
+
+// Choose tunes on at least two rows x, and their targets. frequencies is the number
+// that the model will have, or 0 to have it chosen too.
+func Choose(r job.Run, x *matrix.Source, targets design.Targets, frequencies int, seed uint64) (Choice, error) {
+	s, distinct, err := drawSample(r, x, targets, seed)
+	if err != nil {
+		return Choice{}, err
+	}
+	t := &tuner{s, r, seed, cmp.Or(frequencies, frequenciesFor(distinct, x))}
+	best, err := t.search()
+	if err != nil {
+		return Choice{}, err
+	}
+	if frequencies == 0 && x.Cols <= WideColumns && !t.wantsFeatures(best) {
+		t.frequencies = min(t.frequencies, mostFrequencies/2)
+	}
+	return Choice{Config: t.config(x.Cols, best), outlying: s.columns.outlying, distinct: distinct, alpha: best.alpha}, nil
+}
+
+// drawSample also returns the number of distinct rows in x.
+func drawSample(r job.Run, x *matrix.Source, targets design.Targets, seed uint64) (s *sample, distinct int, err error) {
+	chosen, err := selectRows(r, x, targets, seed)
+	if err != nil {
+		return nil, 0, err
+	}
+	cols, err := describeColumns(r, x, chosen.rows)
+	if err != nil {
+		return nil, 0, err
+	}
+	s, err = newSample(r, x, targets, chosen, cols, seed)
+	return s, chosen.distinct, err
+}
+
+// config returns the map of a trial, for raw rows of a width.
+func (t *tuner) config(width int, tr trial) rff.Config {
+	return rff.Config{
+		Kernel:         rff.ARD{Kernel: rff.Gaussian{LengthScale: 1}, LengthScales: t.columns.lengthScales(tr.scales)},
+		InputDim:       width,
+		NumFrequencies: t.frequencies,
+		Sampling:       samplingFor(width, len(t.columns.varying), t.frequencies),
+		Seed:           t.seed,
+	}
+}
+
+// search returns the best scales that it finds.
+func (t *tuner) search() (trial, error) {
+	if len(t.columns.varying) == 0 {
+		return trial{score: score{alpha: 1}}, nil
+	}
+	plain, err := t.screen()
+	if err != nil {
+		return trial{}, err
+	}
+	best, err := t.learnScales(plain)
+	if err != nil {
+		return trial{}, err
+	}
+	best, err = t.redraw(best)
+	if err != nil {
+		return trial{}, err
+	}
+	return t.adjust(best)
+}
+
+// fit suits a size to the problem. What a model with few frequencies saves goes to more rows.
+func (t *tuner) fit(s size) size {
+	frequencies := min(s.frequencies, t.frequencies)
+	return size{min(s.rows*s.frequencies/frequencies, t.y.Rows), frequencies}
+}
+
+// denseWeights is the most elements in a matrix of frequencies: 256 MiB.
+const denseWeights = 1 << 25
+
+// WideColumns is the width past which even the fewest default frequencies need a Hadamard
+// map, which spends as long on a zero as on a value.
+const WideColumns = denseWeights / fewestFrequencies
+
+// frequenciesFor is the most frequencies that repay their cost on so many distinct rows of x.
+func frequenciesFor(rows int, x *matrix.Source) int {
+	const rowsForFewest = 500 // fewer than the fewest frequencies have features
+	frequencies := mostFrequencies
+	switch {
+	case x.Cols > WideColumns: // more frequencies cost such a Hadamard map nothing
+	case rows <= rowsForFewest:
+		frequencies = fewestFrequencies
+	case rows <= 3*rowsForFewest:
+		frequencies = 2 * fewestFrequencies
+	}
+	if affordable := denseWeights / x.Cols; x.IsSparse() && affordable >= fewestFrequencies {
+		frequencies = min(frequencies, affordable) // only a matrix of frequencies skips the zeros
+	}
+	return min(frequencies, limit.MapSize(x.Cols))
+}
+
+// samplingFor picks the sampling with the least variance for the columns that vary, among those that fit in memory.
+func samplingFor(cols, varying, frequencies int) rff.Sampling {
+	const haltonColumns = 6 // past which evenly spread points gain less than orthogonal ones
+	switch {
+	case frequencies > denseWeights/cols:
+		return rff.Hadamard
+	case varying > 0 && varying <= haltonColumns:
+		return rff.Halton
+	}
+	return rff.Orthogonal
+}

@@ -1,0 +1,75 @@
+package mmd
+
+import (
+	"context"
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/rff/rff"
+	"github.com/rff/rff/internal/design"
+	"github.com/rff/rff/internal/errs"
+	"github.com/rff/rff/internal/maps"
+	"github.com/rff/rff/internal/matrix"
+	"github.com/rff/rff/internal/simd"
+)
+
+// samples are the rows of x and of y, which have one width.
+type samples struct{ x, y *matrix.Source }
+
+// openSamples checks the shapes of x and y against each other and m, which may be nil.
+func openSamples(x, y mat.Matrix, m rff.Transformer) (samples, error) {
+	var width int
+	if m != nil {
+		width = m.InputDim()
+	}
+	first, err := matrix.Open("x", x, width)
+	if err != nil {
+		return samples{}, err
+	}
+	second, err := matrix.Open("y", y, first.Cols)
+	if err != nil {
+		return samples{}, err
+	}
+	if min(first.Rows, second.Rows) < 2 {
+		return samples{}, errs.TooFewRows("x has %d rows and y has %d, but each needs two", first.Rows, second.Rows)
+	}
+	return samples{first, second}, nil
+}
+
+func (s samples) rows() int { return s.x.Rows + s.y.Rows }
+
+// locate finds row i of the pooled rows, in which x comes first.
+func (s samples) locate(i int) (src *matrix.Source, row int) {
+	if i < s.x.Rows {
+		return s.x, i
+	}
+	return s.y, i - s.x.Rows
+}
+
+// under returns the features of both samples.
+func (s samples) under(m rff.Transformer, workers int) pair {
+	h := maps.Of(m).WithWorkers(workers)
+	return pair{
+		x: &design.Features{Rows: s.x.Rows, Cols: m.OutputDim(), Map: h, Input: s.x},
+		y: &design.Features{Rows: s.y.Rows, Cols: m.OutputDim(), Map: h, Input: s.y},
+	}
+}
+
+// largest returns the largest size of any value, and refuses one that is not finite.
+func (s samples) largest(ctx context.Context) (float64, error) {
+	var largest float64
+	for _, src := range []*matrix.Source{s.x, s.y} {
+		err := src.EachRow(func(_ int, row []float64) error {
+			if !simd.Within(row, largest) { // which is rare, and much quicker than the norm
+				largest = floats.Norm(row, math.Inf(1))
+			}
+			return ctx.Err()
+		})
+		if err != nil {
+			return 0, err
+		}
+	}
+	return largest, nil
+}
