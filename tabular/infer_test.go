@@ -1,0 +1,294 @@
+package tabular_test
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/rff/rff"
+	kit "github.com/rff/rff/internal/testkit"
+	"github.com/rff/rff/pipeline"
+	"github.com/rff/rff/tabular"
+)
+
+func same(a, b []float64) bool {
+	return slices.EqualFunc(a, b, func(u, v float64) bool { return u == v || math.IsNaN(u) && math.IsNaN(v) })
+}
+
+func unix(date string) float64 { return float64(kit.Must(time.Parse(time.DateOnly, date)).Unix()) }
+
+func TestColumnsAreTyped(t *testing.T) {
+	type values = []float64
+	const number, category, date, ignored = tabular.Number, tabular.Category, tabular.Date, tabular.Ignored
+	nan, code := math.NaN(), pipeline.Category
+	comma, forced := tabular.Options{DecimalComma: true}, tabular.Options{Categorical: []string{"X"}}
+	var plain tabular.Options
+	tickets := func(i int) string { return fmt.Sprint(cycle("PC ", "", "")(i), 1000+i*37%150) }
+	for _, tc := range []struct {
+		name    string
+		x       cells
+		opts    tabular.Options
+		kind    tabular.Kind
+		first   values // of the column's first input
+		warning string
+	}{
+		{"plain", cycle("1.5", " -2 ", "NA", "", "None", "3e2"), plain, number, values{1.5, -2, nan, nan, nan, 300}, ""},
+		{"booleans", cycle("True", "FALSE"), plain, number, values{1, 0}, ""},
+		{"money", cycle("$67,071.00", "($12)", "$-", "5", "-"), plain, number, values{67071, -12, 0, 5, nan}, ""},
+		{"whole dollars", cycle("$1,200", "$950"), plain, number, values{1200, 950}, ""},
+		{"percentages", cycle("12.5%", "0", "-3 %"), plain, number, values{12.5, 0, -3}, ""},
+		{"a unit", numbers("%d m2"), plain, number, values{100, 211}, ""},
+		{"a joined unit", numbers("%dkg"), plain, number, values{100, 211}, ""},
+		{"a plural", cycle("1 day", "2 days"), plain, number, values{1, 2}, ""},
+		{"a unit forgotten", numbers("%d kg").except("7", at(1)), plain, number, values{100, 7}, `"7" in row 2 is taken to be`},
+		{"another unit once", numbers("%d kg").except("7 g", at(1)), plain, number, values{100, nan}, `"7 g" taken for missing`},
+		{"two units", func(i int) string { return numbers(cycle("%d kg", "%d g", "%d kg")(i))(i % 40) }, plain, category, nil, "is read as text"},
+		{"a multiplier", func(i int) string { return numbers(cycle("%dk", "%d", "%dk")(i))(i % 40) }, plain, category, nil, "is read as text"},
+		{"decimal comma", cycle("1.234,5 €", "1.234 €", "0,5 €"), comma, number, values{1234.5, 1234, 0.5}, ""},
+		{"thousands in doubt", cycle("1,234", "950"), plain, number, values{1234, 950}, "say Options.DecimalComma"},
+		{"decimals in doubt", cycle("1.234 €", "950 €"), plain, number, values{1.234, 950}, "say Options.DecimalComma"},
+		{"mostly unknown", numbers("%d").except("refused", func(i int) bool { return i%5 > 0 }), plain, number, values{100, nan}, `"refused" taken for missing in 160 of 200`},
+		{"a few and unknown", cycle("1", "Unknown", "2"), plain, number, values{1, nan, 2}, "taken for missing"},
+		{"a slip", numbers("%d.5").except("about 5", at(1)), plain, number, values{100.5, nan}, "first in row 2"},
+		{"postcodes", numbers("0%d"), plain, number, values{100}, "looks like a code"},
+		{"versions that are all numbers", cycle("1.1", "1.10", "1.2"), plain, number, values{1.1, 1.1}, "count as one number"},
+		{"an id", func(i int) string { return fmt.Sprint(i * 37 % 200) }, plain, number, values{0, 37}, `Options.Ignore "x" leaves it out`},
+
+		{"words", cycle("ash", "NA", "none"), plain, category, values{code("ash"), nan, code("none")}, ""},
+		{"words with digits", cycle("Q1", "Q2"), plain, category, values{code("Q1")}, ""},
+		{"digits with letters", cycle("2WD", "4WD"), plain, category, values{code("2WD")}, ""},
+		{"doors", cycle("2", "4", "5more"), plain, category, values{2, 4, code("5more")}, `"5more" in row 3`},
+		{"tickets", func(i int) string { return tickets(i % 150) }, plain, category, values{code("PC 1000"), 1037}, "is read as text"},
+		{"versions", cycle("1.1", "1.10", "2", "beta"), plain, category, values{code("1.1"), code("1.10"), 2}, "count as different values"},
+		{"codes", cycle("007", "7", "8", "9007199254740993"), forced, category, values{code("007"), code("7"), 8, code("9007199254740993")}, "different values"},
+		{"letter case", cycle("ash", "Ash"), plain, category, values{code("ash"), code("Ash")}, `both "ash" and, in row 2, "Ash"`},
+		{"other bytes", cycle("p\x8ache", "p\x90che"), plain, category, values{code("p\x8ache"), code("p\x90che")}, "not UTF-8"},
+		{"names", func(i int) string { return fmt.Sprint("n", i) }, plain, ignored, nil, `left out "x", which only names the rows`},
+		{"names that are wanted", func(i int) string { return fmt.Sprint("n", i) }, forced, category, values{code("n0")}, ""},
+		{"empty", cycle("", "NA"), plain, ignored, nil, `left out the empty "x"`},
+
+		{"ISO", cycle("2024-04-03", "", "2024-04-13"), plain, date, values{unix("2024-04-03"), nan}, ""},
+		{"day first", cycle("03/04/2024", "13/04/2024"), plain, date, values{unix("2024-04-03")}, ""},
+		{"month first", cycle("03/04/2024", "4/13/2024 10:00"), plain, date, values{unix("2024-03-04")}, ""},
+		{"short years", cycle("03/04/24", "13/04/24"), plain, date, values{unix("2024-04-03")}, "years of two digits"},
+		{"a layout", cycle("03/04/2024", "05/04/2024"), tabular.Options{DateLayout: "01/02/2006"}, date, values{unix("2024-03-04")}, ""},
+		{"a layout of digits", cycle("20240403", "20240413"), tabular.Options{DateLayout: "20060102"}, date, values{unix("2024-04-03")}, ""},
+		{"a layout that fits nothing", cycle("2024-04-03"), tabular.Options{DateLayout: "dd/mm/yyyy"}, date, nil, "no column of dates fits"},
+		{"dates in French", cycle("3 avril 2024", "13 juin 2024"), plain, category, nil, "looks like a date; Options.DateLayout"},
+		{"times with a zone's name", numbers("2024-04-03 10:00:00.%d EST"), plain, category, nil, "looks like a date"},
+		{"too many slips", func(i int) string { return fmt.Sprint(cycle("~", "", "", "")(i), i, ".5") }, plain, ignored, nil, `it holds "~0.5" in row 1`},
+		{"dates with gaps", cycle("2024-04-03", "never", "2024-04-13"), plain, date, values{unix("2024-04-03"), nan}, `"never" taken for missing`},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			records := withInput(tc.x)
+			inferred := kit.Must(tabular.Infer(records, tc.opts))
+			for _, s := range []*tabular.Schema{inferred, reloaded(inferred)} {
+				first := mat.Col(nil, 0, kit.Must(s.Matrix(records)))[:len(tc.first)]
+				if kind := s.Columns()[0].Kind; kind != tc.kind || !same(first, tc.first) {
+					t.Errorf("it is a %v of %v, want a %v of %v", kind, first, tc.kind, tc.first)
+				}
+				wantWarning(t, s.Warnings(), tc.warning)
+			}
+		})
+	}
+}
+
+func TestCellsInDoubtAreErrors(t *testing.T) {
+	for _, tc := range []struct {
+		x    cells
+		opts tabular.Options
+		want string
+	}{
+		{cycle("03/04/2024", "05/04/2024"), tabular.Options{}, `Options.DateLayout, such as "2/1/2006" or "1/2/2006"`},
+		{cycle("13/04/2024", "04/13/2024"), tabular.Options{}, "the month first in row 2"},
+		{cycle("03/04/2024").except("13/04/2024", at(5)), tabular.Options{DateLayout: "01/02/2006"}, `row 6: "13/04/2024" does not fit Options.DateLayout`},
+		{cycle("2", "1,5"), tabular.Options{}, `row 2: "1,5" has a decimal comma`},
+		{numbers("%d,25 kg"), tabular.Options{}, "say Options.DecimalComma"},
+		{cycle("1.234,5"), tabular.Options{}, "say Options.DecimalComma"},
+		{cycle("1.5", "2.25"), tabular.Options{DecimalComma: true}, "against Options.DecimalComma"},
+	} {
+		kit.Is(t, kit.Err(tabular.Infer(withInput(tc.x), tc.opts)), rff.ErrParameter, `column "x"`, tc.want)
+	}
+	kit.Is(t, kit.Err(tabular.Infer(withInput(cycle("1", "-inf")), tabular.Options{})), rff.ErrNonFinite, `"x" in row 2`, "infinite")
+}
+
+func TestDateParts(t *testing.T) {
+	for _, tc := range []struct {
+		x           cells
+		first       []float64
+		categorical []int
+	}{
+		{cycle("2024-04-01", "2024-04-08"), []float64{unix("2024-04-01")}, nil},
+		{cycle("2024-04-01", "2024-04-09"), []float64{unix("2024-04-01"), 1}, []int{1}},
+		{cycle("2024-04-01", "2024-05-06"), []float64{unix("2024-04-01"), 92}, nil},
+		// By its own clock it is Monday, though in UTC still Sunday.
+		{cycle("2024-04-01T00:30:00+02:00", "2024-05-07 12:00"), []float64{unix("2024-04-01") - 5400, 1, 92, 0.5}, []int{1}},
+	} {
+		records := withInput(tc.x)
+		s := kit.Must(tabular.Infer(records, tabular.Options{}))
+		row := kit.Must(s.Matrix(records)).RawRowView(0)
+		names := append(slices.Repeat([]string{"x"}, len(tc.first)), "z")
+		if !same(row, append(tc.first, 0)) || !slices.Equal(s.Categorical(), tc.categorical) || !slices.Equal(s.Inputs(), names) {
+			t.Errorf("%s gives %v from %v, with codes in %v", tc.x(0), row, s.Inputs(), s.Categorical())
+		}
+	}
+}
+
+func TestTargets(t *testing.T) {
+	nan := math.NaN()
+	classify, regress := tabular.Options{Task: tabular.Classify}, tabular.Options{Task: tabular.Regress}
+	var detect tabular.Options
+	upTo := func(n int) cells { return func(i int) string { return fmt.Sprint(i % n) } }
+	for _, tc := range []struct {
+		name    string
+		y       cells
+		opts    tabular.Options
+		labels  string // the first of them
+		first   []float64
+		warning string
+	}{
+		{"text", cycle("oak", "none", "ash"), detect, "ash none oak", []float64{2, 1, 0}, ""},
+		{"two numbers", cycle("10", "-1", "10.0"), detect, "-1 10", []float64{1, 0, 1}, ""},
+		{"booleans", cycle("True", "False"), detect, "False True", []float64{1, 0}, ""},
+		{"twenty", upTo(20), detect, "0 1 2", []float64{0, 1}, "say Options.Task = Regress"},
+		{"twenty-one", upTo(21), detect, "", []float64{0, 1}, "say Options.Task = Classify"},
+		{"twenty-one classes", upTo(21), classify, "0 1 2", nil, ""},
+		{"few amounts", upTo(3), regress, "", []float64{0, 1, 2}, ""},
+		{"fractions", cycle("0.5", "1"), detect, "", []float64{0.5, 1}, ""},
+		{"fractions as classes", cycle("1", "0.5"), classify, "0.5 1", []float64{1, 0}, ""},
+		{"versions as classes", cycle("1.1", "1.10"), classify, "1.1 1.10", []float64{0, 1}, "different values"},
+		{"prices", numbers("$%d,000"), detect, "", []float64{100000, 211000}, ""},
+		{"prices with gaps", numbers("%d").except("on request", at(1)), detect, "", []float64{100, nan}, `left out 1 of 200 rows that have no "y"`},
+		{"a word among few numbers", cycle("1", "2", "3+"), detect, "1 2 3+", []float64{0, 1, 2}, "is read as text"},
+		{"North America", cycle("EU", "NA", "APAC"), detect, "APAC EU NA", []float64{1, 2, 0}, `"NA" in 67 of 200 rows`},
+		{"a gap among words", cycle("EU", "EU", "APAC").except("NA", every(10)), detect, "APAC EU", []float64{1, nan}, "left out 20 of 200"},
+		{"many gaps among numbers", cycle("0", "NA", "1"), detect, "0 1", []float64{0, nan, 1}, "left out 67 of 200"},
+		{"many blanks", cycle("EU", "", "APAC"), detect, "APAC EU", []float64{1, nan, 0}, "left out 67 of 200"},
+		{"other bytes", cycle("\xe9lev\xe9", "\xe8lev\xe9"), detect, "\xe8lev\xe9 \xe9lev\xe9", []float64{1, 0}, "not UTF-8"},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			records := withTarget(tc.y)
+			inferred := kit.Must(tabular.Infer(records, tc.opts))
+			for _, s := range []*tabular.Schema{inferred, reloaded(inferred)} {
+				labels := strings.Join(s.Labels()[:min(3, len(s.Labels()))], " ")
+				if first := kit.Must(s.Targets(records))[:len(tc.first)]; labels != tc.labels || !same(first, tc.first) {
+					t.Errorf("the labels are %q and the targets %v, want %q and %v", labels, first, tc.labels, tc.first)
+				}
+				wantWarning(t, s.Warnings(), tc.warning)
+			}
+		})
+	}
+}
+
+func TestRoles(t *testing.T) {
+	records := parse("\ufeffa, b ,,w,y,g,note,note,\n1,ash,0,1,no,u,p,q,\n2,elm,1,2,yes,v,p,q,\n")
+	s := kit.Must(tabular.Infer(records, tabular.Options{Weight: "W", Group: "g", Ignore: []string{"note"}}))
+	want := "y [{a Number} {b Category} { Ignored} {w Ignored} {g Ignored} {note Ignored} {note Ignored} { Ignored}] [left out column 3, which has no name]"
+	if got := fmt.Sprint(s.Target(), " ", s.Columns(), s.Warnings()); got != want {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestWarningsAboutRows(t *testing.T) {
+	sales := func(format string, last ...string) [][]string {
+		return append(generate("region,units,y", 20, func(i int) []any { return []any{cycle("n", "s")(i), fmt.Sprintf(format, 1+i%4), 0.5 + float64(i%3)} }), last)
+	}
+	for _, records := range [][][]string{sales("%d", "Grand Total", "3", "1"), sales("%d", "", "50", "1"), sales("$%d", "Summe", "$50", "1"), sales("%d", "", "", "29")} {
+		wantWarning(t, kit.Must(tabular.Infer(records, tabular.Options{})).Warnings(), "totals in row 21")
+	}
+	wantWarning(t, kit.Must(tabular.Infer(sales("%d", "n", "49", "1"), tabular.Options{})).Warnings(), "")
+	wantWarning(t, kit.Must(tabular.Infer(parse("5.1,3.5,ash\n4.9,3,ash\n6,2,elm\n"), tabular.Options{})).Warnings(), "is taken as the header")
+}
+
+func TestNamesAreKeptIfThereIsNothingElse(t *testing.T) {
+	s := kit.Must(tabular.Infer(generate("x,y", 20, func(i int) []any { return []any{fmt.Sprint("n", i), i % 2} }), tabular.Options{}))
+	wantWarning(t, s.Warnings(), "looks as if it only names the rows")
+}
+
+func TestInferRefuses(t *testing.T) {
+	good := withInput(cycle("1", "2"))
+	long := strings.Repeat("a", 1<<20+1)
+	for _, tc := range []struct {
+		records [][]string
+		opts    tabular.Options
+		err     error
+		want    string
+	}{
+		{nil, tabular.Options{}, rff.ErrShape, "no records"},
+		{good[:1], tabular.Options{}, rff.ErrShape, "no rows"},
+		{parse("a;b\n1;2\n"), tabular.Options{Target: "b"}, rff.ErrShape, "csv.Reader.Comma to ';'"},
+		{[][]string{{"a\tb"}, {"1", "5\t2"}}, tabular.Options{}, rff.ErrShape, `csv.Reader.Comma to '\t'`},
+		{[][]string{{"a", "b"}, {"1", "2"}, {"1"}}, tabular.Options{}, rff.ErrShape, "in row 2"},
+		{parse("a,a,y\n1,2,3\n"), tabular.Options{}, rff.ErrShape, `2 columns are named "a"`},
+		{parse("a,y\n,1\n,2\n"), tabular.Options{}, rff.ErrShape, "no column but the target"},
+		{parse("a,y\n1,1\n2,1.0\n"), tabular.Options{}, rff.ErrParameter, "at least two"},
+		{withTarget(numbers("n%d"))[:100], tabular.Options{}, rff.ErrParameter, "look like names"},
+		{withTarget(cycle("a", "b")), tabular.Options{Task: tabular.Regress}, rff.ErrParameter, "needs numbers"},
+		{good, tabular.Options{Target: "q"}, rff.ErrParameter, `no column "q" among "x", "z", "y", for Options.Target`},
+		{good, tabular.Options{Ignore: []string{"q"}}, rff.ErrParameter, "Options.Ignore"},
+		{good, tabular.Options{Target: "y", Weight: "y"}, rff.ErrParameter, "is also in"},
+		{good, tabular.Options{Ignore: good[0]}, rff.ErrParameter, "no target"},
+		{good, tabular.Options{Task: 3}, rff.ErrParameter, "Task(3)"},
+		{good, tabular.Options{Coverage: 90}, rff.ErrParameter, "Coverage"},
+		{[][]string{make([]string, 1<<16+1)}, tabular.Options{}, rff.ErrTooLarge, "65536"},
+		{[][]string{{long, "y"}}, tabular.Options{}, rff.ErrTooLarge, "1048576"},
+		{withInput(cycle("a").except(long, at(7))), tabular.Options{}, rff.ErrTooLarge, `"x" in row 8`},
+	} {
+		kit.Is(t, kit.Err(tabular.Infer(tc.records, tc.opts)), tc.err, tc.want)
+	}
+}
+
+// FuzzInfer requires that whatever Infer accepts, its Schema reads, before and after it is saved.
+func FuzzInfer(f *testing.F) {
+	for _, seed := range []string{"$1,200|(5)|$-", "1 kg|2|unknown", "1.1|1.10|beta", "13/04/2024|3/4/2024 10:00|never", "1,5|2.000", "\xe9|NA"} {
+		f.Add(seed, false)
+	}
+	f.Fuzz(func(t *testing.T, text string, comma bool) {
+		x := cycle(strings.Split(text, "|")...)
+		for _, records := range [][][]string{withInput(x)[:30], withTarget(x)[:30]} {
+			s, err := tabular.Infer(records, tabular.Options{DecimalComma: comma})
+			if err != nil {
+				continue
+			}
+			loaded := reloaded(s)
+			if !same(kit.Must(s.Matrix(records)).RawMatrix().Data, kit.Must(loaded.Matrix(records)).RawMatrix().Data) ||
+				!same(kit.Must(s.Targets(records)), kit.Must(loaded.Targets(records))) {
+				t.Error("the loaded Schema reads differently")
+			}
+		}
+	})
+}
+
+func TestOrderThatNoDateShows(t *testing.T) {
+	newYears := cycle("01/01/2022", "01/01/2023", "01/01/2024")
+	const doubt = "whether the day or the month comes first"
+	for _, test := range []struct {
+		x            cells
+		layout, want string
+	}{
+		{newYears, "", doubt},
+		{newYears, "1/2/2006", ""},
+		{newYears.except("4/4/2024", at(5)), "01/02/2006", doubt},
+		{newYears.except("13/01/2024", at(5)), "", ""},
+		{newYears.except("01/13/2024", at(5)), "", ""},
+		{cycle("2022-01-01", "2023-01-01"), "", ""},
+	} {
+		s := kit.Must(tabular.Infer(withInput(test.x), tabular.Options{DateLayout: test.layout}))
+		wantWarning(t, s.Warnings(), test.want)
+	}
+}
+
+func TestSignBeforeCurrencyWithPoint(t *testing.T) {
+	s := kit.Must(tabular.Infer(withInput(numbers("-Rs.%d")), tabular.Options{}))
+	for text, want := range map[string]float64{"-Rs.50": -50, "(Rs.1,250.50)": -1250.5, "+Rs.50": 50, "Rs.50": 50} {
+		x := kit.Must(s.Matrix([][]string{{"x", "z"}, {text, "0"}}))
+		if got := x.At(0, 0); got != want {
+			t.Errorf("%s is read as %v, want %v", text, got, want)
+		}
+	}
+}

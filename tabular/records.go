@@ -1,0 +1,137 @@
+package tabular
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/rff/rff/internal/errs"
+)
+
+// The limits that the package's comment states. A model takes far fewer columns, and a
+// longer cell is most often a quote that was never closed.
+const (
+	maxColumns   = 1 << 16
+	maxCellBytes = 1 << 20
+)
+
+// A header finds columns by name.
+type header struct {
+	names         []string
+	exact, folded map[string][]int
+}
+
+func newHeader(cells []string) (header, error) {
+	if len(cells) > maxColumns {
+		return header{}, errs.TooLarge("there are %d columns, and the limit is %d", len(cells), maxColumns)
+	}
+	h := header{make([]string, len(cells)), map[string][]int{}, map[string][]int{}}
+	for j, text := range cells {
+		if len(text) > maxCellBytes {
+			return header{}, errs.TooLarge("the name %.40q has %d bytes, and the limit is %d", text, len(text), maxCellBytes)
+		}
+		name := cleanName(text)
+		h.names[j] = name
+		h.exact[name] = append(h.exact[name], j)
+		h.folded[fold(name)] = append(h.folded[fold(name)], j)
+	}
+	return h, nil
+}
+
+func cleanName(name string) string { return strings.TrimSpace(strings.TrimPrefix(name, "\ufeff")) }
+
+// fold is lower case that keeps apart the bytes that are not UTF-8.
+func fold(s string) string { return strings.ToLower(escape(s)) }
+
+// headerOf checks the shape of records, and returns their header.
+func headerOf(records [][]string) (header, error) {
+	if len(records) == 0 {
+		return header{}, errs.Shape("there are no records, not even a header")
+	}
+	h, err := newHeader(records[0])
+	if err != nil {
+		return h, err
+	}
+	for i, row := range records {
+		if len(row) != len(h.names) {
+			return h, errs.Shape("there are %d cells in row %d, and %d in the header%s", len(row), i, len(h.names), h.separatorHint())
+		}
+	}
+	return h, nil
+}
+
+// separatorHint explains a header that was not split into its names.
+func (h header) separatorHint() string {
+	if len(h.names) == 1 {
+		if at := strings.IndexAny(h.names[0], ";\t|,"); at >= 0 {
+			return fmt.Sprintf("; set csv.Reader.Comma to %q", h.names[0][at])
+		}
+	}
+	return ""
+}
+
+// matches returns the columns of a name, in any letter case if none is exact.
+func (h header) matches(name string) []int {
+	if exact := h.exact[name]; exact != nil {
+		return exact
+	}
+	return h.folded[fold(name)]
+}
+
+// find returns the one column of a name. A column whose name is taken stands for no other,
+// so that "t" is never read as "T" where a table has both.
+func (h header) find(name string, taken map[string]bool) (int, error) {
+	found := slices.DeleteFunc(slices.Clone(h.matches(name)), func(j int) bool { return h.names[j] != name && taken[h.names[j]] })
+	switch len(found) {
+	case 0:
+		return 0, h.absent(name)
+	case 1:
+		return found[0], nil
+	}
+	return 0, errs.Shape("%d columns are named %.80q; rename or remove all but one", len(found), name)
+}
+
+func (h header) absent(name string) error {
+	return errs.Shape("there is no column %.80q among %s%s", name, excerpt(h.names), h.separatorHint())
+}
+
+// cellError says where a cell is, and what is wrong with it. Row 0 is that of PredictRow.
+func cellError(row int, name, text string, fault error) error {
+	place := fmt.Sprintf("column %.80q", name)
+	if row > 0 {
+		place += fmt.Sprintf(" in row %d", row)
+	}
+	if len(text) > maxCellBytes {
+		return errs.TooLarge("%s: %.40q has %d bytes, and the limit is %d", place, text, len(text), maxCellBytes)
+	}
+	return errs.NonFinite("%s: %.40q %w", place, text, fault)
+}
+
+// checkLengths refuses a cell that is too long in one of some columns.
+func checkLengths(records [][]string, columns []int) error {
+	for i, row := range records {
+		for _, j := range columns {
+			if len(row[j]) > maxCellBytes {
+				return cellError(i, cleanName(records[0][j]), row[j], nil)
+			}
+		}
+	}
+	return nil
+}
+
+// excerpt quotes the first few texts, and counts the rest.
+func excerpt(texts []string) string {
+	const most = 8
+	var quoted []string
+	for _, text := range texts[:min(most, len(texts))] {
+		quoted = append(quoted, fmt.Sprintf("%.40q", text))
+	}
+	list := strings.Join(quoted, ", ")
+	switch {
+	case len(texts) == 0:
+		return "none"
+	case len(texts) > most:
+		return fmt.Sprintf("%s and %d more", list, len(texts)-most)
+	}
+	return list
+}
