@@ -15,7 +15,8 @@ import (
 // origin is the file that its width comes from.
 func featureMap(ctx context.Context, c config, file string) (saved []byte, origin string, err error) {
 	if c.mapFile != "" {
-		if saved, err = readFile(ctx, c.mapFile); err != nil {
+		saved, err = readFile(ctx, c.mapFile)
+		if err != nil {
 			return nil, "", fmt.Errorf("reading the map: %w", err)
 		}
 		return saved, c.mapFile, nil
@@ -50,7 +51,9 @@ func checkMap(f *ridgeFn) (inputs int, err error) {
 	if err := f.Setup(); err != nil {
 		return 0, err
 	}
-	if runner := strings.ToLower(*runners.Runner); (runner == "" || strings.HasPrefix(runner, "prism")) && f.m.OutputDim() > prismFeatures {
+	runner := strings.ToLower(*runners.Runner)
+	onPrism := runner == "" || strings.HasPrefix(runner, "prism")
+	if onPrism && f.m.OutputDim() > prismFeatures {
 		return 0, fmt.Errorf("%d features are more than the %d that fit in Prism's messages", f.m.OutputDim(), prismFeatures)
 	}
 	_, err = f.CreateAccumulator()

@@ -46,9 +46,13 @@ func (f *format) labels() (labels []int) {
 	whole := true
 	for _, class := range f.Classes {
 		label, err := strconv.ParseInt(class, 10, 32)
-		labels, whole = append(labels, int(label)), whole && err == nil
+		labels = append(labels, int(label))
+		whole = whole && err == nil
 	}
-	for i := 0; !whole && i < len(labels); i++ {
+	if whole {
+		return labels
+	}
+	for i := range labels {
 		labels[i] = i
 	}
 	return labels
@@ -63,7 +67,8 @@ type shard struct {
 }
 
 func (f *format) open(r io.Reader, file string) (s shard, err error) {
-	if s.Scanner, err = table.NewScanner(r, file, f.Table); err != nil {
+	s.Scanner, err = table.NewScanner(r, file, f.Table)
+	if err != nil {
 		return s, err
 	}
 	ignore, err := pick.Find(s.Layout, f.Ignore...)
@@ -124,12 +129,15 @@ func (f *readFn) ProcessElement(ctx context.Context, file string, emit func(batc
 
 // readBatch returns the next rows of s, or none at its end.
 func (f *readFn) readBatch(s shard) (batch, error) {
-	b, x, labels := batch{File: s.File}, make([]float64, f.Inputs), f.Format.labels()
+	b := batch{File: s.File}
+	x := make([]float64, f.Inputs)
+	labels := f.Format.labels()
 	for len(b.Y) < batchRows {
 		row, err := s.Next()
 		if errors.Is(err, io.EOF) {
 			break
-		} else if err != nil {
+		}
+		if err != nil {
 			return b, err
 		}
 		if err := pick.Values(s.Layout, x, row, s.inputs, s.categorical); err != nil {
@@ -139,7 +147,9 @@ func (f *readFn) readBatch(s shard) (batch, error) {
 		if err != nil {
 			return b, err
 		}
-		b.Lines, b.X, b.Y = append(b.Lines, int64(row.Line)), append(b.X, x...), append(b.Y, y)
+		b.Lines = append(b.Lines, int64(row.Line))
+		b.X = append(b.X, x...)
+		b.Y = append(b.Y, y)
 	}
 	return b, nil
 }

@@ -22,7 +22,11 @@ type solveFn struct {
 
 func (f *solveFn) ProcessElement(ctx context.Context, s sums, next func(*header) bool) error {
 	var headers []header
-	for h := (header{}); next(&h); h = (header{}) {
+	for {
+		var h header
+		if !next(&h) {
+			break
+		}
 		headers = append(headers, h)
 	}
 	if err := checkHeaders(headers); err != nil {

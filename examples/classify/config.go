@@ -17,7 +17,7 @@ import (
 // config is the command line.
 type config struct {
 	train, test, model, predictions string // paths
-	target, task                    string
+	target, task, dateLayout        string
 	ignore, categorical             pick.List
 	table                           table.Options
 	fit                             learn.TrainOptions
@@ -33,6 +33,8 @@ func parse(args []string, stderr io.Writer) (c config, err error) {
 	flags.StringVar(&c.task, "task", "", "`classify|regress` (default: classify text and whole numbers)")
 	flags.Var(&c.ignore, "ignore", "`columns` to leave out")
 	flags.Var(&c.categorical, "categorical", "`columns` to take as categories although they look like numbers")
+	flags.StringVar(&c.dateLayout, "date-layout", "", "how the dates would show 2 January 2006, as a `layout` such as 2/1/2006 (default: from the file)")
+	flags.BoolVar(&c.fit.Binning, "binning", false, "add random binning, which suits thresholds and many categories")
 	flags.IntVar(&c.fit.NumFrequencies, "frequencies", 0, "D, up to 16384 (default: the library's choice)")
 	flags.Float64Var(&c.fit.Effort, "effort", 1, "multiplies the training time")
 	flags.Uint64Var(&c.fit.Seed, "seed", 0, "seed of the fit")
@@ -49,8 +51,8 @@ func parse(args []string, stderr io.Writer) (c config, err error) {
 		return c, errors.New("-task must be classify or regress")
 	case c.loads() && c.model == "":
 		return c, errors.New("-test needs -train, or a -model to load")
-	case c.loads() && (c.target != "" || c.task != "" || c.ignore != nil || c.categorical != nil):
-		return c, errors.New("a saved model fixes -target, -task, -ignore and -categorical; they need -train")
+	case c.loads() && (c.target != "" || c.task != "" || c.ignore != nil || c.categorical != nil || c.dateLayout != ""):
+		return c, errors.New("a saved model fixes -target, -task, -ignore, -categorical and -date-layout; they need -train")
 	}
 	if c.model != "" && !c.loads() {
 		if err := checkDestination(c.model, c.train, c.test); err != nil {

@@ -6,7 +6,7 @@
 //	go run ./examples/classify -train train.csv -test test.csv -target species -ignore Id -model model.rff
 //	go run ./examples/classify -model model.rff -test new.csv -predictions out.csv
 //
-// Text is a category or a label, and a blank is a missing value. docs/examples.md describes
+// Package tabular types the columns as numbers, categories and dates. docs/examples.md describes
 // the files and the flags. Ctrl-C cancels the fit.
 package main
 
@@ -52,17 +52,35 @@ func useSaved(c config, out *log.Logger) error {
 	if err != nil {
 		return err
 	}
-	test, err := encodeTest(&m.schema, t, c)
+	if m.version == 0 && t.BareCR {
+		replaceInvalidBytes(t)
+	}
+	test, err := encodeTest(m.schema, t, c)
+	if err != nil {
+		return err
+	}
+	known, err := m.knownCategories()
 	if err != nil {
 		return err
 	}
 	printNotes(out, t)
+	printUnseenCategories(out, m.schema, known, test.x)
 	predicted, err := m.predict(test)
 	if err != nil {
 		return err
 	}
 	printError(out, m, test, predicted)
 	return write(out, predictionsFile(c.predictions, m, t, predicted))
+}
+
+// replaceInvalidBytes gives t the text that models without a version were fitted to, if their
+// file's lines ended with CR: each byte that was not UTF-8 became U+FFFD.
+func replaceInvalidBytes(t *table.Table) {
+	for _, row := range append([]table.Row{{Cells: t.Names}}, t.Rows...) {
+		for j, text := range row.Cells {
+			row.Cells[j] = string([]rune(text))
+		}
+	}
 }
 
 func fitAndTest(c config, out *log.Logger, bar progressBar) error {
@@ -79,7 +97,8 @@ func fitAndTest(c config, out *log.Logger, bar progressBar) error {
 		return err
 	}
 	if testTable == nil {
-		if train, testTable, err = holdOut(train, trainTable); err != nil {
+		train, testTable, err = holdOut(train, trainTable)
+		if err != nil {
 			return err
 		}
 	}
@@ -89,23 +108,26 @@ func fitAndTest(c config, out *log.Logger, bar progressBar) error {
 	}
 	printSchema(out, trainTable, s)
 	printNotes(out, trainTable, testTable)
-	printUnseenCategories(out, s, train, test)
+	if printUnseenCategories(out, s, train.x, test.x) && c.test != "" && c.table.Encoding != "" {
+		out.Print("Warning: -encoding applies to both files; if only one has it, save the -model and test it in a second run")
+	}
 
 	// Until here Ctrl-C simply ends the program, as there is nothing to clean up.
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	defer stop()
-	out.Printf("Fitting %d rows of %d columns, and testing on %d others", len(train.targets), len(s.inputs()), len(testTable.Rows))
+	out.Printf("Fitting %d rows of %d columns, and testing on %d others", len(train.targets), len(s.inputs), len(testTable.Rows))
 	start := time.Now()
 	c.fit.Progress = bar.show
 	m, training, err := fit(ctx, s, train, c.fit)
 	bar.clear()
 	if errors.Is(err, context.Canceled) {
 		return errors.New("interrupted; no model was saved")
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	out.Printf("Fitted in %.1f s", time.Since(start).Seconds())
-	printImportance(out, s.inputs(), training.Importance)
+	printImportance(out, s.Inputs(), training.Importance)
 
 	predicted, err := m.predict(test)
 	if err != nil {
@@ -130,7 +152,7 @@ func fitAndTest(c config, out *log.Logger, bar progressBar) error {
 func encodeTest(s *schema, t *table.Table, c config) (rows, error) {
 	test, err := s.encode(t)
 	if err == nil && test.targets == nil && c.predictions == "" {
-		err = fmt.Errorf("%s has no column %q to test against; -predictions writes what the model predicts", t.File, s.target())
+		err = fmt.Errorf("%s has no column %q to test against; -predictions writes what the model predicts", t.File, s.Target())
 	}
 	return test, err
 }
@@ -170,9 +192,11 @@ func readTables(c config) (train, test *table.Table, err error) {
 		test, errTest := rings(1000, 2)
 		return train, test, cmp.Or(errTrain, errTest)
 	}
-	if train, err = table.ReadFile(c.train, c.table); err == nil && c.test != "" {
-		test, err = table.ReadFile(c.test, c.table)
+	train, err = table.ReadFile(c.train, c.table)
+	if err != nil || c.test == "" {
+		return train, nil, err
 	}
+	test, err = table.ReadFile(c.test, c.table)
 	return train, test, err
 }
 
@@ -202,7 +226,8 @@ func holdOut(all rows, t *table.Table) (train rows, test *table.Table, err error
 		train.targets = append(train.targets, all.targets[i])
 	}
 	layout := *t.Layout
-	layout.Notes, test = nil, &table.Table{Layout: &layout}
+	layout.Notes = nil
+	test = &table.Table{Layout: &layout}
 	for _, i := range slices.Sorted(slices.Values(order[:n/5])) {
 		test.Rows = append(test.Rows, t.Rows[i])
 	}

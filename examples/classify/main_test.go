@@ -91,6 +91,8 @@ func TestTextModelIsSavedAndServed(t *testing.T) {
 	}
 	byPosition := trees(t, 30, 2, "", "%[5]v,%[1]v,%v,%v,%v")
 	clitest.Contains(t, clitest.Output(t, run, "-model", model, "-test", byPosition), "Test error: 0.00% (0 of 30 rows)")
+	clitest.Contains(t, clitest.Output(t, run, "-model", model, "-test", clitest.File(t, "size,noise,site,species\n1,1,East,elm\n1,1,west,oak\n")),
+		`1 of 2 test rows have a "site" that training lacked`)
 	clitest.Fails(t, run, `no column "species"`, "-model", model, "-test", unlabelled)
 	clitest.Fails(t, run, `no column "noise"`, "-model", model, "-test", clitest.File(t, "size,site,species\n1,east,elm\n"))
 	clitest.Fails(t, run, `"big" is not a number`, "-model", model, "-test", clitest.File(t, "size,noise,site,species\nbig,1,east,elm\n"))
@@ -107,6 +109,35 @@ func TestModelWithoutDescription(t *testing.T) {
 	signOfCosine := kit.Must(learn.NewLogistic(m, kit.Dense([]float64{1}), []float64{0}, []int{-1, 7}))
 	model := clitest.File(t, string(kit.Must(signOfCosine.MarshalBinary())))
 	clitest.Contains(t, clitest.Output(t, run, "-model", model, "-test", clitest.File(t, "x,y\n0,7.0\n3,-1\n3,7\n")), "(1 of 3 rows)")
+}
+
+// The release wrote these files. It took the dates and the areas for categories, and 1.10 for 1.1.
+func TestReleasedModelsPredictAsBefore(t *testing.T) {
+	const dir = "testdata/golden/"
+	path := filepath.Join(t.TempDir(), "out.csv")
+	clitest.Output(t, run, "-model", dir+"v2-trees.rff", "-test", dir+"v2-trees-test.csv", "-predictions", path)
+	if got := string(kit.Must(os.ReadFile(path))); got != string(kit.Must(os.ReadFile(dir+"v2-trees-predictions.csv"))) {
+		t.Errorf("it predicts:\n%s", got)
+	}
+	clitest.Contains(t, clitest.Output(t, run, "-model", dir+"v2-macintosh.rff", "-test", clitest.File(t, "word,y\rp\x8ache,a\rpoire,b\r")), "(0 of 2 rows)")
+}
+
+func TestBinningAndBytesThatAreNotUTF8(t *testing.T) {
+	model := filepath.Join(t.TempDir(), "model.rff")
+	path := clitest.File(t, "\xb5,y\r"+strings.Repeat("p\x8ache,\x8elev\x8e\rp\x90che,\x8flev\x8e\r", 30))
+	clitest.Contains(t, clitest.Output(t, quickly, "-train", path, "-model", model, "-binning"), "is not UTF-8", "-encoding", "(0 of 12 rows)")
+	clitest.Contains(t, clitest.Output(t, run, "-test", path, "-model", model), "is not UTF-8", "(0 of 60 rows)")
+	clitest.Contains(t, clitest.Output(t, quickly, "-train", path, "-encoding", "macintosh"), `"èlevé", "élevé"`, `Categories: "µ"`)
+}
+
+func TestFilesInDifferentEncodings(t *testing.T) {
+	model := filepath.Join(t.TempDir(), "model.rff")
+	train, test := clitest.File(t, "town,y\n"+strings.Repeat("Köln,a\nUlm,b\nBonn,b\n", 20)), clitest.File(t, "town,y\nK\xf6ln,a\nUlm,b\n")
+	clitest.Contains(t, clitest.Output(t, quickly, "-train", train, "-test", test, "-encoding", "windows-1252"), "-encoding applies to both")
+	clitest.Contains(t, clitest.Output(t, quickly, "-train", train, "-test", test, "-model", model), "is not UTF-8", `a "town" that training lacked`)
+	if out := clitest.Output(t, run, "-model", model, "-test", test, "-encoding", "windows-1252"); out != "Test error: 0.00% (0 of 2 rows)\n" {
+		t.Error(out)
+	}
 }
 
 func TestRegression(t *testing.T) {

@@ -10,7 +10,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"slices"
 	"strconv"
 
 	"gonum.org/v1/gonum/mat"
@@ -20,32 +19,39 @@ import (
 )
 
 // A model is saved as two files: the library's own, which any program can load, and under
-// the same name with schemaSuffix the JSON of this struct.
+// the same name with schemaSuffix the JSON of its Schema, with a stamp.
 type model struct {
-	schema
-	Checksum string `json:"model_sha256"` // of the first file, to keep the two together
+	*schema
+	version int // of the stamp that it was loaded with
 
 	classifier *learn.Classifier // one of these is nil
 	regressor  *learn.Regressor
 }
 
+// A stamp is what the JSON file adds to the Schema.
+type stamp struct {
+	Checksum string `json:"model_sha256"` // of the first file, to keep the two together
+	Version  int    `json:"version"`      // 0 if the program kept no Schema
+}
+
 const schemaSuffix = ".json"
 
 func fit(ctx context.Context, s *schema, train rows, opts learn.TrainOptions) (m *model, training learn.Training, err error) {
-	m, opts.Categorical = &model{schema: *s}, s.categorical()
-	if s.Classes == nil {
+	m = &model{schema: s}
+	opts.Categorical = s.Categorical()
+	if len(s.labels) == 0 {
 		m.regressor, training, err = learn.TrainRegressor(ctx, train.x, mat.NewVecDense(len(train.targets), parseAll(train.targets)), opts)
 		return m, training, err
 	}
-	labelOf := map[string]int{}
-	for label, class := range s.Classes {
-		labelOf[class] = label
+	classOf := map[string]int{}
+	for class, label := range s.labels {
+		classOf[label] = class
 	}
-	labels := make([]int, len(train.targets))
-	for i, class := range train.targets {
-		labels[i] = labelOf[class]
+	classes := make([]int, len(train.targets))
+	for i, label := range train.targets {
+		classes[i] = classOf[label]
 	}
-	m.classifier, training, err = learn.TrainClassifier(ctx, train.x, labels, opts)
+	m.classifier, training, err = learn.TrainClassifier(ctx, train.x, classes, opts)
 	return m, training, err
 }
 
@@ -61,9 +67,9 @@ func parseAll(texts []string) []float64 {
 // predict returns the class or the number of each row, spelled as schema.targets spells it.
 func (m *model) predict(r rows) (predicted []string, err error) {
 	if m.classifier != nil {
-		labels, err := m.classifier.Predict(nil, r.x)
-		for _, label := range labels {
-			predicted = append(predicted, m.Classes[label])
+		classes, err := m.classifier.Predict(nil, r.x)
+		for _, class := range classes {
+			predicted = append(predicted, m.labels[class])
 		}
 		return predicted, err
 	}
@@ -87,9 +93,25 @@ func (m *model) files(path string) ([]output.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	m.Checksum = checksum(data)
-	description, err := json.MarshalIndent(m, "", "\t")
+	var fields map[string]any
+	if err := recode(m.Schema, &fields); err != nil {
+		return nil, err
+	}
+	if err := recode(stamp{checksum(data), 1}, &fields); err != nil {
+		return nil, err
+	}
+	fields["named"] = m.saved.Named
+	description, err := json.MarshalIndent(fields, "", "\t")
 	return []output.File{{Path: path, Data: data}, {Path: path + schemaSuffix, Data: append(description, '\n')}}, err
+}
+
+// recode sets the fields of to from the JSON of from.
+func recode(from, to any) error {
+	data, err := json.Marshal(from)
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(data, to)
 }
 
 func checksum(data []byte) string { return fmt.Sprintf("%x", sha256.Sum256(data)) }
@@ -113,51 +135,86 @@ func load(path string) (*model, error) {
 // decode loads a model from its files' bytes. Without a description it takes numeric
 // columns by position, with the target last.
 func decode(data, description []byte) (*model, error) {
-	m, width := &model{classifier: new(learn.Classifier)}, 0
-	if err := m.classifier.UnmarshalBinary(data); err == nil {
-		width = m.classifier.Transformer().InputDim()
-	} else if m.classifier, m.regressor = nil, new(learn.Regressor); m.regressor.UnmarshalBinary(data) == nil {
-		width = m.regressor.Transformer().InputDim()
-	} else {
-		return nil, fmt.Errorf("it does not load as a classifier or a regression (%w)", err)
+	m := new(model)
+	width, err := m.loadFitted(data)
+	if err != nil {
+		return nil, err
 	}
 	if description == nil {
-		m.Columns = append(slices.Repeat([]column{{Role: number}}, width), column{"target", target})
-		if m.classifier != nil {
-			m.Classes = map[int]string{}
-			for _, label := range m.classifier.Classes() {
-				m.Classes[label] = strconv.Itoa(label)
-			}
-		}
-		return m, nil
+		description = m.describeByPosition(width, checksum(data))
 	}
-	if err := json.Unmarshal(description, m); err != nil {
+	var stamp stamp
+	m.schema, err = loadSchema(description)
+	if err == nil {
+		err = json.Unmarshal(description, &stamp)
+	}
+	if err != nil {
 		return nil, fmt.Errorf("its %s file is damaged: %w", schemaSuffix, err)
 	}
-	if m.Checksum != checksum(data) || len(m.inputs()) != width || len(m.names(target)) != 1 {
+	if stamp.Checksum != checksum(data) || len(m.Inputs()) != width {
 		return nil, fmt.Errorf("its %s file describes another model; fit it again", schemaSuffix)
 	}
+	m.version = stamp.Version
 	return m, nil
+}
+
+// loadFitted loads the classifier or the regression, and returns the number of its inputs.
+func (m *model) loadFitted(data []byte) (width int, err error) {
+	classifier, regressor := new(learn.Classifier), new(learn.Regressor)
+	err = classifier.UnmarshalBinary(data)
+	if err == nil {
+		m.classifier = classifier
+		return classifier.Transformer().InputDim(), nil
+	}
+	if regressor.UnmarshalBinary(data) == nil {
+		m.regressor = regressor
+		return regressor.Transformer().InputDim(), nil
+	}
+	return 0, fmt.Errorf("it does not load as a classifier or a regression (%w)", err)
+}
+
+// describeByPosition returns the description of a model that has none.
+func (m *model) describeByPosition(width int, checksum string) []byte {
+	var columns []column
+	for j := range width {
+		columns = append(columns, column{Name: fmt.Sprint("column ", j+1), Role: "number"})
+	}
+	classes := map[int]string{}
+	if m.classifier != nil {
+		for _, class := range m.classifier.Classes() {
+			classes[class] = strconv.Itoa(class)
+		}
+	}
+	fields := map[string]any{"columns": append(columns, column{Name: "target", Role: "target"}), "classes": classes, "model_sha256": checksum}
+	description, _ := json.Marshal(fields) // these types do not fail
+	return description
 }
 
 // checkDestination reports whether a model can be saved at path without destroying
 // anything but an earlier one.
 func checkDestination(path string, inputs ...string) error {
 	for name, isOurs := range map[string]func([]byte) bool{
-		path:                func(data []byte) bool { _, err := decode(data, nil); return err == nil },
+		path: func(data []byte) bool {
+			_, err := new(model).loadFitted(data)
+			return err == nil
+		},
 		path + schemaSuffix: func(data []byte) bool { return bytes.Contains(data, []byte(`"model_sha256"`)) },
 	} {
 		if err := output.Check(name, inputs...); err != nil {
 			return err
 		}
-		if info, err := os.Stat(name); err != nil {
+		info, err := os.Stat(name)
+		if err != nil {
 			continue
-		} else if !info.Mode().IsRegular() {
+		}
+		if !info.Mode().IsRegular() {
 			return fmt.Errorf("%s is a device or a pipe; name a regular file", name)
 		}
-		if data, err := os.ReadFile(name); err != nil {
+		data, err := os.ReadFile(name)
+		if err != nil {
 			return err
-		} else if len(data) > 0 && !isOurs(data) {
+		}
+		if len(data) > 0 && !isOurs(data) {
 			return fmt.Errorf("%s exists and is no part of a saved model; remove it or choose another name", name)
 		}
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/rff/rff/examples/internal/output"
 	"github.com/rff/rff/examples/internal/pick"
 	"github.com/rff/rff/examples/internal/table"
+	"github.com/rff/rff/tabular"
 )
 
 // printSchema says what was read.
@@ -26,21 +27,21 @@ func printSchema(out *log.Logger, t *table.Table, s *schema) {
 		header = "under a header"
 	}
 	out.Printf("Read %d rows from %s, %s", len(t.Rows), t.File, header)
-	if s.Classes == nil {
-		out.Printf("  Target:     %q, a number to fit by regression", s.target())
+	if labels := s.Labels(); labels == nil {
+		out.Printf("  Target:     %q, a number to fit by regression", s.Target())
 	} else {
-		var classes []string
-		for _, label := range slices.Sorted(maps.Keys(s.Classes)) {
-			classes = append(classes, s.Classes[label])
-		}
-		out.Printf("  Target:     %q, with %d classes: %s", s.target(), len(classes), pick.Excerpt(classes))
+		out.Printf("  Target:     %q, with %d classes: %s", s.Target(), len(labels), pick.Excerpt(labels))
+	}
+	names := map[tabular.Kind][]string{}
+	for _, c := range s.Columns() {
+		names[c.Kind] = append(names[c.Kind], c.Name)
 	}
 	for _, group := range []struct {
 		title string
-		role  role
-	}{{"Numbers:", number}, {"Categories:", category}, {"Ignored:", ignored}} {
-		if names := s.names(group.role); names != nil {
-			out.Printf("  %-11s %s", group.title, pick.Excerpt(names))
+		kind  tabular.Kind
+	}{{"Numbers:", tabular.Number}, {"Categories:", tabular.Category}, {"Dates:", tabular.Date}, {"Ignored:", tabular.Ignored}} {
+		if names[group.kind] != nil {
+			out.Printf("  %-11s %s", group.title, pick.Excerpt(names[group.kind]))
 		}
 	}
 }
@@ -53,32 +54,39 @@ func printNotes(out *log.Logger, tables ...*table.Table) {
 	}
 }
 
-// printUnseenCategories warns of columns that the test rows mostly spell in another way.
-func printUnseenCategories(out *log.Logger, s *schema, train, test rows) {
-	inputs := s.inputs()
-	for _, k := range s.categorical() {
+// printUnseenCategories warns of columns in which over one test row in 50 is new, as when
+// the files spell or encode them in different ways.
+func printUnseenCategories(out *log.Logger, s *schema, train, test *mat.Dense) (warned bool) {
+	inputs := s.Inputs()
+	for _, k := range s.Categorical() {
 		seen := map[float64]bool{}
-		for _, code := range mat.Col(nil, k, train.x) {
-			seen[code] = true
+		for _, code := range mat.Col(nil, k, train) {
+			if !math.IsNaN(code) {
+				seen[code] = true
+			}
 		}
-		codes := mat.Col(nil, k, test.x)
-		if unseen := floats.Count(func(code float64) bool { return !seen[code] && !math.IsNaN(code) }, codes); 2*unseen > len(codes) {
+		codes := mat.Col(nil, k, test)
+		unseen := floats.Count(func(code float64) bool { return !seen[code] && !math.IsNaN(code) }, codes)
+		if len(seen) > 0 && 50*unseen > len(codes) {
 			out.Printf("Warning: %d of %d test rows have a %q that training lacked", unseen, len(codes), inputs[k])
+			warned = true
 		}
 	}
+	return warned
 }
 
-// printImportance lists the columns that matter most.
-func printImportance(out *log.Logger, names []string, importance []float64) {
+// printImportance lists the columns that matter most, given the column and the share of each input.
+func printImportance(out *log.Logger, inputs []string, shares []float64) {
 	const most = 10
-	order := make([]int, len(names))
-	for k := range order {
-		order[k] = k
+	importance := map[string]float64{}
+	for k, name := range inputs {
+		importance[name] += shares[k]
 	}
-	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(importance[b], importance[a]) })
+	names := slices.Compact(inputs)
+	slices.SortStableFunc(names, func(a, b string) int { return cmp.Compare(importance[b], importance[a]) })
 	out.Printf("Importance of %d of %d columns:", min(most, len(names)), len(names))
-	for _, k := range order[:min(most, len(names))] {
-		out.Printf("  %5.1f%%  %s", 100*importance[k], names[k])
+	for _, name := range names[:min(most, len(names))] {
+		out.Printf("  %5.1f%%  %s", 100*importance[name], name)
 	}
 }
 
@@ -87,12 +95,13 @@ func printError(out *log.Logger, m *model, test rows, predicted []string) {
 	var got, want []string
 	for i, value := range test.targets {
 		if value != "" {
-			got, want = append(got, predicted[i]), append(want, value)
+			got = append(got, predicted[i])
+			want = append(want, value)
 		}
 	}
 	n := len(want)
 	if n < len(test.targets) {
-		out.Printf("Warning: %d of %d test rows have no %q, and are not scored", len(test.targets)-n, len(test.targets), m.target())
+		out.Printf("Warning: %d of %d test rows have no %q, and are not scored", len(test.targets)-n, len(test.targets), m.Target())
 	}
 	if n == 0 {
 		return
@@ -103,9 +112,10 @@ func printError(out *log.Logger, m *model, test rows, predicted []string) {
 		out.Printf("Test error: %.4g RMS, where the targets' standard deviation is %.4g", rms, stat.PopStdDev(y, nil))
 		return
 	}
-	known, unseen, wrong := map[string]bool{}, map[string]bool{}, 0
+	known, unseen := map[string]bool{}, map[string]bool{}
+	wrong := 0
 	for _, label := range m.classifier.Classes() {
-		known[m.Classes[label]] = true
+		known[m.labels[label]] = true
 	}
 	for i, class := range want {
 		if got[i] != class {
@@ -127,7 +137,7 @@ func predictionsFile(path string, m *model, t *table.Table, predicted []string) 
 	if path == "" {
 		return nil
 	}
-	records := [][]string{{"line", m.target()}}
+	records := [][]string{{"line", m.Target()}}
 	for i, row := range t.Rows {
 		records = append(records, []string{strconv.Itoa(row.Line), predicted[i]})
 	}

@@ -91,7 +91,8 @@ func run(args []string, stdout, stderr io.Writer) error {
 // measure returns the largest error on x, averaged over maps of the given size.
 func measure(cfg rff.Config, size int, x mat.Matrix) (mean float64, err error) {
 	for seed := range uint64(draws) {
-		cfg.NumFrequencies, cfg.Seed = size, seed
+		cfg.NumFrequencies = size
+		cfg.Seed = seed
 		m, err := rff.New(cfg)
 		if err != nil {
 			return 0, err
@@ -141,7 +142,8 @@ func printRow(out *log.Logger, name string, errorAt func(size int) (float64, err
 			return err
 		}
 		line += fmt.Sprintf("%9.4f", e)
-		logSizes, logErrors = append(logSizes, math.Log(float64(size))), append(logErrors, math.Log(e))
+		logSizes = append(logSizes, math.Log(float64(size)))
+		logErrors = append(logErrors, math.Log(e))
 	}
 	_, slope := stat.LinearRegression(logSizes, logErrors, nil, false)
 	out.Printf("%s%9.2f", line, slope)

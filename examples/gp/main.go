@@ -1,5 +1,5 @@
 // Gp forecasts a seasonal series with a Gaussian process. It holds out the end of
-// the series, and prints forecasts of it with 95% bands and how much they cover.
+// the series, and prints forecasts of it with 95% intervals and how much they cover.
 //
 //	go run ./examples/gp                          # generated data
 //	go run ./examples/gp co2.csv                  # time,value with time in years
@@ -28,8 +28,14 @@ import (
 	"github.com/rff/rff/examples/internal/table"
 )
 
-// A point is an observation, and the model's mean and 95% band for it.
+// A point is an observation, and the model's mean and 95% interval for it.
 type point struct{ time, observed, mean, low, high float64 }
+
+const (
+	leastRows      = 10   // fewer cannot tell a trend, seasons and noise apart
+	maxFrequencies = 4096 // the fit's time grows as their cube
+	printedRows    = 12   // of the forecast, at most
+)
 
 func main() { cli.Main(run) }
 
@@ -51,8 +57,8 @@ func run(args []string, stdout, stderr io.Writer) error {
 		return errors.New("-period must be positive and finite")
 	case !(0 < *holdout && *holdout < 1):
 		return errors.New("-holdout must be between 0 and 1")
-	case *frequencies < 1 || *frequencies > 4096:
-		return errors.New("-frequencies must be from 1 to 4096")
+	case *frequencies < 1 || *frequencies > maxFrequencies:
+		return fmt.Errorf("-frequencies must be from 1 to %d", maxFrequencies)
 	}
 	if *csvPath != "" {
 		if err := output.Check(*csvPath, flags.Arg(0)); err != nil {
@@ -63,17 +69,19 @@ func run(args []string, stdout, stderr io.Writer) error {
 	series := generate(*period)
 	if flags.NArg() == 1 {
 		var err error
-		if series, err = load(flags.Arg(0), opts, columns, out); err != nil {
+		series, err = load(flags.Arg(0), opts, columns, out)
+		if err != nil {
 			return err
 		}
 	}
 	n := len(series) - max(1, int(*holdout*float64(len(series))))
-	if n < 10 {
-		return fmt.Errorf("%d rows are left to fit, and at least 10 are needed", n)
+	if n < leastRows {
+		return fmt.Errorf("%d rows are left to fit, and at least %d are needed", n, leastRows)
 	}
 	train, test := series[:n], series[n:]
 	span := train[n-1].time - train[0].time
-	if step := span / float64(n-1); span < *period || step > *period/2 {
+	step := span / float64(n-1)
+	if span < *period || step > *period/2 {
 		return fmt.Errorf("the times to fit span %.4g in steps of %.4g, which cannot show a period of %g; set -period in their units",
 			span, step, *period)
 	}
@@ -103,7 +111,7 @@ func run(args []string, stdout, stderr io.Writer) error {
 			covered++
 		}
 		squares += (p.observed - p.mean) * (p.observed - p.mean)
-		if i%(1+len(test)/12) == 0 {
+		if i%(1+len(test)/printedRows) == 0 {
 			out.Printf("%12.10g %10.5g %10.5g %10.5g %10.5g", p.time, p.observed, p.mean, p.low, p.high)
 		}
 	}
@@ -135,9 +143,11 @@ func load(path string, opts table.Options, names []string, out *log.Logger) ([]p
 	if err != nil {
 		return nil, err
 	}
-	columns, err := pick.Find(t.Layout, names...)
+	var columns []int
 	if names == nil {
 		columns, err = pick.Numeric(t, pick.AllBut(t.Layout))
+	} else {
+		columns, err = pick.Find(t.Layout, names...)
 	}
 	if err != nil {
 		return nil, err

@@ -40,7 +40,7 @@ func TestGenerated(t *testing.T) {
 	}
 	width := func(i int) float64 { return file.At(i, 5) - file.At(i, 4) }
 	if width(n-1) < 1.5*width(n/2) || width(n-1) > 12 {
-		t.Errorf("the band is %v wide in the data and %v at the end", width(n/2), width(n-1))
+		t.Errorf("the interval is %v wide in the data and %v at the end", width(n/2), width(n-1))
 	}
 }
 

@@ -51,7 +51,7 @@ func fit(ctx context.Context, series []point, period float64, frequencies int) (
 // newMap centres the times, and sets a trend beside the features of the seasons and the drift.
 //
 // A stationary kernel alone falls back to a constant past the data. Subtracting a fitted
-// trend mends that too, but leaves the trend's uncertainty out of the bands.
+// trend mends that too, but leaves the trend's uncertainty out of the intervals.
 func newMap(first, last, period, drift float64, frequencies int) (*pipeline.Map, error) {
 	span := last - first
 	kernel := rff.Sum{Kernels: []rff.Kernel{
@@ -80,7 +80,10 @@ func newMap(first, last, period, drift float64, frequencies int) (*pipeline.Map,
 	return pipeline.Chain(centre, sum)
 }
 
-// predict fills in the mean of each point, and the 95% band of a new observation.
+// normal95 is how many deviations from its mean hold 95% of a normal distribution.
+const normal95 = 1.96
+
+// predict fills in the mean of each point, and the 95% interval of a new observation.
 func (m model) predict(series []point) error {
 	x, _ := columns(series)
 	mean, err := m.posterior.Mean().Predict(nil, x)
@@ -92,7 +95,8 @@ func (m model) predict(series []point) error {
 		return err
 	}
 	for i := range series {
-		p, half := &series[i], 1.96*math.Sqrt(variance[i]+m.posterior.NoiseVariance())
+		half := normal95 * math.Sqrt(variance[i]+m.posterior.NoiseVariance())
+		p := &series[i]
 		p.mean = mean.At(i, 0)
 		p.low, p.high = p.mean-half, p.mean+half
 	}

@@ -82,7 +82,8 @@ func converge(out *log.Logger, name string, cfg neural.Config, eps float64) erro
 	for i, width := range append(widths, enough) {
 		var sum, squares, misses float64
 		for seed := range uint64(draws) {
-			cfg.Width, cfg.Seed = width, seed
+			cfg.Width = width
+			cfg.Seed = seed
 			m, err := neural.New(cfg)
 			if err != nil {
 				return err
@@ -92,7 +93,8 @@ func converge(out *log.Logger, name string, cfg neural.Config, eps float64) erro
 				return err
 			}
 			k := mat.Dot(h.RowView(0), h.RowView(1))
-			sum, squares = sum+k, squares+(k-limit)*(k-limit)
+			sum += k
+			squares += (k - limit) * (k - limit)
 			if math.Abs(k-limit) >= eps {
 				misses++
 			}

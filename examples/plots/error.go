@@ -46,18 +46,24 @@ func errorPanel(measured []measurement, dim string, showBounds bool) (*plot.Plot
 		if err != nil {
 			return nil, err
 		}
-		line.Color, line.Width = palette[i%4], 2
+		line.Color = palette[i%4]
+		line.Width = 2
 		isBound := i >= 4
 		if isBound {
-			line.Color, line.Width, name = color.Gray{80}, 1.2, name+" bound, 99%"
+			name += " bound, 99%"
+			line.Color = color.Gray{80}
+			line.Width = 1.2
 			line.Dashes = [][]vg.Length{nil, {8, 3}, {4, 3}, {1.2, 2}}[i%4]
 		}
-		if p.Add(line); isBound == showBounds {
+		p.Add(line)
+		if isBound == showBounds {
 			p.Legend.Add(name, line)
 		}
 	}
-	p.X.Scale, p.Y.Scale, p.Y.Min, p.Y.Max = plot.LogScale{}, plot.LogScale{}, 1e-3, 30
+	p.X.Scale, p.Y.Scale = plot.LogScale{}, plot.LogScale{}
+	p.Y.Min, p.Y.Max = 1e-3, 30
 	p.X.Tick.Marker, p.Y.Tick.Marker = ticksAt(sizes...), ticksAt(0.001, 0.01, 0.1, 1, 10)
-	p.Legend.Left, p.Legend.XOffs = true, 8
+	p.Legend.Left = true
+	p.Legend.XOffs = 8
 	return p, nil
 }

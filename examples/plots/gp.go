@@ -16,7 +16,7 @@ import (
 	"gonum.org/v1/plot/vg/draw"
 )
 
-// gpPanels shows the gp example's series, forecast and band.
+// gpPanels shows the gp example's series, forecast and interval.
 func gpPanels() ([]*plot.Plot, error) {
 	fit, err := runGP()
 	if err != nil {
@@ -31,30 +31,37 @@ func gpPanels() ([]*plot.Plot, error) {
 		}
 		at := func(column int) plotter.XY { return plotter.XY{X: row[0], Y: row[column]} }
 		observed[int(row[2])] = append(observed[int(row[2])], at(1))
-		mean, low, high = append(mean, at(3)), append(low, at(4)), append(high, at(5))
+		mean = append(mean, at(3))
+		low = append(low, at(4))
+		high = append(high, at(5))
 	}
 	slices.Reverse(high)
-	band, errBand := plotter.NewPolygon(slices.Concat(low, high))
+	interval, errInterval := plotter.NewPolygon(slices.Concat(low, high))
 	line, errLine := plotter.NewLine(mean)
-	if err := errors.Join(errBand, errLine); err != nil {
+	if err := errors.Join(errInterval, errLine); err != nil {
 		return nil, err
 	}
-	band.Color, band.Width, line.Color = color.NRGBA{185, 217, 235, 255}, 0, palette[0]
+	interval.Color = color.NRGBA{185, 217, 235, 255}
+	interval.Width = 0
+	line.Color = palette[0]
 	p := newPlot("A Gaussian process on random features: trend, seasons and drift", "time, in periods", "value")
-	p.Add(band, line)
+	p.Add(interval, line)
 	p.Legend.Add("posterior mean", line)
-	p.Legend.Add("95% band", band)
+	p.Legend.Add("95% interval", interval)
 	for i, name := range []string{"fitted points", "held-out points"} {
 		dots, err := plotter.NewScatter(observed[i])
 		if err != nil {
 			return nil, err
 		}
-		dots.Shape, dots.Radius, dots.Color = draw.CircleGlyph{}, 1.3, []color.Color{color.Black, palette[4]}[i]
+		dots.Shape = draw.CircleGlyph{}
+		dots.Radius = 1.3
+		dots.Color = []color.Color{color.Black, palette[4]}[i]
 		p.Add(dots)
 		p.Legend.Add(name, dots)
 	}
 	p.X.Tick.Marker, p.Y.Tick.Marker = ticksAt(0, 5, 10, 15), ticksAt(50, 55, 60, 65)
-	p.Legend.Top, p.Legend.Left, p.Legend.XOffs = true, true, 8
+	p.Legend.Top, p.Legend.Left = true, true
+	p.Legend.XOffs = 8
 	return []*plot.Plot{p}, nil
 }
 

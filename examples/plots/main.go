@@ -69,8 +69,11 @@ func save(path string, row []*plot.Plot) error {
 		p.Draw(tiles.At(draw.New(img), i, 0))
 	}
 	var data bytes.Buffer
-	_, err := vgimg.PngCanvas{Canvas: img}.WriteTo(&data)
-	if err = errors.Join(err, os.MkdirAll(filepath.Dir(path), 0o755)); err != nil {
+	canvas := vgimg.PngCanvas{Canvas: img}
+	if _, err := canvas.WriteTo(&data); err != nil {
+		return err
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return err
 	}
 	return os.WriteFile(path, data.Bytes(), 0o644)
@@ -79,7 +82,8 @@ func save(path string, row []*plot.Plot) error {
 func newPlot(title, x, y string) *plot.Plot {
 	p := plot.New()
 	p.Title.Text, p.X.Label.Text, p.Y.Label.Text = title, x, y
-	p.Legend.TextStyle.Font.Size, p.Legend.Padding = 10, 3
+	p.Legend.TextStyle.Font.Size = 10
+	p.Legend.Padding = 3
 	return p
 }
 
@@ -92,8 +96,11 @@ func ticksAt(values ...float64) (ticks plot.ConstantTicks) {
 
 func parseNumbers(fields []string) (numbers []float64, err error) {
 	numbers = make([]float64, len(fields))
-	for i := 0; err == nil && i < len(fields); i++ {
-		numbers[i], err = strconv.ParseFloat(fields[i], 64)
+	for i, field := range fields {
+		numbers[i], err = strconv.ParseFloat(field, 64)
+		if err != nil {
+			return nil, err
+		}
 	}
-	return numbers, err
+	return numbers, nil
 }

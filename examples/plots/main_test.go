@@ -44,7 +44,7 @@ func TestEveryPictureShowsItsData(t *testing.T) {
 func TestSpeedsAreOverTheBestPeer(t *testing.T) {
 	var measured []measurement
 	for _, shape := range strings.Fields("S1 S2 S3 S4") {
-		measured = append(measured, measurement{[]string{shape, "float64", "1"}, map[string]float64{"scikit-learn": 80, "NumPy": 40, "PyTorch": 20, "rff": 5}})
+		measured = append(measured, measurement{[]string{shape, "float64", "1"}, map[string]float64{"scikit-learn": 80, "NumPy": 40, "PyTorch": 30, "PyTorch generic": 20, "rff": 5}})
 	}
 	speeds, err := speedsOf(measured, "float64")
 	if err != nil || speeds[0][3] != 0.25 || speeds[2][1] != 1 || speeds[3][2] != 0 || speeds[4][0] != 4 {

@@ -33,19 +33,26 @@ func mapsPanels() ([]*plot.Plot, error) {
 		if err != nil {
 			return nil, err
 		}
-		line.Color, line.Width, dots.Color, dots.Shape = palette[i], 2, palette[i], draw.CircleGlyph{}
+		line.Color = palette[i]
+		line.Width = 2
+		dots.Color = palette[i]
+		dots.Shape = draw.CircleGlyph{}
 		labels.Offset = vg.Point{X: 4, Y: 3}
 		if model == "LightGBM" { // its line crosses the others
 			labels.Offset = vg.Point{X: -30, Y: -11}
 		}
 		for j := range labels.TextStyle {
-			labels.TextStyle[j].Color, labels.TextStyle[j].Font.Size = palette[i], 8
+			labels.TextStyle[j].Color = palette[i]
+			labels.TextStyle[j].Font.Size = 8
 		}
 		p.Add(line, dots, labels)
 		p.Legend.Add(model, line, dots)
 	}
-	p.X.Scale, p.X.Tick.Marker, p.Legend.Top = plot.LogScale{}, ticksAt(0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 50, 100), true
+	p.Legend.Top = true
+	p.X.Scale = plot.LogScale{}
+	p.X.Tick.Marker = ticksAt(0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 50, 100)
 	p.Y.Tick.Marker = ticksAt(4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26)
-	p.X.Min, p.X.Max, p.Y.Min, p.Y.Max = p.X.Min/1.1, 2.5*p.X.Max, p.Y.Min-1, p.Y.Max+1
+	p.X.Min, p.X.Max = p.X.Min/1.1, 2.5*p.X.Max
+	p.Y.Min, p.Y.Max = p.Y.Min-1, p.Y.Max+1
 	return []*plot.Plot{p}, nil
 }

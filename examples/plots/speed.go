@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -13,8 +12,18 @@ import (
 )
 
 var (
-	libraries = []string{"scikit-learn", "NumPy", "PyTorch", "JAX", "rff"} // ours last
-	shapes    = []string{"20000 x 8\nD = 1024", "10000 x 64\nD = 2048", "4000 x 784\nD = 4096", "1 x 64\nD = 1024"}
+	// libraries has ours last. Each has the figures of its builds, of which the quickest counts.
+	libraries = []struct {
+		title   string
+		figures []string
+	}{
+		{"scikit-learn", []string{"scikit-learn"}},
+		{"NumPy", []string{"NumPy"}},
+		{"PyTorch, quicker build", []string{"PyTorch", "PyTorch generic"}},
+		{"JAX", []string{"JAX"}},
+		{"rff", []string{"rff"}},
+	}
+	shapes = []string{"20000 x 8\nD = 1024", "10000 x 64\nD = 2048", "4000 x 784\nD = 4096", "1 x 64\nD = 1024"}
 )
 
 // speedPanels shows each library's speed on one thread, as a multiple of the best peer's.
@@ -28,18 +37,19 @@ func speedPanels() (row []*plot.Plot, err error) {
 		if err != nil {
 			return nil, err
 		}
-		p := newPlot("Transform, "+precision+", one thread", "", "speed over the best peer's")
-		for i, name := range libraries {
+		p := newPlot("Transform, "+precision+", one thread", "", "speed over the best other library's")
+		for i, library := range libraries {
 			bars, err := addBars(p, speeds[i], i)
 			if err != nil {
 				return nil, err
 			}
 			if len(row) == 0 {
-				p.Legend.Add(name, bars)
+				p.Legend.Add(library.title, bars)
 			}
 		}
 		p.NominalX(shapes...)
-		p.X.Min, p.X.Max, p.Y.Max = -0.45, float64(len(shapes))-0.55, max(6.5, 1.1*p.Y.Max)
+		p.X.Min, p.X.Max = -0.45, float64(len(shapes))-0.55
+		p.Y.Max = max(6.5, 1.1*p.Y.Max)
 		p.Y.Tick.Marker = ticksAt(0, 1, 2, 3, 4, 5, 6, 7, 8)
 		p.Legend.Top = true
 		row = append(row, p)
@@ -57,8 +67,13 @@ func speedsOf(measured []measurement, precision string) ([]plotter.Values, error
 			return nil, fmt.Errorf("the transform job has no row %v", wanted)
 		}
 		times := make([]float64, len(libraries))
-		for i, name := range libraries {
-			times[i] = cmp.Or(measured[at].Figures[name], math.Inf(1))
+		for i, library := range libraries {
+			times[i] = math.Inf(1)
+			for _, name := range library.figures {
+				if seconds, timed := measured[at].Figures[name]; timed {
+					times[i] = min(times[i], seconds)
+				}
+			}
 		}
 		for i, t := range times {
 			speeds[i] = append(speeds[i], slices.Min(times[:len(times)-1])/t)
@@ -74,13 +89,17 @@ func addBars(p *plot.Plot, speeds plotter.Values, library int) (*plotter.BarChar
 	if err != nil {
 		return nil, err
 	}
-	bars.Color, bars.LineStyle.Width, bars.Offset = palette[(library+1)%len(palette)], 0, vg.Length(library-2)*width
-	if p.Add(bars); library < len(libraries)-1 {
+	bars.Color = palette[(library+1)%len(palette)]
+	bars.LineStyle.Width = 0
+	bars.Offset = vg.Length(library-2) * width
+	p.Add(bars)
+	if library < len(libraries)-1 {
 		return bars, nil
 	}
 	var values plotter.XYLabels
 	for s, v := range speeds {
-		values.XYs, values.Labels = append(values.XYs, plotter.XY{X: float64(s), Y: v}), append(values.Labels, fmt.Sprintf("%.1fx", v))
+		values.XYs = append(values.XYs, plotter.XY{X: float64(s), Y: v})
+		values.Labels = append(values.Labels, fmt.Sprintf("%.1fx", v))
 	}
 	labels, err := plotter.NewLabels(values)
 	if err != nil {

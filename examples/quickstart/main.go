@@ -57,10 +57,12 @@ func run(args []string, stdout, stderr io.Writer) error {
 	case (*dropLast || ignore != nil) && flags.NArg() == 0:
 		return errors.New("leaving out a column needs a file")
 	}
-	x, columns := dataset.Normal(2000, 8, 1), "8 columns of generated normal data"
+	x := dataset.Normal(2000, 8, 1)
+	columns := "8 columns of generated normal data"
 	if flags.NArg() == 1 {
 		var err error
-		if x, columns, err = load(flags.Arg(0), opts, ignore, *dropLast); err != nil {
+		x, columns, err = load(flags.Arg(0), opts, ignore, *dropLast)
+		if err != nil {
 			return err
 		}
 	}
@@ -121,7 +123,8 @@ func measure(out *log.Logger, cfg rff.Config, x *mat.Dense, maxD int) error {
 
 		// Transform is fastest when it writes to the same memory each time.
 		rows := min(n, len(buffer)/m.OutputDim())
-		batch, z := x.Slice(0, rows, 0, d), mat.NewDense(rows, m.OutputDim(), buffer[:rows*m.OutputDim()])
+		batch := x.Slice(0, rows, 0, d)
+		z := mat.NewDense(rows, m.OutputDim(), buffer[:rows*m.OutputDim()])
 		speed, err := rowsPerSecond(m, z, batch)
 		if err != nil {
 			return err
@@ -135,13 +138,20 @@ func measure(out *log.Logger, cfg rff.Config, x *mat.Dense, maxD int) error {
 
 // rowsPerSecond times Transform, after one call that warms up the memory.
 func rowsPerSecond(m *rff.FeatureMap, z *mat.Dense, x mat.Matrix) (float64, error) {
-	_, err := m.Transform(z, x)
-	rows, _ := x.Dims()
-	done, start := 0, time.Now()
-	for ; err == nil && (done == 0 || time.Since(start) < 40*time.Millisecond); done += rows {
-		_, err = m.Transform(z, x)
+	const timing = 40 * time.Millisecond // long enough for any clock
+	if _, err := m.Transform(z, x); err != nil {
+		return 0, err
 	}
-	return float64(done) / time.Since(start).Seconds(), err
+	rows, _ := x.Dims()
+	start := time.Now()
+	for calls := 1; ; calls++ {
+		if _, err := m.Transform(z, x); err != nil {
+			return 0, err
+		}
+		if elapsed := time.Since(start); elapsed >= timing {
+			return float64(calls*rows) / elapsed.Seconds(), nil
+		}
+	}
 }
 
 // load returns the numeric columns of a file, and says which they are and what it left out.
@@ -165,9 +175,11 @@ func load(path string, opts table.Options, ignore []string, dropLast bool) (x *m
 	if err != nil {
 		return nil, "", err
 	}
-	if x, err = pick.Complete(t, numeric); errors.Is(err, table.ErrNotNumber) {
+	x, err = pick.Complete(t, numeric)
+	if errors.Is(err, table.ErrNotNumber) {
 		return nil, "", fmt.Errorf("%w; -ignore leaves a column out", err)
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, "", err
 	}
 	columns = fmt.Sprintf("%d of %d columns (%s)", len(numeric), last+1, pick.Excerpt(pick.Names(t.Layout, numeric)))

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.base import is_classifier
+from sklearn.base import is_classifier, is_regressor
 from sklearn.datasets import make_blobs
 from sklearn.kernel_approximation import RBFSampler
 from sklearn.linear_model import LogisticRegression
@@ -83,28 +83,56 @@ def check_rows(rows: Any, names: list[str], width: int) -> Any:
 def describe_linear(model: Any, features: Any) -> dict[str, Any]:
     """Describe a model whose outputs, or whose classes' scores, are linear in the features."""
     refusal = ValueError(
-        f"{type(model).__name__} is not linear in its features, or has several labels a row; "
-        "need a model such as Ridge, RidgeClassifier or LogisticRegression"
+        f"{type(model).__name__} is not linear in its features, or does not predict the one class "
+        "of the highest score; need a model such as Ridge, RidgeClassifier or LogisticRegression"
     )
-    if not hasattr(model, "coef_"):
+    is_supervised = is_classifier(model) or is_regressor(model)
+    if not (is_supervised and hasattr(model, "coef_") and hasattr(model, "intercept_")):
         raise refusal
     coef = np.atleast_2d(dense(model.coef_))
     # Without an intercept, some models keep a single 0.
     intercepts = np.broadcast_to(dense(model.intercept_), len(coef))
-    predict = model.decision_function if is_classifier(model) else model.predict
-    outputs = dense(predict(features)).reshape(len(features), -1)
-    linear = features @ coef.T + intercepts
-    if outputs.shape != linear.shape or not np.allclose(outputs, linear, rtol=1e-9, atol=1e-9):
+    if not is_served_alike(model, coef, intercepts, features):
         raise refusal
 
     fields = {"coef": coef.tolist(), "intercepts": intercepts.tolist()}
     if is_classifier(model):
-        if model.predict(features).ndim != 1:
-            raise refusal
         fields["classes"] = [str(label) for label in model.classes_]
     if isinstance(model, LogisticRegression):
         return fields | {"check_probabilities": model.predict_proba(features).tolist()}
-    return fields | {"check_outputs": outputs.tolist()}
+    return fields | {"check_outputs": outputs_of(model, features).tolist()}
+
+
+def outputs_of(model: Any, features: Any) -> Any:
+    """Return a regression's predictions or a classifier's scores, with a row for each row."""
+    predict = model.decision_function if is_classifier(model) else model.predict
+    return dense(predict(features)).reshape(len(features), -1)
+
+
+def is_served_alike(model: Any, coef: Any, intercepts: Any, features: Any) -> bool:
+    """Report whether Go's rule gives the model's own outputs and classes.
+
+    A few rows could agree by chance, so it also tries random features of many sizes.
+    """
+    if coef.shape[1] != features.shape[1]:
+        return False
+    sizes = np.geomspace(0.01, 100, 500)[:, np.newaxis]
+    noise = np.random.default_rng(0).standard_normal((len(sizes), coef.shape[1]))
+    probes = np.vstack([features, sizes * noise])
+    scores = probes @ coef.T + intercepts
+    # A model that was fitted in float32 may round its own results that far.
+    rounding = 1e-6 * (np.abs(probes) @ np.abs(coef.T) + np.abs(intercepts))
+    with np.errstate(over="ignore"):
+        outputs = outputs_of(model, probes)
+    if outputs.shape != scores.shape or not (np.abs(outputs - scores) <= rounding).all():
+        return False
+    if not is_classifier(model):
+        return True
+    if len(model.classes_) != max(2, len(coef)):
+        return False
+    # Two classes may share one score, which is positive for the second.
+    highest = (outputs[:, 0] > 0).astype(int) if len(coef) == 1 else outputs.argmax(axis=1)
+    return bool(np.array_equal(model.predict(probes), model.classes_[highest]))
 
 
 def main() -> None:

@@ -45,7 +45,8 @@ func run(args []string, stdout, stderr io.Writer) (err error) {
 	name, data := "the embedded model", embedded
 	if *modelPath != "" {
 		name = *modelPath
-		if data, err = os.ReadFile(name); err != nil {
+		data, err = os.ReadFile(name)
+		if err != nil {
 			return err
 		}
 	}
@@ -65,7 +66,8 @@ func run(args []string, stdout, stderr io.Writer) (err error) {
 		if err != nil {
 			return err
 		}
-		if x, err = inputs(t, p); err != nil {
+		x, err = inputs(t, p)
+		if err != nil {
 			return err
 		}
 	}
@@ -76,14 +78,16 @@ func run(args []string, stdout, stderr io.Writer) (err error) {
 func inputs(t *table.Table, p *pipeline) (x *mat.Dense, err error) {
 	columns := pick.AllBut(t.Layout)
 	if t.Named && len(p.Columns) > 0 {
-		if columns, err = pick.Match(t.Layout, p.Columns...); err != nil {
+		columns, err = pick.Match(t.Layout, p.Columns...)
+		if err != nil {
 			return nil, err
 		}
 	}
 	if d := p.features.InputDim(); len(columns) != d {
 		return nil, fmt.Errorf("%s has %d columns, but the model takes %d, with no label", t.File, len(columns), d)
 	}
-	if x, err = pick.Numbers(t, columns); err != nil {
+	x, err = pick.Numbers(t, columns)
+	if err != nil {
 		return nil, err
 	}
 	for i, row := range t.Rows {
@@ -103,7 +107,8 @@ func serve(w *csv.Writer, p *pipeline, x *mat.Dense) (err error) {
 	}
 	var values []float64
 	for i := range x.RawMatrix().Rows {
-		if values, err = predict(values, x.RawRowView(i)); err != nil {
+		values, err = predict(values, x.RawRowView(i))
+		if err != nil {
 			return fmt.Errorf("data row %d: %w", i+1, err)
 		}
 		cells = cells[:0]

@@ -45,7 +45,8 @@ func load(data []byte) (p *pipeline, err error) {
 		return p, err
 	}
 	if p.CheckOutputs.Dense != nil {
-		if p.linear, err = learn.NewRegressor(p.features, p.Coef.Dense, p.Intercepts); err != nil {
+		p.linear, err = learn.NewRegressor(p.features, p.Coef.Dense, p.Intercepts)
+		if err != nil {
 			return nil, err
 		}
 		if scores := len(p.Intercepts); p.Classes != nil && len(p.Classes) != max(2, scores) {
@@ -104,10 +105,14 @@ func (p *pipeline) class(outputs []float64) string {
 // rows, or an error if that is more than rounding explains.
 func (p *pipeline) verify() (float64, error) {
 	largest, err := p.compare("features", p.features.Transform, p.CheckFeatures.Dense)
+	if err != nil {
+		return 0, err
+	}
 	var difference float64
-	if err == nil && p.logistic != nil {
+	switch {
+	case p.logistic != nil:
 		difference, err = p.compare("probabilities", p.logistic.Probabilities, p.CheckProbabilities.Dense)
-	} else if err == nil && p.linear != nil {
+	case p.linear != nil:
 		difference, err = p.compare("outputs", p.linear.Predict, p.CheckOutputs.Dense)
 	}
 	return max(largest, difference), err

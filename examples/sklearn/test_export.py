@@ -22,7 +22,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.kernel_approximation import Nystroem, RBFSampler
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
-from sklearn.svm import SVC, LinearSVC
+from sklearn.svm import SVC, LinearSVC, NuSVC, OneClassSVM
 from sklearn.tree import DecisionTreeRegressor
 
 HERE = Path(__file__).parent
@@ -30,6 +30,13 @@ UNIT = np.random.default_rng(0).standard_normal((120, 3))
 X, NEW = np.split(UNIT * [1, 50, 0.01] + [0, 1000, 5], [100])
 Y = np.sin(2 * UNIT[:100, 0]) + UNIT[:100, 1]
 TWO, THREE = Y > 0, np.array(["ash", "elm", "oak"])[np.digitize(Y, [-0.5, 0.5])]
+
+
+class Cautious(lm.LogisticRegression):  # type: ignore[misc]
+    """A classifier with linear scores, and a threshold of its own."""
+
+    def predict(self, x: Any) -> Any:
+        return self.predict_proba(x)[:, 1] > 0.7
 
 
 def sampler() -> Any:
@@ -81,6 +88,10 @@ def assert_served(pipeline: Any, rows: Any, folder: Path, new: Any = NEW) -> Non
 )
 def test_models(model: Any, y: Any, intercept: bool, tmp_path: Path) -> None:
     assert_served(fit(clone(model).set_params(fit_intercept=intercept), y), X[:5], tmp_path)
+
+
+def test_a_linear_kernel_on_two_classes(tmp_path: Path) -> None:
+    assert_served(fit(SVC(kernel="linear", decision_function_shape="ovo"), TWO), X[:5], tmp_path)
 
 
 @pytest.mark.parametrize("option", ["copy", "with_mean", "with_std"])
@@ -141,12 +152,18 @@ def test_bad_rows(rows: Any) -> None:
         (DecisionTreeRegressor(), Y),
         (lm.PoissonRegressor(), np.exp(Y)),
         (SVC(kernel="linear"), THREE),  # one against one
+        (SVC(kernel="linear", decision_function_shape="ovo"), THREE),  # three scores, of pairs
+        (NuSVC(kernel="linear", nu=0.2, decision_function_shape="ovo"), THREE),
+        (SVC(kernel="linear", decision_function_shape="ovo"), np.digitize(Y, [-1, 0, 1])),
+        (lm.SGDOneClassSVM(), None),
+        (OneClassSVM(kernel="linear"), None),
         (lm.RidgeClassifier(), np.c_[TWO, Y > 1]),
+        (Cautious(), TWO),
     ],
 )
 def test_other_models_are_refused(model: Any, y: Any) -> None:
     with pytest.raises(ValueError, match=f"{type(model).__name__} is not linear"):
-        export(fit(model, y), X[:5])
+        export(fit(model, y), X[:1])
 
 
 def test_other_pipelines_are_refused() -> None:

@@ -23,12 +23,21 @@ import (
 // A box is the least and the greatest value of each input.
 type box struct{ low, high []float64 }
 
-// randomStarts is how many points are evaluated before there is a model.
-const randomStarts = 5
+const (
+	randomStarts = 5    // points that are evaluated before there is a model
+	frequencies  = 1024 // of a draw; enough to make it nearly Gaussian
+
+	// argmin tries globalPoints in the whole box, and then localPoints in each smaller one.
+	globalPoints, localPoints = 1000, 100
+	// Those reach from firstShare of the sides down to lastShare. They shrink slowly, so
+	// that each is likely to hold the minimum of the last.
+	firstShare, lastShare, shrink = 0.2, 0.001, 0.6
+)
 
 // minimize returns the points that it evaluated, one to a row, and their values.
 func minimize(ctx context.Context, f func([]float64) float64, b box, evaluations int, rnd *rand.Rand) (*mat.Dense, []float64, error) {
-	x, y := b.uniform(evaluations, rnd), make([]float64, evaluations)
+	x := b.uniform(evaluations, rnd)
+	y := make([]float64, evaluations)
 	for n := range evaluations {
 		if n >= randomStarts {
 			known := x.Slice(0, n, 0, len(b.low))
@@ -36,7 +45,7 @@ func minimize(ctx context.Context, f func([]float64) float64, b box, evaluations
 			if err != nil {
 				return nil, nil, err
 			}
-			draw, err := process.Draw(1024, rnd)
+			draw, err := process.Draw(frequencies, rnd)
 			if err != nil {
 				return nil, nil, err
 			}
@@ -55,14 +64,14 @@ func minimize(ctx context.Context, f func([]float64) float64, b box, evaluations
 // best. A draw is cheap in bulk, and this needs no tuning; draw.Jacobian gives a gradient.
 func argmin(draw *learn.Regressor, known mat.Matrix, b box, rnd *rand.Rand) (best []float64, err error) {
 	var candidates, values mat.Dense
-	candidates.Stack(known, b.uniform(1000, rnd))
-	for share := 0.2; share > 0.001; share *= 0.6 {
+	candidates.Stack(known, b.uniform(globalPoints, rnd))
+	for share := firstShare; share > lastShare; share *= shrink {
 		values.Reset()
 		if _, err := draw.Predict(&values, &candidates); err != nil {
 			return nil, err
 		}
 		best = mat.Row(nil, floats.MinIdx(values.RawMatrix().Data), &candidates)
-		candidates = *b.around(best, share).uniform(100, rnd)
+		candidates = *b.around(best, share).uniform(localPoints, rnd)
 		candidates.SetRow(0, best)
 	}
 	return best, nil
@@ -78,7 +87,8 @@ func (b box) uniform(n int, rnd *rand.Rand) *mat.Dense {
 func (b box) around(point []float64, share float64) (near box) {
 	for j, v := range point {
 		reach := share * (b.high[j] - b.low[j])
-		near.low, near.high = append(near.low, max(b.low[j], v-reach)), append(near.high, min(b.high[j], v+reach))
+		near.low = append(near.low, max(b.low[j], v-reach))
+		near.high = append(near.high, min(b.high[j], v+reach))
 	}
 	return near
 }

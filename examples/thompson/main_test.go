@@ -42,7 +42,8 @@ func TestMedianRegret(t *testing.T) {
 		}
 		slices.Sort(regrets)
 		median := (regrets[4] + regrets[5]) / 2
-		if t.Logf("%s: a median of %.5f in %v", c.problem, median, regrets); median >= c.target {
+		t.Logf("%s: a median of %.5f in %v", c.problem, median, regrets)
+		if median >= c.target {
 			t.Errorf("%s: want under %g", c.problem, c.target)
 		}
 	}

@@ -49,7 +49,8 @@ func Write(files ...File) error {
 	}()
 	for i, f := range files {
 		var err error
-		if temps[i], targets[i], err = stage(f); err != nil {
+		temps[i], targets[i], err = stage(f)
+		if err != nil {
 			return err
 		}
 	}
@@ -79,7 +80,8 @@ func stage(f File) (temp, target string, err error) {
 			err = fmt.Errorf("cannot write %s: %w", f.Path, cause.Err)
 		}
 	}()
-	target, mode := f.Path, fs.FileMode(0o666)
+	target = f.Path
+	mode := fs.FileMode(0o666)
 	old, err := os.Stat(target)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):

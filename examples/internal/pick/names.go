@@ -30,7 +30,8 @@ func (l *List) Set(s string) error {
 func Match(l *table.Layout, names ...string) ([]int, error) {
 	exact, folded := map[string]int{}, map[string]int{}
 	for j, name := range slices.Backward(l.Names) {
-		exact[name], folded[strings.ToLower(name)] = j, j
+		exact[name] = j
+		folded[strings.ToLower(name)] = j
 	}
 	var columns []int
 	for _, name := range names {
@@ -53,9 +54,11 @@ func Find(l *table.Layout, names ...string) (columns []int, err error) {
 		found, err := Match(l, strings.TrimSpace(name))
 		if err != nil {
 			position, _ := strconv.Atoi(name)
-			if found = []int{position - 1 - l.Offset}; found[0] < 0 || found[0] >= len(l.Names) {
+			j := position - 1 - l.Offset
+			if j < 0 || j >= len(l.Names) {
 				return nil, err
 			}
+			found = []int{j}
 		}
 		columns = append(columns, found...)
 	}

@@ -4,11 +4,11 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strconv"
 
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/rff/rff/examples/internal/table"
+	"github.com/rff/rff/internal/cell"
 	"github.com/rff/rff/pipeline"
 )
 
@@ -19,11 +19,11 @@ func ByType(t *table.Table, columns []int) (numeric, text, empty []int) {
 	for _, j := range columns {
 		var numbers, words, either int
 		for _, row := range t.Rows {
-			switch cell := row.Cells[j]; {
-			case table.LikeNumber(cell):
+			switch content := row.Cells[j]; {
+			case table.LikeNumber(content):
 				numbers++
-			case table.Missing(cell):
-			case table.NoNumber.MatchString(cell):
+			case cell.Missing(content):
+			case cell.NoNumber(content):
 				either++
 			default:
 				words++
@@ -73,7 +73,8 @@ func Complete(t *table.Table, columns []int) (*mat.Dense, error) {
 	if err != nil {
 		return nil, err
 	}
-	n, gap := 0, ""
+	var n int
+	var gap string
 	for i, row := range t.Rows {
 		if k := slices.IndexFunc(x.RawRowView(i), math.IsNaN); k < 0 {
 			x.SetRow(n, x.RawRowView(i))
@@ -84,7 +85,8 @@ func Complete(t *table.Table, columns []int) (*mat.Dense, error) {
 	}
 	if n == 0 {
 		return nil, fmt.Errorf("%s: every row lacks a value, %s", t.File, gap)
-	} else if gap != "" {
+	}
+	if gap != "" {
 		t.Notes = append(t.Notes, fmt.Sprintf("left out %d of %d rows that lack a value, %s", len(t.Rows)-n, len(t.Rows), gap))
 	}
 	return x.Slice(0, n, 0, len(columns)).(*mat.Dense), nil
@@ -95,8 +97,12 @@ func Complete(t *table.Table, columns []int) (*mat.Dense, error) {
 func Values(l *table.Layout, dst []float64, row table.Row, columns, categorical []int) (err error) {
 	for k, j := range columns {
 		if len(categorical) > 0 && categorical[0] == k {
-			dst[k], categorical = code(row.Cells[j]), categorical[1:]
-		} else if dst[k], err = l.Number(row, j); err != nil {
+			dst[k] = code(row.Cells[j])
+			categorical = categorical[1:]
+			continue
+		}
+		dst[k], err = l.Number(row, j)
+		if err != nil {
 			return err
 		}
 	}
@@ -105,14 +111,14 @@ func Values(l *table.Layout, dst []float64, row table.Row, columns, categorical 
 
 // code returns a category's code. A number is its own, so that 4 and 4.0 agree,
 // unless it is too long for a float64 to tell from its neighbours.
-func code(cell string) float64 {
-	if table.Missing(cell) {
+func code(content string) float64 {
+	if cell.Missing(content) {
 		return math.NaN()
 	}
-	if v, err := strconv.ParseFloat(cell, 64); err == nil && math.Abs(v) < 1<<53 {
+	if v, ok := cell.CodeValue(content); ok {
 		return v
 	}
-	return pipeline.Category(cell)
+	return pipeline.Category(content)
 }
 
 // ReadNumbers reads a file in which every cell is a number or missing.

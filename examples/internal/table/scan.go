@@ -11,9 +11,10 @@ import (
 	"io"
 	"regexp"
 	"strings"
+	"unicode/utf8"
 
+	"golang.org/x/text/encoding/htmlindex"
 	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/runes"
 	"golang.org/x/text/transform"
 )
 
@@ -40,17 +41,17 @@ type Scanner struct {
 	skipped int   // lines that csv did not see
 	head    []Row // read ahead, and not yet returned
 	width   int   // cells of a row, with any index
+	notUTF8 bool  // that has been noted
 }
 
 // NewScanner reads the top of a table, which is gzipped if its name ends in .gz.
 func NewScanner(r io.Reader, name string, opts Options) (s *Scanner, err error) {
 	s = &Scanner{Layout: &Layout{File: name, decimal: opts.Decimal}}
-	if strings.HasSuffix(strings.ToLower(name), ".gz") {
-		if r, err = gzip.NewReader(r); err != nil {
-			return nil, fmt.Errorf("%s is named .gz, but is not a whole gzip file: %w", name, err)
-		}
+	r, err = decode(r, name, opts.Encoding)
+	if err != nil {
+		return nil, err
 	}
-	in := bufio.NewReaderSize(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), headBytes)
+	in := bufio.NewReaderSize(r, headBytes)
 	head, err := in.Peek(headBytes)
 	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, fmt.Errorf("%s is unreadable or cut short: %w", name, err)
@@ -59,13 +60,15 @@ func NewScanner(r io.Reader, name string, opts Options) (s *Scanner, err error) 
 		return nil, fmt.Errorf("%s holds control bytes such as NUL, so it is not text; save it as CSV in UTF-8, and end the name of a gzip file in .gz", name)
 	}
 	text := strings.ReplaceAll(string(head), "\r", "\n")
-	if !bytes.Contains(head, []byte("\n")) { // Excel's "CSV (Macintosh)" ends lines with CR
-		in = bufio.NewReader(transform.NewReader(in, runes.Map(crToLF)))
+	s.BareCR = !bytes.Contains(head, []byte("\n")) // as in Excel's "CSV (Macintosh)"
+	if s.BareCR {
+		in = bufio.NewReader(crToLF{in})
 	}
 
 	s.skipped = max(0, opts.Skip)
 	if m := sepLine.FindStringSubmatch(text); m != nil {
-		s.separator, s.skipped = []rune(m[1])[0], max(1, s.skipped)
+		s.separator = []rune(m[1])[0]
+		s.skipped = max(1, s.skipped)
 	}
 	s.separator = cmp.Or(separators[opts.Separator], s.separator, chooseSeparator(text))
 	for range s.skipped {
@@ -74,25 +77,51 @@ func NewScanner(r io.Reader, name string, opts Options) (s *Scanner, err error) 
 		}
 	}
 	s.csv = csv.NewReader(in)
-	s.csv.Comma, s.csv.FieldsPerRecord = s.separator, -1
+	s.csv.Comma = s.separator
+	s.csv.FieldsPerRecord = -1
+	s.csv.LazyQuotes = opts.LazyQuotes
 	s.csv.TrimLeadingSpace = s.separator != '\t' // which would swallow empty cells
 	for range headRows {
 		row, err := s.record()
 		if errors.Is(err, io.EOF) {
 			break
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, err
 		}
 		s.head = append(s.head, row)
 	}
-	return s, s.readHeader(opts.Header)
+	err = s.readHeader(opts.Header)
+	if err != nil && s.Notes != nil { // the last may be the cause
+		return nil, fmt.Errorf("%w (%s)", err, s.Notes[len(s.Notes)-1])
+	}
+	return s, err
 }
 
-func crToLF(r rune) rune {
-	if r == '\r' {
-		return '\n'
+// decode returns the text of a file. Without an encoding or a byte order mark its bytes stay as they are.
+func decode(r io.Reader, name, encoding string) (_ io.Reader, err error) {
+	if strings.HasSuffix(strings.ToLower(name), ".gz") {
+		if r, err = gzip.NewReader(r); err != nil {
+			return nil, fmt.Errorf("%s is named .gz, but is not a whole gzip file: %w", name, err)
+		}
 	}
-	return r
+	var decoder transform.Transformer = transform.Nop
+	if encoding != "" {
+		named, err := htmlindex.Get(encoding)
+		if err != nil {
+			return nil, fmt.Errorf("-encoding %q: %w; try windows-1252, macintosh or shift_jis", encoding, err)
+		}
+		decoder = named.NewDecoder()
+	}
+	return transform.NewReader(r, unicode.BOMOverride(decoder)), nil
+}
+
+type crToLF struct{ io.Reader }
+
+func (r crToLF) Read(p []byte) (int, error) {
+	n, err := r.Reader.Read(p)
+	copy(p, bytes.ReplaceAll(p[:n], []byte("\r"), []byte("\n")))
+	return n, err
 }
 
 // chooseSeparator returns the first candidate that is on most lines. Semicolons and
@@ -119,27 +148,48 @@ func chooseSeparator(text string) rune {
 func (s *Scanner) record() (Row, error) {
 	for {
 		cells, err := s.csv.Read()
-		if syntax := new(csv.ParseError); errors.As(err, &syntax) {
-			return Row{}, s.Errorf(s.skipped+syntax.StartLine, "%w; put quotes in pairs, right beside the separators", syntax.Err)
-		} else if errors.Is(err, io.EOF) {
-			return Row{}, err
-		} else if err != nil {
-			return Row{}, fmt.Errorf("%s is unreadable or cut short: %w", s.File, err)
+		if err != nil {
+			return Row{}, s.explain(err)
 		}
-		for i := range cells {
-			cells[i] = strings.TrimSpace(cells[i])
+		line, _ := s.csv.FieldPos(0)
+		line += s.skipped
+		for i, text := range cells {
+			cells[i] = strings.TrimSpace(text)
+			if !s.notUTF8 && !utf8.ValidString(text) {
+				s.notUTF8 = true
+				s.Notes = append(s.Notes, fmt.Sprintf("%.40q on line %d is not UTF-8, and matches only the same bytes; "+
+					"name the encoding, as with -encoding windows-1252", text, line))
+			}
 		}
-		if line, _ := s.csv.FieldPos(0); used(cells) > 0 {
-			return Row{s.skipped + line, cells}, nil
+		if used(cells) > 0 {
+			return Row{line, cells}, nil
 		}
 	}
+}
+
+// explain adds the place and the remedy to an error of the CSV reader.
+func (s *Scanner) explain(err error) error {
+	var syntax *csv.ParseError
+	switch {
+	case errors.Is(err, io.EOF):
+		return err
+	case !errors.As(err, &syntax):
+		return fmt.Errorf("%s is unreadable or cut short: %w", s.File, err)
+	case errors.Is(err, csv.ErrBareQuote):
+		return s.Errorf(s.skipped+syntax.StartLine, "%w; if it is part of the text, such as an inch mark, say -lazy-quotes", syntax.Err)
+	}
+	return s.Errorf(s.skipped+syntax.StartLine, "%w; put quotes in pairs, right beside the separators", syntax.Err)
 }
 
 // Next returns the next row, with one cell for each of Names, or io.EOF.
 func (s *Scanner) Next() (row Row, err error) {
 	if len(s.head) > 0 {
-		row, s.head = s.head[0], s.head[1:]
-	} else if row, err = s.record(); err != nil {
+		row = s.head[0]
+		s.head = s.head[1:]
+	} else {
+		row, err = s.record()
+	}
+	if err != nil {
 		return row, err
 	}
 	if len(row.Cells) < s.width || used(row.Cells) > s.width {

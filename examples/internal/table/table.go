@@ -17,24 +17,30 @@ import (
 type Options struct {
 	Separator string // a key of separators
 	Decimal   string // "point" or "comma"; the other mark may then group thousands
-	Header    string // "yes" or "no"
+	Header    string // "yes", "no", or "short" if it has no name for a first column of row names
 	Skip      int    // lines above the table
+	Encoding  string // as a web page would name it; "" is UTF-8
+
+	LazyQuotes bool // as in csv.Reader
 }
 
 // Define adds the flags that set o, which the package's messages name.
 func (o *Options) Define(flags *flag.FlagSet) {
 	choice := func(value *string, name, usage string, choices ...string) {
 		flags.Func(name, fmt.Sprintf("%s: `%s` (default: from the file)", usage, strings.Join(choices, "|")), func(s string) error {
-			if *value = s; !slices.Contains(choices, s) {
+			if !slices.Contains(choices, s) {
 				return fmt.Errorf("want one of %q", choices)
 			}
+			*value = s
 			return nil
 		})
 	}
 	choice(&o.Separator, "separator", "what parts the fields", "comma", "semicolon", "tab", "space", "bar")
 	choice(&o.Decimal, "decimal", "the decimal mark, beside which the other groups thousands", "point", "comma")
-	choice(&o.Header, "header", "whether the first row names the columns", "yes", "no")
+	choice(&o.Header, "header", "whether the first row names the columns, or all but a first of row names", "yes", "no", "short")
 	flags.IntVar(&o.Skip, "skip", 0, "`lines` to pass over at the top of a file")
+	flags.StringVar(&o.Encoding, "encoding", "", "`name` of the files' encoding, such as windows-1252 (default: UTF-8)")
+	flags.BoolVar(&o.LazyQuotes, "lazy-quotes", false, `take a quote within a field as text, as in 13" laptop`)
 }
 
 var separators = map[string]rune{"comma": ',', "semicolon": ';', "tab": '\t', "space": ' ', "bar": '|'}
@@ -46,6 +52,7 @@ type Layout struct {
 	Named  bool     // whether the file has a header
 	Notes  []string // what was left out, for the user to be told
 	Offset int      // index columns left out before Names
+	BareCR bool     // whether its lines end with CR alone
 
 	separator rune
 	decimal   string // Options.Decimal
@@ -83,11 +90,14 @@ func Read(r io.Reader, name string, opts Options) (*Table, error) {
 		return nil, err
 	}
 	t := &Table{Layout: s.Layout}
-	for row, err := s.Next(); !errors.Is(err, io.EOF); row, err = s.Next() {
+	for {
+		row, err := s.Next()
+		if errors.Is(err, io.EOF) {
+			return t, nil
+		}
 		if err != nil {
 			return nil, err
 		}
 		t.Rows = append(t.Rows, row)
 	}
-	return t, nil
 }

@@ -87,6 +87,12 @@ func TestAccepts(t *testing.T) {
 		{"UTF-16LE", inUTF16(unicode.LittleEndian, "é\t𝑥\r\n1.5\t2\r\n-3\t40\r\n"), "é|𝑥 [1.5 2 -3 40]"},
 		{"UTF-16BE in gzip", gzipped(inUTF16(unicode.BigEndian, plain)), named},
 		{"Latin-1", "\xb5m,b\n1,2\n", "\xb5m|b [1 2]"},
+		{"Latin-1 -encoding windows-1252", "\xb5m,b\n1,2\n", "µm|b [1 2]"},
+		{"Mac Roman", "p\x8ache,p\x90che\r1,2\r", "p\x8ache|p\x90che [1 2]"},
+		{"inch mark -lazy-quotes", "# by \"me\"\n13\" wide,b\n1,2\n", "13\" wide|b [1 2]"},
+		{"write.table -header short", "\"a\" \"b\"\n\"1\" 1.5 2\n\"2\" -3 40\n", named},
+		{"a name that starts with # -header yes", "# of rooms,b\n1,2\n", "# of rooms|b [1 2]"},
+		{"a comment above names -header yes", "# x,y\na,b\n1,2\n", "a|b [1 2]"},
 		{"CR", "a,b\r1.5,2\r-3,40\r", named},
 		{"blank lines", "\n \t\na,b\n\n1.5,2\n  \n-3,40\n\n", named},
 		{"blank lines with tabs", "a\tb\n1.5\t2\n  \n-3\t40\n", named},
@@ -173,6 +179,10 @@ func TestRejects(t *testing.T) {
 		{"the other mark -decimal comma", "1.5;2\n", `"1.5" is not a number`},
 		{"hex", "1\n0x1p2\n", `"0x1p2" is not a number`},
 		{"underscore", "1\n1_000\n", `"1_000" is not a number`},
+		{"inch mark", "a,b\n13\",2\n", "say -lazy-quotes"},
+		{"write.table", "a b\n1 1.5 2\n2 -3 40\n", "say -header short"},
+		{"semicolons in cells", "a,b\nC;Go,1\nC;R,2\n", "say -separator comma"},
+		{"no such -encoding ebcdic", "1\n", "try windows-1252"},
 		{"open quote", "1,2\n\"3,4\n5,6\n", `:2: extraneous or missing "`},
 		{"gzip checksum", z[:len(z)-1] + "x", "invalid checksum"},
 		{"named gzip", "1,2\n", "is named .gz, but"},
@@ -182,6 +192,18 @@ func TestRejects(t *testing.T) {
 		t.Run(tc.name, func(t *testing.T) {
 			wantError(t, kit.Err(numbers(t, tc.name, tc.in)), tc.want)
 		})
+	}
+}
+
+func TestNotesNameTheFlag(t *testing.T) {
+	for in, want := range map[string]string{
+		"# of rooms,b\n1,2\n":     "say -header yes",
+		"a,b\nC;Go,x\nR;SQL,y\n":  "say -separator comma",
+		"a,b\nUlm,1\nK\xf6ln,2\n": "on line 3 is not UTF-8",
+	} {
+		if notes := kit.Must(read(t, "", in)).Notes; !strings.Contains(fmt.Sprint(notes), want) {
+			t.Errorf("%q has the notes %q", in, notes)
+		}
 	}
 }
 
