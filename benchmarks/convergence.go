@@ -15,23 +15,30 @@ import (
 // Gaussian kernel error on 200 rows, beside what each bound guarantees with probability 0.99.
 var convergenceJob = job{
 	name: "convergence", run: runConvergence,
-	tables: []table{{"convergence", report.Table{Labels: []string{"rows", "D"}, Columns: func() (columns []report.Column) {
-		for _, name := range append(samplings, "Finite set", "Sutherland-Schneider", "Rahimi-Recht", "Szabó") {
-			columns = append(columns, report.Show(name, report.Number))
-		}
-		return columns
-	}()}}},
+	tables: []table{{"convergence", report.Table{Labels: []string{"rows", "D"}, Columns: convergenceColumns()}}},
+}
+
+func convergenceColumns() (columns []report.Column) {
+	for _, name := range append(samplings, "Finite set", "Sutherland-Schneider", "Rahimi-Recht", "Szabó") {
+		columns = append(columns, report.Show(name, report.Number))
+	}
+	return columns
 }
 
 func runConvergence(s *jobRun) error {
 	for _, dim := range []int{3, 32} {
-		name, x := fmt.Sprint("d=", dim), normal(1, 200, dim, 1)
+		name := fmt.Sprint("d=", dim)
+		if !s.wants(name) {
+			continue
+		}
+		x := normal(1, 200, dim, 1)
 		scale, err := rff.MedianLengthScale(x)
 		if err != nil {
 			return err
 		}
-		for D := 16; D <= s.size(4096) && s.wants(name); D *= 4 {
-			cfg, row := rff.Config{Kernel: rff.Gaussian{LengthScale: scale}, InputDim: dim, NumFrequencies: D}, s.record(nil, name, D)
+		for D := 16; D <= s.size(4096); D *= 4 {
+			cfg := rff.Config{Kernel: rff.Gaussian{LengthScale: scale}, InputDim: dim, NumFrequencies: D}
+			row := s.record(nil, name, D)
 			if err := errors.Join(setLargestErrors(row, cfg, x), setBounds(row, cfg, x)); err != nil {
 				return err
 			}
@@ -43,9 +50,11 @@ func runConvergence(s *jobRun) error {
 // setLargestErrors records each sampling's largest error, as the mean of five maps.
 func setLargestErrors(row report.Row, cfg rff.Config, x *mat.Dense) error {
 	const draws = 5
-	for _, cfg.Sampling = range []rff.Sampling{rff.IID, rff.Orthogonal, rff.Halton, rff.Hadamard} {
+	for _, sampling := range []rff.Sampling{rff.IID, rff.Orthogonal, rff.Halton, rff.Hadamard} {
+		cfg.Sampling = sampling
 		var sum float64
-		for cfg.Seed = range draws {
+		for seed := range uint64(draws) {
+			cfg.Seed = seed
 			m, err := rff.New(cfg)
 			if err != nil {
 				return err

@@ -35,13 +35,13 @@ var covtypeJob = job{
 		}
 		return s.fitCovtype(append(fits,
 			covtypeFit{entry("LightGBM", harness.LightGBM, "train", ""), "defaults"},
-			covtypeFit{entry("LightGBM", harness.LightGBM, "train", "early stopping"), "early-stopped"})...)
+			covtypeFit{entry("LightGBM", harness.LightGBM, "train", "early stopping"), stoppedEarly})...)
 	},
 }
 
-// wideJob is the same task with more columns than a direct solver takes.
+// wideJob is the same task with more columns than a direct solver takes, for five minutes.
 var wideJob = job{
-	name: "wide", tables: []table{{"wide", covtypeTable}},
+	name: "wide", onRequest: true, tables: []table{{"wide", covtypeTable}},
 	run: func(s *jobRun) error { return s.fitCovtype(s.ridgeFit("Fourier", 40000, "columns", 2, 0.01)) },
 }
 
@@ -54,7 +54,9 @@ type covtypeFit struct {
 // ridgeFit is a ridge classifier on a kind of map.
 func (s *jobRun) ridgeFit(kind string, size int, unit string, lengthScale, alpha float64) covtypeFit {
 	e := entry(kind, harness.RFF, "ridge classifier", kind)
-	e.Size, e.Scale, e.Alpha = s.size(size), lengthScale, alpha
+	e.Size = s.size(size)
+	e.Scale = lengthScale
+	e.Alpha = alpha
 	return covtypeFit{e, fmt.Sprint(size, " ", unit)}
 }
 
@@ -71,7 +73,9 @@ func (s *jobRun) fitCovtype(fits ...covtypeFit) error {
 		if !s.wants(model) {
 			continue
 		}
-		fit.Name, fit.Threads, fit.Classes = "fit", s.mostThreads(), set.Classes
+		fit.Name = "fit"
+		fit.Threads = s.mostThreads()
+		fit.Classes = set.Classes
 		// A new problem makes the contestant free its last model, whose memory it could otherwise reuse.
 		results, err := s.Compare(&harness.Problem{Matrices: set.Matrices()}, predicts(set), fit.Entry)
 		if err != nil {

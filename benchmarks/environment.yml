@@ -1,4 +1,4 @@
-# The peers of the benchmarks, but for PyTorch: see environment-torch.yml.
+# scikit-learn, NumPy, JAX, LightGBM and ONNX Runtime. The other files here have PyTorch and CatBoost.
 name: rff-peers
 channels: [conda-forge, nodefaults]
 dependencies:

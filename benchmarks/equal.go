@@ -3,7 +3,6 @@ package main
 import (
 	"math"
 	"slices"
-	"sort"
 	"strings"
 
 	"gonum.org/v1/gonum/mat"
@@ -13,33 +12,47 @@ import (
 	"github.com/rff/rff/benchmarks/internal/report"
 )
 
+// Each of these figures is the time to fit a map and to transform the rows. Its name with
+// " transform" added is the second part alone.
+const (
+	peerFourier  = "others' Fourier"
+	peerNystroem = "scikit-learn Nystroem"
+	ourFourier   = "rff Fourier"
+	ourNystroem  = "rff Nystroem"
+)
+
 var (
 	samplings  = []string{"IID", "Orthogonal", "Halton", "Hadamard"}
-	equalRatio = report.Ratio("best peer / rff", "rff", transformPeerNames...)
+	equalRatio = quickestRatio("best other / best rff", "")
 )
 
 // equalJob gives each map the fewest columns at which its RMS kernel error is that of
-// RBFSampler with 4096, and times its transform in float64.
+// RBFSampler with 4096, and times its fit and its transform in float64.
 var equalJob = job{
 	name: "equal", rounds: 3, budget: 0.03, run: runEqual,
 	tables: []table{
-		{"equal", report.Table{Labels: []string{"rows", "length scale"}, Columns: []report.Column{
+		{"equal", report.Table{Labels: []string{"rows", "length scale"}, Keep: equalRatio.Value.In, Columns: append(
+			report.Times(peerFourier, peerNystroem, ourFourier, ourNystroem), equalRatio, quickestRatio("transforms alone", " transform"),
+		)}},
+		{"equal-sizes", report.Table{Labels: []string{"rows", "length scale"}, Columns: []report.Column{
 			report.Show("RMS error", report.Number),
-			{Title: "best peer", Value: report.Figure(transformPeerNames...), Format: report.Seconds},
 			report.Show("our sampling", func(i float64) string { return samplings[int(i)] }),
-			report.Show("our columns", report.Exact), report.Show("rff", report.Seconds), equalRatio,
-		}}},
-		{"equal-nystroem", report.Table{Labels: []string{"rows", "length scale"}, Columns: []report.Column{
-			report.Show("scikit-learn's landmarks", report.Exact), report.Show("scikit-learn's Nystroem", report.Seconds),
-			report.Show("our landmarks", report.Exact), report.Show("our Nystroem", report.Seconds),
-			report.Ratio("scikit-learn / ours", "our Nystroem", "scikit-learn's Nystroem"),
-			report.Ratio("our Fourier / our Nystroem", "our Nystroem", "rff"),
+			report.Show("our columns", report.Exact),
+			report.Show("scikit-learn's landmarks", report.Exact), report.Show("our landmarks", report.Exact),
 		}}},
 	},
 }
 
+// quickestRatio is the time of the peers' quicker kind of map over that of ours.
+func quickestRatio(title, part string) report.Column {
+	theirs := report.Figure(peerFourier+part, peerNystroem+part)
+	ours := report.Figure(ourFourier+part, ourNystroem+part)
+	return report.Column{Title: title, Value: theirs.Over(ours), Format: report.Multiple}
+}
+
 const (
 	equalRows    = 2000
+	equalColumns = 4096 // of RBFSampler
 	auditRows    = 200
 	maxLandmarks = 500
 )
@@ -56,20 +69,30 @@ func runEqual(s *jobRun) error {
 		if !s.wants(c.name) {
 			continue
 		}
-		x, test := normal(1, s.size(equalRows), c.dim, 1), normal(2, auditRows, c.dim, 1)
+		x := normal(1, s.size(equalRows), c.dim, 1)
+		test := normal(2, auditRows, c.dim, 1)
 		if !strings.HasPrefix(c.name, "d=") {
 			set, err := s.data(c.name)
 			if set == nil {
 				return err
 			}
 			set.Thin(s.size(equalRows))
-			x, test = set.X, mat.DenseCopyOf(set.Test.Slice(0, auditRows, 0, c.dim))
+			x = set.X
+			test = mat.DenseCopyOf(set.Test.Slice(0, auditRows, 0, c.dim))
 		}
 		if err := s.equalError(c.name, x, test, c.candidates); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// An equalCase is the maps that reach RBFSampler's error at one length scale.
+type equalCase struct {
+	label    string
+	scale    float64
+	rmsError float64
+	maps     []harness.Entry // named after their sampling or figure, with the Size that suffices
 }
 
 // equalError records a row for a long and for a short length scale. The peers' Fourier
@@ -80,98 +103,108 @@ func (s *jobRun) equalError(name string, x, test *mat.Dense, candidates []string
 		variance += stat.Variance(mat.Col(nil, j, x), nil)
 	}
 	long := math.Sqrt(variance)
-	p := addMap(&harness.Problem{Matrices: map[string]*mat.Dense{"x": x, "test": test}}, s.size(4096), long)
-	scales := []struct {
-		label   string
-		scale   float64
-		figures map[string]float64
-	}{{label: "long", scale: long}, {label: "short", scale: long / 3}}
-	entries := slices.Clone(transformPeers)
-	for i, c := range scales {
-		matched, figures, err := s.matchError(p, c.scale, candidates)
-		if figures == nil {
+	p := addMap(&harness.Problem{Matrices: map[string]*mat.Dense{"x": x, "test": test}}, s.size(equalColumns), long)
+
+	draw := entry(peerFourier+" fit", harness.Sklearn, "draw", "IID")
+	draw.Size = s.size(equalColumns)
+	draw.Scale = long
+	entries := append(with(func(e *harness.Entry) { e.Name = peerFourier + " transform" }, transformPeers...), draw)
+
+	cases := []*equalCase{{label: "long", scale: long}, {label: "short", scale: long / 3}}
+	for _, c := range cases {
+		if err := s.matchError(p, c, candidates); err != nil {
 			return err
 		}
-		scales[i].figures = figures
-		entries = append(entries, with(func(e *harness.Entry) { e.Name = c.label + " " + e.Name }, matched...)...)
+		if math.IsNaN(c.rmsError) { // scikit-learn is missing
+			return nil
+		}
+		for _, e := range c.maps {
+			e.Name = c.label + " " + e.Name
+			entries = append(entries, fitAndTransform(e)...)
+		}
 	}
 	results, err := s.Compare(p, formula(lastFeatures(p)), entries...)
 	if err != nil {
 		return err
 	}
-	for _, c := range scales {
-		own, quickest := map[string]harness.Result{}, -1
-		for key, r := range results {
-			if key, ours := strings.CutPrefix(key, c.label+" "); ours || slices.Contains(transformPeerNames, key) {
-				own[key] = r
-			}
+	for _, c := range cases {
+		c.setFigures(s.record(nil, name, c.label), results)
+	}
+	return nil
+}
+
+// matchError finds the error of RBFSampler, and the maps that can match it.
+func (s *jobRun) matchError(p *harness.Problem, c *equalCase, candidates []string) error {
+	const (
+		nystroemDraws  = 2
+		leastLandmarks = 4
+	)
+	columns := s.size(equalColumns)
+	sampler := entry("", harness.Sklearn, "kernel error", "IID")
+	sampler.Size = columns
+	sampler.Scale = c.scale
+	sampler.Draws = 4
+	if p.Matrices["x"].RawMatrix().Cols < 10 && !s.quick { // with few inputs the error varies more between draws
+		sampler.Draws = 20
+	}
+	target, err := s.Once(p, sampler)
+	if err != nil {
+		return err
+	}
+	c.rmsError = value(target, 0)
+	if math.IsNaN(c.rmsError) {
+		return nil
+	}
+
+	type search struct {
+		harness.Entry
+		draws, least, most int
+	}
+	searches := []search{
+		{entry(peerNystroem, harness.Sklearn, "kernel error", "Nystroem"), nystroemDraws, leastLandmarks, s.size(maxLandmarks)},
+		{entry(ourNystroem, harness.RFF, "kernel error", "Nystroem"), nystroemDraws, leastLandmarks, s.size(maxLandmarks)},
+	}
+	for _, sampling := range candidates {
+		searches = append(searches, search{entry(sampling, harness.RFF, "kernel error", sampling), sampler.Draws, columns / 64, 3 * columns / 2})
+	}
+	for _, m := range searches {
+		m.Scale = c.scale
+		m.Draws = m.draws
+		m.Size, err = s.smallestSize(p, m.Entry, c.rmsError, m.least, m.most)
+		if err != nil {
+			return err
 		}
-		for i, sampling := range samplings {
-			if r, ok := own[sampling]; ok && (quickest < 0 || r.Seconds < own["rff"].Seconds) {
-				own["rff"], quickest = r, i
-				c.figures["our sampling"], c.figures["our columns"] = float64(i), c.figures[sampling+" columns"]
-			}
-		}
-		row := s.record(own, name, c.label)
-		for key, v := range c.figures {
-			row.Set(key, v)
+		if m.Size > 0 {
+			c.maps = append(c.maps, m.Entry)
 		}
 	}
 	return nil
 }
 
-// matchError returns an entry for each map that can match the error of RBFSampler, and
-// as figures that error and their sizes. Without scikit-learn there are none.
-func (s *jobRun) matchError(p *harness.Problem, scale float64, candidates []string) (entries []harness.Entry, figures map[string]float64, err error) {
-	columns := len(lastRow(p.Matrices["b"]))
-	sampler := entry("", harness.Sklearn, "kernel error", "IID")
-	sampler.Size, sampler.Scale, sampler.Draws = columns, scale, 4
-	if p.Matrices["x"].RawMatrix().Cols < 10 && !s.quick { // with few inputs the error varies more between draws
-		sampler.Draws = 20
+// setFigures records each kind of map. Of our samplings, the quickest counts.
+func (c *equalCase) setFigures(row report.Row, results map[string]harness.Result) {
+	set := func(figure, name string) {
+		row.Set(figure, totalSeconds(results, name))
+		row.Set(figure+" transform", results[name+" transform"].Seconds)
 	}
-	target, err := s.Once(p, sampler)
-	if target.Values == nil {
-		return nil, nil, err
-	}
-	figures = map[string]float64{"RMS error": target.Values[0]}
-	match := func(name, sizeName, contestant, variant string, draws, least, most int) {
-		e := entry(name, contestant, "kernel error", variant)
-		if e.Scale, e.Draws = scale, draws; err == nil {
-			e.Size, err = s.smallestSize(p, e, target.Values[0], least, most)
+	row.Set("RMS error", c.rmsError)
+	set(peerFourier, peerFourier)
+	quickest := math.Inf(1)
+	for _, e := range c.maps {
+		name := c.label + " " + e.Name
+		seconds := totalSeconds(results, name)
+		switch {
+		case e.Name == peerNystroem:
+			set(peerNystroem, name)
+			row.Set("scikit-learn's landmarks", float64(e.Size))
+		case e.Name == ourNystroem:
+			set(ourNystroem, name)
+			row.Set("our landmarks", float64(e.Size))
+		case seconds < quickest:
+			quickest = seconds
+			set(ourFourier, name)
+			row.Set("our sampling", float64(slices.Index(samplings, e.Name)))
+			row.Set("our columns", float64(e.Size))
 		}
-		if e.Method = "drawn map"; e.Size > 0 {
-			entries, figures[sizeName] = append(entries, e), float64(e.Size)
-		}
 	}
-	for _, sampling := range candidates {
-		match(sampling, sampling+" columns", harness.RFF, sampling, sampler.Draws, columns/64, 3*columns/2)
-	}
-	match("scikit-learn's Nystroem", "scikit-learn's landmarks", harness.Sklearn, "Nystroem", 2, 4, s.size(maxLandmarks))
-	match("our Nystroem", "our landmarks", harness.RFF, "Nystroem", 2, 4, s.size(maxLandmarks))
-	return entries, figures, err
-}
-
-// smallestSize returns the least even size, in steps of about 9%, at which an entry's
-// error is at most target, or 0 if the largest has more. It takes the error to fall with the size.
-func (s *jobRun) smallestSize(p *harness.Problem, e harness.Entry, target float64, least, most int) (size int, err error) {
-	var sizes []int
-	for n := most / 2; 2*n >= least; n -= 1 + n/12 {
-		sizes = append(sizes, 2*n)
-	}
-	tooSmall := func(i int) bool {
-		if err != nil {
-			return true
-		}
-		var r harness.Result
-		e.Size = sizes[i]
-		r, err = s.Once(p, e)
-		return err != nil || !(r.Values[0] <= target)
-	}
-	if tooSmall(0) {
-		return 0, err
-	}
-	if enough := sort.Search(len(sizes), tooSmall); enough > 0 && err == nil {
-		return sizes[enough-1], nil
-	}
-	return 0, err
 }

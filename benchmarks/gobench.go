@@ -85,7 +85,8 @@ func runGo(s *jobRun) error {
 func quickestRun(output, name string) (seconds, bytes float64) {
 	line := regexp.MustCompile(`(?m)^Benchmark` + regexp.QuoteMeta(name) + `\s+\d+\s+([\d.]+) ns/op.*\s(\d+) B/op`)
 	for _, match := range line.FindAllStringSubmatch(output, -1) {
-		if ns, _ := strconv.ParseFloat(match[1], 64); seconds == 0 || ns/1e9 < seconds {
+		ns, _ := strconv.ParseFloat(match[1], 64)
+		if seconds == 0 || ns/1e9 < seconds {
 			seconds = ns / 1e9
 			bytes, _ = strconv.ParseFloat(match[2], 64)
 		}

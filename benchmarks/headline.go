@@ -2,63 +2,97 @@ package main
 
 import (
 	"fmt"
-	"math"
 	"slices"
+	"strings"
 
 	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/stat"
 
 	"github.com/rff/rff/benchmarks/internal/report"
 )
 
-// headline is the README's table: for each task, the range over all its cases on one
-// thread of the best peer's time over ours.
+// headline is the README's figures: speed, and then the trained models beside boosted trees.
 func headline(results report.Results) string {
-	var lines [][]string
-	for _, h := range []struct {
-		job, task, peers string
-		ratio            report.Column
-		keep             func(report.Row) bool
-	}{
-		{"transform", "Fourier transform", "scikit-learn, NumPy, PyTorch, JAX", transformRatio, func(r report.Row) bool { return r.Case[2] == "1" }},
-		{"equal", "The same, at equal kernel error", "the same", equalRatio, nil},
-		{"predict", "Prediction", "scikit-learn, PyTorch, ONNX Runtime", predictRatio, nil},
-		{"gram", "Exact kernel matrix", "scikit-learn, PyTorch", gramRatio, nil},
-		{"ridge", "Ridge regression", "scikit-learn", sklearnRatio, func(r report.Row) bool { return r.Case[2] == "1" }},
-		{"logistic", "Logistic regression", "scikit-learn", sklearnRatio, nil},
-	} {
-		var ratios []float64
-		for _, r := range results[h.job].Rows {
-			if v := h.ratio.Value(r); !math.IsNaN(v) && (h.keep == nil || h.keep(r)) {
-				ratios = append(ratios, v)
-			}
-		}
-		if len(ratios) == 0 {
-			continue
-		}
-		speed := report.Multiple(slices.Max(ratios))
-		if len(ratios) > 1 {
-			speed = report.Number(slices.Min(ratios)) + " to " + speed
-		}
-		lines = append(lines, []string{h.task, h.peers, speed})
-	}
-	return report.Markdown([]string{"Task", "Beside the best of", "Speed"}, lines) + accuracyHeadline(results["tables"].Rows)
+	return speedHeadline(results) + accuracyHeadline(results)
 }
 
-// accuracyHeadline sums up the trained models beside LightGBM, if they have been measured.
-func accuracyHeadline(rows []report.Row) string {
-	if len(rows) == 0 {
+// speedHeadline has for each task the range and the geometric mean, over all its cases on
+// one thread, of the best peer's time over ours.
+func speedHeadline(results report.Results) string {
+	oneThread := func(r report.Row) bool { return r.Case[2] == "1" }
+	var lines [][]string
+	add := func(task, peers string, ratio report.Value, rows []report.Row) {
+		ratios := ratio.Of(report.Select(rows, ratio.In))
+		if len(ratios) == 0 {
+			return
+		}
+		span := report.Number(slices.Min(ratios)) + " to " + report.Multiple(slices.Max(ratios))
+		lines = append(lines, []string{task, peers, span, report.Multiple(report.GeometricMean(ratios))})
+	}
+	beside := func(task string, rows []report.Row, peers ...string) {
+		add(task, timedPeers(rows, peers), report.Figure(peers...).Over(report.Figure("rff")), rows)
+	}
+	beside("Fourier transform", report.Select(results["transform"].Rows, oneThread), transformPeerNames...)
+	add("Fit and transform, at equal kernel error", "the same, and scikit-learn's Nystroem", equalRatio.Value, results["equal"].Rows)
+	beside("Prediction", results["predict"].Rows, predictPeerNames...)
+	beside("Exact kernel matrix", results["gram"].Rows, gramPeerNames...)
+	beside("Ridge regression", report.Select(results["ridge"].Rows, oneThread), "scikit-learn")
+	beside("Logistic regression", results["logistic"].Rows, "scikit-learn")
+	if len(lines) == 0 {
 		return ""
 	}
-	var ratios []float64
-	var ours, defaults, stopped float64 // seconds
-	for _, r := range rows {
-		ratios = append(ratios, r.Get("rff error")/r.Get("LightGBM error"))
-		ours, defaults, stopped = ours+r.Get("rff"), defaults+r.Get("LightGBM"), stopped+r.Get("early-stopped")
-	}
-	losses := floats.Count(func(ratio float64) bool { return ratio > 1 }, ratios)
-	return fmt.Sprintf("\nOver %d public tables, the trained models have %.2f times the test error of LightGBM's defaults, in the\n"+
-		"geometric mean. They lose on %d, at worst by a factor of %.2f. They take %.0f times as long to fit as those\n"+
-		"defaults, and %.1f times as long as LightGBM with early stopping.\n",
-		len(rows), stat.GeometricMean(ratios, nil), losses, slices.Max(ratios), ours/defaults, ours/stopped)
+	return report.Markdown([]string{"Task", "Beside the best of", "Speed", "Geometric mean"}, lines)
 }
+
+// timedPeers lists those of the peers that took part.
+func timedPeers(rows []report.Row, peers []string) string {
+	var titles []string
+	for _, name := range peers {
+		if report.Figure(name).Any(rows) {
+			titles = append(titles, title(name))
+		}
+	}
+	return strings.Join(titles, ", ")
+}
+
+// accuracyHeadline sums up the trained models beside each peer that has been measured.
+func accuracyHeadline(results report.Results) string {
+	everyday := results["everyday"].Rows
+	classic := results["tables"].Rows
+	var lines [][]string
+	for _, c := range []struct {
+		tables, peerTitle string
+		rows              []report.Row
+		score             score
+		ours, peer        string
+	}{
+		{"everyday, with `Binning`", "CatBoost's defaults", everyday, testLoss, binned, catBoost},
+		{"of those, without leaf", "CatBoost's defaults", report.Select(everyday, notLeaf), testLoss, binned, catBoost},
+		{"everyday, with `Binning`", "LightGBM, stopped early", everyday, testLoss, binned, stoppedEarly},
+		{"classic, without `Binning`", "LightGBM's defaults", classic, testError, plain, lightGBM},
+		{"classic, without `Binning`", "LightGBM, stopped early", classic, testError, plain, stoppedEarly},
+	} {
+		ratio := c.score(c.ours).Over(c.score(c.peer))
+		rows := report.Select(c.rows, ratio.In)
+		if len(rows) == 0 {
+			continue
+		}
+		ratios := ratio.Of(rows)
+		times := fitTime(c.ours).Over(fitTime(c.peer)).Of(rows)
+		lost := floats.Count(func(ratio float64) bool { return ratio > 1 }, ratios)
+		lines = append(lines, []string{
+			fmt.Sprint(len(rows), " ", c.tables), c.peerTitle,
+			fmt.Sprintf("%s (%s)", report.Number(report.GeometricMean(ratios)), report.Number(report.Median(ratios))),
+			fmt.Sprint(lost), report.Number(slices.Max(ratios)), report.Number(report.GeometricMean(times)),
+		})
+	}
+	if len(lines) == 0 {
+		return ""
+	}
+	return "\n" + accuracyMethod + "\n" + report.Markdown([]string{"Tables", "Beside", "Error", "Tables lost", "Worst error", "Time to fit"}, lines)
+}
+
+const accuracyMethod = `Below are the trained models' test error and time on one thread, over those of boosted trees, so under 1 is
+better. Each is a geometric mean over public tables, with the median in brackets. The error of a regression is its
+RMSE, and that of a classifier its log loss on the everyday tables and its mistakes on the classic ones.
+**The method's constants were tuned on these tables**, so new ones may fare worse.
+`

@@ -3,10 +3,8 @@ package main
 import (
 	"fmt"
 	"log"
-	"os"
 	"slices"
 
-	"github.com/rff/rff/benchmarks/internal/dataset"
 	"github.com/rff/rff/benchmarks/internal/harness"
 	"github.com/rff/rff/benchmarks/internal/report"
 )
@@ -16,16 +14,18 @@ import (
 // A page shows one of its tables between the markers that report.Fill describes.
 var jobs = []job{
 	transformJob, backendsJob, equalJob, predictJob, gramJob, neuralJob, ridgeJob, logisticJob,
-	nystroemJob, tablesJob, autoJob, covtypeJob, wideJob, gpJob, mmdJob, goJob, convergenceJob,
+	nystroemJob, polynomialJob, sketchErrorJob, chi2Job,
+	everydayJob, tablesJob, autoJob, covtypeJob, wideJob, gpJob, mmdJob, goJob, convergenceJob,
 }
 
 // A job measures rows of figures, which its tables show.
 type job struct {
-	name   string
-	rounds int     // 0 means 1
-	budget float64 // seconds in a turn
-	run    func(*jobRun) error
-	tables []table
+	name      string
+	rounds    int     // 0 means 1
+	budget    float64 // seconds in a turn
+	onRequest bool    // runs only if -jobs names it
+	run       func(*jobRun) error
+	tables    []table
 }
 
 type table struct {
@@ -33,22 +33,28 @@ type table struct {
 	report.Table
 }
 
-func jobNames() (names []string) {
+func jobNames(jobs []job) (names []string) {
 	for _, j := range jobs {
 		names = append(names, j.name)
 	}
 	return names
 }
 
+// defaultJobs are those of a whole run, which is meant to take half an hour.
+func defaultJobs() []job {
+	return slices.DeleteFunc(slices.Clone(jobs), func(j job) bool { return j.onRequest })
+}
+
 func findJobs(names []string) (found []job, err error) {
 	for _, name := range names {
-		switch i := slices.Index(jobNames(), name); {
+		i := slices.Index(jobNames(jobs), name)
+		switch {
 		case i >= 0:
 			found = append(found, jobs[i])
-		case name == "learners": // a released name
+		case name == "learners": // short for these two
 			found = append(found, ridgeJob, predictJob)
 		case name != "none":
-			return nil, fmt.Errorf("there is no job %q; there are %v", name, jobNames())
+			return nil, fmt.Errorf("there is no job %q; there are %v", name, jobNames(jobs))
 		}
 	}
 	return found, nil
@@ -108,20 +114,3 @@ func recordMemory(row report.Row, results map[string]harness.Result, names ...st
 		}
 	}
 }
-
-// data reads a real table. It returns nil, and says so, if RFF_DATA is not set.
-func (s *jobRun) data(name string) (*dataset.Set, error) {
-	dir := os.Getenv("RFF_DATA")
-	if dir == "" {
-		log.Printf("skipping %s: RFF_DATA does not name the folder of data that docs/learning.md describes", name)
-		return nil, nil
-	}
-	set, err := dataset.Read(dir, name, !slices.Contains(regressions, name))
-	if err == nil && s.quick {
-		set.Thin(600)
-	}
-	return set, err
-}
-
-// regressions are the real tables whose target is not a class.
-var regressions = []string{"pol", "elevators", "bank32nh", "cpu"}

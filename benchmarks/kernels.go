@@ -11,13 +11,13 @@ import (
 	"github.com/rff/rff/neural"
 )
 
-var gramRatio = report.Ratio("best peer / rff", "rff", "scikit-learn", "PyTorch")
+var gramPeerNames = []string{"scikit-learn", torchMKL, torchGeneric}
 
 // gramJob fills the exact kernel matrix of 2000 by 2000 rows of 64 columns.
 var gramJob = job{
 	name: "gram", rounds: 3, budget: 0.15, run: runGram,
 	tables: []table{{"gram", report.Table{
-		Labels: []string{"kernel"}, Columns: append(report.Times("scikit-learn", "PyTorch", "rff"), gramRatio),
+		Labels: []string{"kernel"}, Columns: timesBeside(gramPeerNames...),
 	}}},
 }
 
@@ -42,9 +42,8 @@ func runGram(s *jobRun) error {
 		for j := range want {
 			want[j] = k.value(floats.Distance(lastRow(x), y.RawRowView(j), k.norm) / k.scale)
 		}
-		results, err := s.Compare(p, formula(want), with(func(e *harness.Entry) { e.Scale = k.scale },
-			entry("scikit-learn", harness.Sklearn, "gram", k.name), entry("PyTorch", harness.Torch, "gram", k.name),
-			entry("rff", harness.RFF, "gram", k.name))...)
+		entries := append(torchEntries("gram", k.name), entry("scikit-learn", harness.Sklearn, "gram", k.name), entry("rff", harness.RFF, "gram", k.name))
+		results, err := s.Compare(p, formula(want), with(func(e *harness.Entry) { e.Scale = k.scale }, entries...)...)
 		if err != nil {
 			return err
 		}
@@ -57,7 +56,7 @@ func runGram(s *jobRun) error {
 var neuralJob = job{
 	name: "neural", rounds: 3, budget: 0.2, run: runNeural,
 	tables: []table{{"neural", report.Table{
-		Labels: []string{"activation"}, Columns: append(report.Times("NumPy", "PyTorch", "rff"), report.Ratio("best peer / rff", "rff", "NumPy", "PyTorch")),
+		Labels: []string{"activation"}, Columns: timesBeside("NumPy", torchMKL, torchGeneric),
 	}}},
 }
 
@@ -81,7 +80,7 @@ func runNeural(s *jobRun) error {
 		for j := range want {
 			want[j] = a.value(floats.Dot(w.RawRowView(j), lastRow(p.Matrices["x"]))+b.At(0, j)) / math.Sqrt(float64(width))
 		}
-		entries := []harness.Entry{entry("PyTorch", harness.Torch, "neural", name), entry("rff", harness.RFF, "neural", name)}
+		entries := append(torchEntries("neural", name), entry("rff", harness.RFF, "neural", name))
 		if name == "tanh" { // NumPy has no erf
 			entries = append(entries, entry("NumPy", harness.NumPy, "tanh", "blocks"))
 		}

@@ -46,7 +46,8 @@ func runLogistic(s *jobRun) error {
 			theirs := entry("scikit-learn", harness.Sklearn, "logistic", solver)
 			theirs.Alpha = c.alpha
 			if solver == "lbfgs" {
-				if ours.Tolerance, err = s.loosestTolerance(p, theirs, ours, loss); err != nil {
+				ours.Tolerance, err = s.loosestTolerance(p, theirs, ours, loss)
+				if err != nil {
 					return err
 				}
 			}
@@ -55,7 +56,10 @@ func runLogistic(s *jobRun) error {
 				if optimum == 0 {
 					optimum = got
 				}
-				if solver != "lbfgs" && !(math.Abs(got/optimum-1) < 1e-4) || !(got > optimum*(1-1e-4)) {
+				const slack = 1e-4 // of the loss, between solvers that reach the optimum
+				notBelow := got > optimum*(1-slack)
+				notAbove := got < optimum*(1+slack) || solver == "lbfgs"
+				if !notBelow || !notAbove {
 					return fmt.Errorf("the loss is %.8g, where the optimum is %.8g", got, optimum)
 				}
 				optimum = min(optimum, got)
@@ -82,10 +86,14 @@ func (s *jobRun) loosestTolerance(p *harness.Problem, theirs, ours harness.Entry
 	if target.Values == nil {
 		return 0, err
 	}
-	for _, ours.Tolerance = range []float64{0.3, 0.1, 0.03, 0.01, 3e-3, 1e-3, 3e-4, 1e-4, 3e-5, 1e-5, 1e-6, 1e-7, 1e-8} {
+	for _, tolerance := range []float64{0.3, 0.1, 0.03, 0.01, 3e-3, 1e-3, 3e-4, 1e-4, 3e-5, 1e-5, 1e-6, 1e-7, 1e-8} {
+		ours.Tolerance = tolerance
 		r, err := s.Once(p, ours)
-		if err != nil || loss(r.Values) <= loss(target.Values) {
-			return ours.Tolerance, err
+		if err != nil {
+			return 0, err
+		}
+		if loss(r.Values) <= loss(target.Values) {
+			return tolerance, nil
 		}
 	}
 	return 0, fmt.Errorf("no Tolerance reaches the loss of %s", theirs.Variant)
@@ -99,6 +107,9 @@ func logisticLoss(p *harness.Problem, alpha float64) (func(parameters []float64)
 		return nil, err
 	}
 	z, err := m.Transform(nil, p.Matrices["x"])
+	if err != nil {
+		return nil, err
+	}
 	return func(parameters []float64) float64 {
 		outputs := len(parameters) / (m.OutputDim() + 1)
 		if outputs == 0 {
@@ -114,5 +125,5 @@ func logisticLoss(p *harness.Problem, alpha float64) (func(parameters []float64)
 			loss += floats.LogSumExp(scores) - scores[int(label)]
 		}
 		return loss
-	}, err
+	}, nil
 }

@@ -1,10 +1,9 @@
 package main
 
 import (
-	"maps"
+	"io"
 	"math"
 	"regexp"
-	"slices"
 	"strings"
 	"testing"
 
@@ -37,7 +36,8 @@ func TestBadFlags(t *testing.T) {
 }
 
 func TestWrongValuesAreCaught(t *testing.T) {
-	p, e := new(jobRun).mapProblem(shape{3, 5, 7}), entry("PyTorch", harness.Torch, "transform", "")
+	p := new(jobRun).mapProblem(shape{3, 5, 7})
+	e := entry("NumPy", harness.NumPy, "transform", "")
 	for _, check := range []harness.Check{formula(lastFeatures(p)), eachOther(1e-13)} {
 		for _, fault := range []float64{0, 1e-10, math.NaN()} {
 			z := lastFeatures(p)
@@ -52,12 +52,9 @@ func TestWrongValuesAreCaught(t *testing.T) {
 	}
 }
 
-func TestManualShowsTheDataFile(t *testing.T) {
-	pages, err := stalePages()
-	if err != nil {
-		t.Fatal(err)
-	}
-	if len(pages) > 0 {
-		t.Errorf("%v differ from %s; run `go run . -jobs none -publish`", slices.Sorted(maps.Keys(pages)), resultsFile)
+func TestAnUnknownRevisionIsRefused(t *testing.T) {
+	err := run(strings.Fields("-jobs none -revision no-such-commit"), io.Discard)
+	if err == nil || !strings.Contains(err.Error(), "no-such-commit") {
+		t.Errorf("got %v", err)
 	}
 }

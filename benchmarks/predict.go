@@ -9,7 +9,7 @@ import (
 	"github.com/rff/rff/benchmarks/internal/report"
 )
 
-var predictRatio = report.Ratio("best peer / rff", "rff", "scikit-learn", "PyTorch", "ONNX Runtime")
+var predictPeerNames = []string{"scikit-learn", torchMKL, torchGeneric, "ONNX Runtime"}
 
 // predictJob serves a CosSin model. The peers get its cheapest form, one cosine a frequency.
 var predictJob = job{
@@ -17,8 +17,8 @@ var predictJob = job{
 	tables: []table{
 		{"predict", report.Table{
 			Labels: []string{"shape", "n, d, D", "type"},
-			Columns: append(report.Times("scikit-learn", "PyTorch", "ONNX Runtime", "rff"),
-				predictRatio, report.Ratio("gain from two workers", "two workers", "rff"), report.Show("allocated", report.Bytes)),
+			Columns: append(timesBeside(predictPeerNames...),
+				report.Ratio("gain from two workers", "two workers", "rff"), report.Show("allocated", report.Bytes)),
 			Keep: func(r report.Row) bool { return r.Case[0] != "outputs" },
 		}},
 		{"predict-outputs", report.Table{
@@ -40,11 +40,8 @@ func runPredict(s *jobRun) error {
 		}
 		p, check := s.modelProblem(c.shape, 1)
 		for _, precision := range precisions {
-			entries := []harness.Entry{
-				entry("scikit-learn", harness.Sklearn, "predict", ""), entry("PyTorch", harness.Torch, "predict", ""),
-				entry("rff", harness.RFF, "predict", ""),
-			}
-			if precision == "float32" { // it has no Cos in float64
+			entries := append(torchEntries("predict", ""), entry("scikit-learn", harness.Sklearn, "predict", ""), entry("rff", harness.RFF, "predict", ""))
+			if precision == "float32" { // ONNX Runtime 1.24 has no Cos in float64
 				entries = append(entries, entry("ONNX Runtime", harness.ONNXRuntime, "predict", ""))
 			}
 			if c.rows > 1 && s.mostThreads() > 1 {
@@ -54,7 +51,8 @@ func runPredict(s *jobRun) error {
 			if err != nil {
 				return err
 			}
-			s.record(results, c.name, c.shape, precision).Set("allocated", math.Round(max(results["rff"].Allocated, results["two workers"].Allocated)))
+			row := s.record(results, c.name, c.shape, precision)
+			row.Set("allocated", math.Round(max(results["rff"].Allocated, results["two workers"].Allocated)))
 		}
 	}
 	if !s.wants("outputs") {
@@ -62,7 +60,8 @@ func runPredict(s *jobRun) error {
 	}
 	p, check := s.modelProblem(predictShapes[1].shape, 10)
 	transform := entry("Transform", harness.RFF, "drawn map", "IID")
-	transform.Size, transform.Scale = 2*s.size(predictShapes[1].columns), math.Sqrt(float64(predictShapes[1].dim))
+	transform.Size = 2 * s.size(predictShapes[1].columns)
+	transform.Scale = math.Sqrt(float64(predictShapes[1].dim))
 	results, err := s.Compare(p, check, entry("ten outputs", harness.RFF, "predict", ""), transform)
 	if err == nil {
 		s.record(results, "outputs")
@@ -75,7 +74,8 @@ func runPredict(s *jobRun) error {
 func (s *jobRun) modelProblem(sh shape, outputs int) (*harness.Problem, harness.Check) {
 	p := s.mapProblem(sh)
 	z := lastFeatures(p)
-	coef, want := normal(4, outputs, len(z), 1), make([]float64, outputs)
+	coef := normal(4, outputs, len(z), 1)
+	want := make([]float64, outputs)
 	for k := range want {
 		floats.Add(coef.RawRowView(k), z) // keeps the output away from 0, as the check is relative
 		want[k] = floats.Dot(coef.RawRowView(k), z)

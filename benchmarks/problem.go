@@ -49,7 +49,9 @@ func lastRow(m *mat.Dense) []float64 { return m.RawRowView(m.RawMatrix().Rows - 
 
 // lastFeatures is the scalar formula of the problem's map, for the last row.
 func lastFeatures(p *harness.Problem) []float64 {
-	x, w, b := lastRow(p.Matrices["x"]), p.Matrices["w"], lastRow(p.Matrices["b"])
+	x := lastRow(p.Matrices["x"])
+	w := p.Matrices["w"]
+	b := lastRow(p.Matrices["b"])
 	z := make([]float64, len(b))
 	for j := range z {
 		z[j] = math.Sqrt(2/float64(len(z))) * math.Cos(floats.Dot(w.RawRowView(j), x)+b[j])
@@ -62,7 +64,7 @@ func lastFeatures(p *harness.Problem) []float64 {
 func formula(want []float64) harness.Check {
 	return func(e harness.Entry, got []float64) error {
 		switch {
-		case e.Method == "roofline" || e.Method == "drawn map":
+		case e.Method == "roofline", e.Method == "draw", e.Method == "drawn map":
 			return nil
 		case e.Float32:
 			return agree(got, want, 3e-5)

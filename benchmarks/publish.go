@@ -28,7 +28,7 @@ func keep(job string, run report.Run, partial bool) error {
 	return results.Save(resultsFile)
 }
 
-// publish rewrites the manual's tables and pictures from the data file.
+// publish rewrites the pages' tables and pictures from the data file.
 func publish() error {
 	pages, err := stalePages()
 	if err != nil {
@@ -62,7 +62,7 @@ func stalePages() (map[string]string, error) {
 		return nil, err
 	}
 	stale := map[string]string{}
-	for _, path := range append(paths, "../README.md") {
+	for _, path := range append(paths, "README.md", "../README.md") {
 		old, err := os.ReadFile(path)
 		if err != nil {
 			return nil, err
@@ -92,7 +92,8 @@ func machine() string {
 func setting(results report.Results) string {
 	var machines, versions []string
 	for _, run := range results {
-		machines, versions = append(machines, run.Machine), append(versions, run.Versions...)
+		machines = append(machines, run.Machine)
+		versions = append(versions, run.Versions...)
 	}
 	distinct := func(all []string) string {
 		return strings.Join(slices.Compact(slices.Sorted(slices.Values(all))), "; ")

@@ -1,8 +1,10 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/mat"
 
@@ -25,33 +27,50 @@ var ridgeJob = job{
 }
 
 func runRidge(s *jobRun) error {
-	if tall := (shape{100000, 54, 1024}); s.wants("fixed") {
-		p, set := s.regressionProblem(tall)
-		for _, n := range s.threads {
-			fixed := with(func(e *harness.Entry) { e.Alpha = 1 },
-				entry("scikit-learn", harness.Sklearn, "ridge", ""), entry("rff", harness.RFF, "ridge", ""))
-			entries := append(append(fixed, entry("searching", harness.RFF, "ridge", "")), roofline("ridge")...)
-			same, asGood := eachOther(1e-8), noWorse(set, 1.05)
-			results, err := s.Compare(p, func(e harness.Entry, values []float64) error {
-				if err := asGood(e, values); err != nil || e.Name == "searching" {
-					return err
-				}
-				return same(e, values)
-			}, with(func(e *harness.Entry) { e.Threads = n }, entries...)...)
-			if err != nil {
-				return err
-			}
-			recordMemory(s.record(results, "fixed", tall, n), results, "scikit-learn", "rff")
+	if s.wants("fixed") {
+		if err := s.ridgeAtFixedAlpha(shape{100000, 54, 1024}); err != nil {
+			return err
 		}
 	}
-	if wide := (shape{200, 8, 4096}); s.wants("searched") {
-		p, set := s.regressionProblem(wide)
-		results, err := s.Compare(p, noWorse(set, 1.05), entry("scikit-learn", harness.Sklearn, "ridge", ""), entry("rff", harness.RFF, "ridge", ""))
+	if s.wants("searched") {
+		return s.ridgeSearchingAlpha(shape{200, 8, 4096})
+	}
+	return nil
+}
+
+// searchSlack is the multiple of the first entry's test error that a search for alpha may have.
+const searchSlack = 1.05
+
+func (s *jobRun) ridgeAtFixedAlpha(sh shape) error {
+	p, set := s.regressionProblem(sh)
+	fixed := with(func(e *harness.Entry) { e.Alpha = 1 },
+		entry("scikit-learn", harness.Sklearn, "ridge", ""), entry("rff", harness.RFF, "ridge", ""))
+	entries := slices.Concat(fixed, []harness.Entry{entry("searching", harness.RFF, "ridge", "")}, roofline("ridge"))
+	for _, n := range s.threads {
+		same := eachOther(1e-8)
+		asGood := noWorse(set, searchSlack)
+		check := func(e harness.Entry, values []float64) error {
+			if e.Name == "searching" {
+				return asGood(e, values)
+			}
+			return errors.Join(asGood(e, values), same(e, values))
+		}
+		results, err := s.Compare(p, check, with(func(e *harness.Entry) { e.Threads = n }, entries...)...)
 		if err != nil {
 			return err
 		}
-		s.record(results, "searched", wide, 1)
+		recordMemory(s.record(results, "fixed", sh, n), results, "scikit-learn", "rff")
 	}
+	return nil
+}
+
+func (s *jobRun) ridgeSearchingAlpha(sh shape) error {
+	p, set := s.regressionProblem(sh)
+	results, err := s.Compare(p, noWorse(set, searchSlack), entry("scikit-learn", harness.Sklearn, "ridge", ""), entry("rff", harness.RFF, "ridge", ""))
+	if err != nil {
+		return err
+	}
+	s.record(results, "searched", sh, 1)
 	return nil
 }
 
@@ -59,7 +78,8 @@ func runRidge(s *jobRun) error {
 func (s *jobRun) regressionProblem(sh shape) (*harness.Problem, *dataset.Set) {
 	p := s.mapProblem(sh)
 	set := generated(p.Matrices["x"], 0.3, func(x []float64) float64 { return math.Sin(x[0]) })
-	p.Matrices["y"], p.Matrices["test"] = set.Matrices()["y"], set.Test
+	p.Matrices["y"] = set.Matrices()["y"]
+	p.Matrices["test"] = set.Test
 	return p, set
 }
 

@@ -1,150 +1,132 @@
 package main
 
 import (
-	"fmt"
-	"math"
 	"slices"
-
-	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/stat"
 
 	"github.com/rff/rff/benchmarks/internal/dataset"
 	"github.com/rff/rff/benchmarks/internal/harness"
 	"github.com/rff/rff/benchmarks/internal/report"
 )
 
-var tableNames = []string{
-	"pol", "elevators", "bank32nh", "cpu", "hypothyroid", "spambase", "splice", "creditg", "pendigits", "adult", "digits", "covtype",
+// The contestants on raw tables. Each name is also the figure of its time on one thread.
+const (
+	plain        = "rff"
+	binned       = "Binning"
+	lightGBM     = "LightGBM"
+	stoppedEarly = "stopped early" // LightGBM too
+	catBoost     = "CatBoost"
+	revision     = "revision"
+)
+
+// These follow our contestants' names, in figures that are not of one thread or of all seeds.
+const (
+	twoThreads = ", two threads"
+	firstSeed  = ", first seed"
+)
+
+var lightGBMEntries = []harness.Entry{
+	entry(lightGBM, harness.LightGBM, "train", ""), entry(stoppedEarly, harness.LightGBM, "train", "early stopping"),
 }
 
-// tablesJob sets TrainRegressor and TrainClassifier beside LightGBM on raw tables.
-// Our errors and losses are means over the seeds, of which the first is timed on one
-// thread and the others on two. LightGBM is fitted once each way, on one thread.
+// tablesJob sets TrainRegressor and TrainClassifier beside LightGBM on the classic tables.
 var tablesJob = job{
-	name: "tables", run: runTables,
+	name: "tables",
+	run: func(s *jobRun) error {
+		return s.eachTable(classicTables, func(name string, set *dataset.Set) error {
+			_, err := s.newTableRun(name, set).fitSeeds(lightGBMEntries)
+			return err
+		})
+	},
 	tables: []table{
-		{"tables-errors", report.Table{Labels: []string{"data"}, Columns: []report.Column{
-			{Title: "LightGBM", Value: report.Figure("LightGBM error"), Format: report.Percent},
-			{Title: "early-stopped", Value: report.Figure("early-stopped error"), Format: report.Percent},
-			{Title: "rff", Value: report.Figure("rff error"), Format: report.Percent},
-			meanRatio("rff / LightGBM", "LightGBM error", "rff error"),
-			meanRatio("rff / early-stopped", "early-stopped error", "rff error"),
-		}}},
-		{"tables-losses", report.Table{Labels: []string{"data"}, Columns: []report.Column{
-			{Title: "LightGBM", Value: report.Figure("LightGBM log loss"), Format: report.Number},
-			{Title: "early-stopped", Value: report.Figure("early-stopped log loss"), Format: report.Number},
-			{Title: "rff", Value: report.Figure("rff log loss"), Format: report.Number},
-			meanRatio("rff / early-stopped", "early-stopped log loss", "rff log loss"),
-		}, Keep: func(r report.Row) bool { return !slices.Contains(regressions, r.Case[0]) }}},
-		{"tables-times", report.Table{Labels: []string{"data"}, Columns: totalTimes("LightGBM", "early-stopped", "rff", "rff, two threads")}},
+		byTable("tables-errors", nil,
+			scores(testError, report.Percent, lightGBM, stoppedEarly, plain, binned),
+			ratios(testError, lightGBM, plain), ratios(testError, stoppedEarly, plain, binned)),
+		byTable("tables-losses", nil,
+			scores(testLoss, report.Number, lightGBM, stoppedEarly, plain, binned),
+			ratios(testLoss, stoppedEarly, plain, binned), ratios(testLoss, plain, binned)),
+		byTable("tables-times", nil, fitTimes(lightGBM, stoppedEarly, plain, binned, plain+twoThreads, binned+twoThreads)),
 	},
 }
 
-// autoJob times AutoRegressor and AutoClassifier on the same tables, made numeric.
-var autoJob = job{
-	name: "auto", run: runAuto,
-	tables: []table{{"auto", report.Table{
-		Labels: []string{"data"}, Columns: append([]report.Column{threadsColumn, report.Show("test error", report.Percent)}, totalTimes("fit")...),
-	}}},
+// everydayJob does so on the everyday tables, where CatBoost and the -revision take turns too.
+var everydayJob = job{
+	name: "everyday",
+	run: func(s *jobRun) error {
+		others := slices.Concat(
+			[]harness.Entry{entry(revision, harness.Revision, "train", "")}, lightGBMEntries,
+			[]harness.Entry{entry(catBoost, harness.CatBoost, "train", "")})
+		return s.eachTable(everydayTables, func(name string, set *dataset.Set) error {
+			t := s.newTableRun(name, set)
+			first, err := t.fitSeeds(others)
+			if err != nil {
+				return err
+			}
+			return t.repeatOnTwoThreads(first)
+		})
+	},
+	tables: []table{
+		byTable("everyday-losses", everydayGroups,
+			scores(testLoss, report.Number, lightGBM, stoppedEarly, catBoost, plain, binned),
+			ratios(testLoss, catBoost, stoppedEarly, plain, binned)),
+		byTable("everyday-times", nil, fitTimes(lightGBM, stoppedEarly, catBoost, plain, binned, plain+twoThreads, binned+twoThreads)),
+		byTable("everyday-workers", nil, ratios(fitTime, plain+twoThreads, plain), ratios(fitTime, binned+twoThreads, binned)),
+		byTable("everyday-revision-times", nil, fitTimes(revision), ratios(fitTime, revision, plain, binned)),
+		byTable("everyday-revision-losses", everydayGroups,
+			scores(testLoss, report.Number, revision), ratios(testLoss, revision, plain+firstSeed, binned+firstSeed)),
+	},
 }
 
-// meanRatio is a column of ratios that ends in their geometric mean.
-func meanRatio(title, denominator, numerator string) report.Column {
-	c := report.Ratio(title, denominator, numerator)
-	c.Format, c.Summary = report.Number, func(ratios []float64) float64 { return stat.GeometricMean(ratios, nil) }
-	return c
+// everydayGroups keep leaf, which we win by far, from hiding the other tables in the mean.
+var everydayGroups = []report.Group{{Name: "without leaf", Keep: notLeaf}, {Name: "regressions", Keep: isRegression}}
+
+func notLeaf(r report.Row) bool      { return r.Case[0] != "leaf" }
+func isRegression(r report.Row) bool { return slices.Contains(regressions, r.Case[0]) }
+
+// A score is one way to judge a contestant's fit.
+type score func(who string) report.Value
+
+func fitTime(who string) report.Value { return report.Figure(who) }
+
+// testError is the share of mistakes, or for a regression the RMS error over the targets' deviation.
+func testError(who string) report.Value { return report.Figure(who + " error") }
+
+// testLoss is the log loss, or for a regression the testError.
+func testLoss(who string) report.Value {
+	return func(r report.Row) float64 {
+		if isRegression(r) {
+			return r.Get(who + " error")
+		}
+		return r.Get(who + " log loss")
+	}
 }
 
-// totalTimes are columns of times that end in their sums.
-func totalTimes(names ...string) []report.Column {
-	columns := report.Times(names...)
-	for i := range columns {
-		columns[i].Summary = floats.Sum
+func byTable(name string, groups []report.Group, columns ...[]report.Column) table {
+	return table{name, report.Table{Labels: []string{"data"}, Columns: slices.Concat(columns...), Groups: groups}}
+}
+
+// scores returns a column for each contestant.
+func scores(of score, format func(float64) string, names ...string) (columns []report.Column) {
+	for _, name := range names {
+		columns = append(columns, report.Column{Title: name, Value: of(name), Format: format})
 	}
 	return columns
 }
 
-// eachTable runs a case for each of the named tables that is wanted and is at hand.
-func (s *jobRun) eachTable(names []string, run func(name string, set *dataset.Set) error) error {
-	if s.quick && len(s.cases) == 0 && len(names) > 2 {
-		names = []string{"cpu", "hypothyroid"} // a regression, and classes with categories and missing values
-	}
+// ratios returns a summarised column for each contestant, of its score over the baseline's.
+func ratios(of score, baseline string, names ...string) (columns []report.Column) {
 	for _, name := range names {
-		if !s.wants(name) {
-			continue
-		}
-		set, err := s.data(name)
-		if set == nil {
-			return err
-		}
-		if err := run(name, set); err != nil {
-			return fmt.Errorf("%s: %w", name, err)
-		}
+		columns = append(columns, report.Column{
+			Title: name + " / " + baseline, Value: of(name).Over(of(baseline)), Format: report.Number, Summarise: true,
+		})
 	}
-	return nil
+	return columns
 }
 
-// predicts requires a prediction for each test row.
-func predicts(set *dataset.Set) harness.Check {
-	return func(_ harness.Entry, values []float64) error {
-		if math.IsNaN(set.Error(values)) {
-			return fmt.Errorf("%d values are no predictions for %d rows", len(values), len(set.TestY))
-		}
-		return nil
+// fitTimes returns a summarised column of times for each contestant.
+func fitTimes(names ...string) []report.Column {
+	columns := report.Times(names...)
+	for i := range columns {
+		columns[i].Summarise = true
 	}
-}
-
-func runTables(s *jobRun) error {
-	return s.eachTable(tableNames, func(name string, set *dataset.Set) error {
-		p := &harness.Problem{Matrices: set.Matrices()}
-		entries := []harness.Entry{
-			entry("rff", harness.RFF, "train", ""), entry("early-stopped", harness.LightGBM, "train", "early stopping"),
-			entry("LightGBM", harness.LightGBM, "train", ""),
-		}
-		var timed map[string]harness.Result
-		samples := map[string][]float64{}
-		for seed := range s.seeds {
-			threads := 1
-			if seed > 0 {
-				threads, entries = s.mostThreads(), entries[:1]
-			}
-			results, err := s.Compare(p, predicts(set), with(func(e *harness.Entry) {
-				e.Seed, e.Threads, e.Classes = uint64(seed), threads, set.Classes
-				e.Effort = s.effort(1)
-			}, entries...)...)
-			if err != nil {
-				return err
-			}
-			for who, r := range results {
-				samples[who+" error"] = append(samples[who+" error"], set.Error(r.Values))
-				samples[who+" log loss"] = append(samples[who+" log loss"], set.LogLoss(r.Values))
-			}
-			if seed == 0 {
-				timed = results
-			} else if threads == 2 {
-				samples["rff, two threads"] = append(samples["rff, two threads"], results["rff"].Seconds)
-			}
-		}
-		row := s.record(timed, name)
-		for figure, values := range samples {
-			row.Set(figure, stat.Mean(values, nil))
-		}
-		return nil
-	})
-}
-
-func runAuto(s *jobRun) error {
-	return s.eachTable(tableNames, func(name string, set *dataset.Set) error {
-		e := entry("fit", harness.RFF, "auto", "")
-		if e.Threads, e.Classes = s.mostThreads(), set.Classes; s.quick {
-			e.Size = 16
-		}
-		results, err := s.Compare(&harness.Problem{Matrices: set.Numeric().Matrices()}, predicts(set), e)
-		if err == nil {
-			row := s.record(results, name)
-			row.Set("threads", float64(e.Threads))
-			row.Set("test error", set.Error(results["fit"].Values))
-		}
-		return err
-	})
+	return columns
 }

@@ -11,15 +11,13 @@ import (
 var shapes = map[string]shape{"S1": {20000, 8, 1024}, "S2": {10000, 64, 2048}, "S3": {4000, 784, 4096}, "S4": {1, 64, 1024}}
 
 var (
-	transformPeers = []harness.Entry{
+	transformPeers = slices.Concat([]harness.Entry{
 		entry("scikit-learn", harness.Sklearn, "transform", ""),
 		entry("NumPy", harness.NumPy, "transform", ""), entry("NumPy", harness.NumPy, "transform", "blocks"),
-		entry("PyTorch", harness.Torch, "transform", ""), entry("PyTorch", harness.Torch, "transform", "blocks"),
 		entry("JAX", harness.JAX, "transform", ""),
-	}
-	transformPeerNames = []string{"scikit-learn", "NumPy", "PyTorch", "JAX"}
-	transformRatio     = report.Ratio("best peer / rff", "rff", transformPeerNames...)
-	ofRoofline         = report.Column{Title: "of roofline", Value: report.Figure("roofline").Over("rff"), Format: report.Percent}
+	}, torchEntries("transform", ""), torchEntries("transform", "blocks"))
+	transformPeerNames = []string{"scikit-learn", "NumPy", torchMKL, torchGeneric, "JAX"}
+	ofRoofline         = report.Column{Title: "of roofline", Value: report.Figure("roofline").Over(report.Figure("rff")), Format: report.Percent}
 	shapeLabels        = []string{"shape", "type", "threads"}
 )
 
@@ -32,7 +30,7 @@ var transformJob = job{
 		}))
 	},
 	tables: []table{{"transform", report.Table{Labels: shapeLabels, Columns: append(
-		report.Times("scikit-learn", "NumPy", "PyTorch", "JAX", "rff", "rff, new output"), transformRatio, ofRoofline,
+		timesBeside(transformPeerNames...), ofRoofline, report.Show("rff, new output", report.Seconds),
 	)}}},
 }
 
@@ -73,8 +71,10 @@ func (s *jobRun) eachShape(threadCounts []int, entries []harness.Entry) error {
 		for _, precision := range precisions {
 			p := s.mapProblem(shapes[name])
 			for _, n := range threads {
-				results, err := s.Compare(p, formula(lastFeatures(p)),
-					with(func(e *harness.Entry) { e.Threads, e.Float32 = n, precision == "float32" }, entries...)...)
+				results, err := s.Compare(p, formula(lastFeatures(p)), with(func(e *harness.Entry) {
+					e.Threads = n
+					e.Float32 = precision == "float32"
+				}, entries...)...)
 				if err != nil {
 					return err
 				}

@@ -11,10 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from . import fits, kernels, models, transforms
+from . import fits, kernels, models, named_maps, transforms
 from .problem import Problem, Trial, threads
 
-METHODS = transforms.METHODS | kernels.METHODS | models.METHODS | fits.METHODS
+METHODS = transforms.METHODS | kernels.METHODS | models.METHODS | fits.METHODS | named_maps.METHODS
 
 
 def measure(trial: Trial, batch: int, budget: float) -> dict[str, Any]:
@@ -30,13 +30,22 @@ def measure(trial: Trial, batch: int, budget: float) -> dict[str, Any]:
     return {"seconds": least, "values": np.ravel(trial.values(output))}
 
 
+def version_of(library: str) -> str:
+    """Return a library's name and version, and for PyTorch its build."""
+    module = importlib.import_module(library)
+    version = f"{library} {module.__version__}"
+    if library == "torch":
+        return version + (" (MKL)" if module.backends.mkl.is_available() else " (generic)")
+    return version
+
+
 def main() -> None:
     """Answer requests until the input ends."""
     library = sys.argv[1]
     os.environ["JAX_ENABLE_X64"] = "1"
     if library == "jax" and sys.platform == "linux":  # it takes a thread for each CPU it may use
         os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[-threads() :])
-    version = f"{library} {importlib.import_module(library).__version__}"
+    version = version_of(library)
 
     trials: dict[tuple[str, Problem], Trial] = {}
     for line in sys.stdin:

@@ -9,7 +9,10 @@ from .problem import Methods, Problem, Trial, threads
 
 
 def lightgbm_train(p: Problem) -> Trial:
-    """Fit with the defaults or with early stopping; give test predictions or probabilities."""
+    """Fit with the defaults or with early stopping; give test predictions or probabilities.
+
+    Early stopping picks the number of trees on held-out rows, and then fits all rows again.
+    """
     import lightgbm
 
     x, y = p.matrix("x"), p.matrix("y")[:, 0]
@@ -20,23 +23,60 @@ def lightgbm_train(p: Problem) -> Trial:
     elif p.classes:
         settings |= {"objective": "multiclass", "num_class": p.classes}
 
+    def all_rows() -> Any:
+        return lightgbm.Dataset(x, y, categorical_feature=categorical)
+
     def with_defaults() -> Any:
-        return lightgbm.train(settings, lightgbm.Dataset(x, y, categorical_feature=categorical))
+        return lightgbm.train(settings, all_rows())
 
     def early_stopped() -> Any:
         held_out, kept = np.split(np.random.default_rng(p.seed).permutation(len(x)), [len(x) // 8])
         data = lightgbm.Dataset(x[kept], y[kept], categorical_feature=categorical)
-        tuned = {"learning_rate": 0.1 if len(x) > 15000 else 0.05, "early_stopping_round": 40}
+        tuned = settings | {"learning_rate": 0.1 if len(x) > 15000 else 0.05}
         if p.classes:  # with less, leaves of rare classes make it diverge
             tuned["min_child_weight"] = 0.1
         validation = data.create_valid(x[held_out], y[held_out])
-        return lightgbm.train(settings | tuned, data, 1000, valid_sets=[validation])
+        stopping = tuned | {"early_stopping_round": 40}
+        pilot = lightgbm.train(stopping, data, 1000, valid_sets=[validation])
+        return lightgbm.train(tuned, all_rows(), pilot.best_iteration)
 
     def predictions(model: Any) -> Any:
         out = model.predict(p.matrix("test"))
         return np.column_stack([1 - out, out]) if p.classes == 2 else out
 
     return Trial(early_stopped if p.variant == "early stopping" else with_defaults, predictions)
+
+
+def catboost_train(p: Problem) -> Trial:
+    """Fit with the defaults; give test predictions or probabilities."""
+    import catboost
+    import pandas as pd
+
+    categorical = np.flatnonzero(p.matrix("categorical")).tolist()
+
+    def frame(name: str) -> Any:
+        table = pd.DataFrame(p.matrix(name))
+        for column in categorical:  # CatBoost refuses NaN here, so missing is one more category
+            table[column] = table[column].fillna(-1).astype(int)
+        return table
+
+    x, y = frame("x"), p.matrix("y")[:, 0]
+    kind = catboost.CatBoostClassifier if p.classes else catboost.CatBoostRegressor
+    settings = {"thread_count": threads(), "verbose": 0, "allow_writing_files": False}
+
+    def fit() -> Any:
+        model = kind(random_seed=p.seed, cat_features=categorical, **settings)
+        return model.fit(x, y.astype(int) if p.classes else y)
+
+    def predictions(model: Any) -> Any:
+        test = frame("test")
+        if not p.classes:
+            return model.predict(test)
+        probabilities = np.zeros((len(test), p.classes))  # a class may have no training row
+        probabilities[:, model.classes_] = model.predict_proba(test)
+        return probabilities
+
+    return Trial(fit, predictions)
 
 
 def sklearn_gp(p: Problem) -> Trial:
@@ -86,6 +126,7 @@ def numpy_mmd(p: Problem) -> Trial:
 
 METHODS: Methods = {
     ("lightgbm", "train"): lightgbm_train,
+    ("catboost", "train"): catboost_train,
     ("sklearn", "gp"): sklearn_gp,
     ("numpy", "mmd"): numpy_mmd,
 }

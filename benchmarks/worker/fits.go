@@ -25,7 +25,8 @@ func (p problem) classification(fit func() (*learn.Classifier, error)) trial {
 // ridgeClassifier makes the map that Variant names, of a Size and a Scale, and fits on
 // it, mostly by conjugate gradients.
 func ridgeClassifier(p problem) trial {
-	x, labels, opts := p.matrix("x"), p.labels(), p.options()
+	x, labels := p.matrix("x"), p.labels()
+	opts := p.options()
 	if p.Variant != "Nystroem" { // whose features are too dear to compute at every step
 		opts.Solver = learn.SolverIterative
 	}
@@ -47,7 +48,8 @@ func ridgeClassifier(p problem) trial {
 
 // auto fits with Size frequencies, or for 0 the default number.
 func auto(p problem) trial {
-	x, y, labels, opts := p.matrix("x"), p.matrix("y"), p.labels(), learn.AutoOptions{NumFrequencies: p.Size}
+	x, y, labels := p.matrix("x"), p.matrix("y"), p.labels()
+	opts := learn.AutoOptions{NumFrequencies: p.Size}
 	if p.Classes == 0 {
 		return p.regression(func() (*learn.Regressor, error) {
 			model, _, err := learn.AutoRegressor(context.Background(), x, y, opts)

@@ -13,7 +13,9 @@ import (
 // predict gives the last row's outputs. The peers' model is coef on the given Cos map.
 // Ours is the same function on a CosSin map, as a fit with the default embedding would be.
 func predict(p problem) trial {
-	x, given, phases := p.matrix("x"), p.matrix("coef"), p.matrix("b").RawRowView(0)
+	x := p.matrix("x")
+	given := p.matrix("coef")
+	phases := p.matrix("b").RawRowView(0)
 	outputs, D := given.Dims()
 	coef := mat.NewDense(outputs, 2*D, nil)
 	for k := range outputs {
@@ -31,7 +33,8 @@ func predict(p problem) trial {
 	if x.RawMatrix().Rows > 1 {
 		return reusing(func(dst *mat.Dense) (*mat.Dense, error) { return model.Predict(dst, x) })
 	}
-	row, y := x.RawRowView(0), make([]float64, outputs)
+	row := x.RawRowView(0)
+	y := make([]float64, outputs)
 	return trial{call: func() { must(model.PredictRow(y, row)) }, values: func() []float64 { return y }}
 }
 
@@ -62,13 +65,15 @@ func (p problem) regression(fit func() (*learn.Regressor, error)) trial {
 
 // ridge fits on the given map.
 func ridge(p problem) trial {
-	m, x, y := p.givenMap(), p.matrix("x"), p.matrix("y")
+	m := p.givenMap()
+	x, y := p.matrix("x"), p.matrix("y")
 	return p.regression(func() (*learn.Regressor, error) { return learn.FitRidge(context.Background(), m, x, y, p.options()) })
 }
 
 // logistic fits on the given map, and gives the coefficients and then the intercepts.
 func logistic(p problem) trial {
-	m, x, labels := p.givenMap(), p.matrix("x"), p.labels()
+	m := p.givenMap()
+	x, labels := p.matrix("x"), p.labels()
 	var model *learn.Classifier
 	return trial{
 		call:   func() { model = must(learn.FitLogistic(context.Background(), m, x, labels, p.options())) },

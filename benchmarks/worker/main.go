@@ -25,6 +25,7 @@ var methods = map[string]func(problem) trial{
 	"draw": fitMap, "drawn map": drawnMap, "kernel error": kernelError, "gram": gram, "neural": neuralMap,
 	"predict": predict, "ridge": ridge, "logistic": logistic, "ridge classifier": ridgeClassifier, "auto": auto,
 	"train": train, "gp": process, "mmd": twoSampleTest,
+	"named map": namedMap, "named map, new output": namedMapNewOutput, "sketch error": sketchError,
 }
 
 // A problem is a method's settings, and the folder of its matrices.
@@ -61,7 +62,8 @@ func lookUp[T any](table map[string]T, name string) T {
 func (t trial) measure(batch int, budget float64) wire.Reply {
 	reply := wire.Reply{Seconds: math.Inf(1), Version: fmt.Sprintf("rff (%s, %s)", simd.Name(), runtime.Version())}
 	var before, after runtime.MemStats
-	for begin := time.Now(); math.IsInf(reply.Seconds, 1) || time.Since(begin).Seconds() < budget; {
+	begin := time.Now()
+	for {
 		runtime.ReadMemStats(&before)
 		start := time.Now()
 		for range batch {
@@ -69,6 +71,9 @@ func (t trial) measure(batch int, budget float64) wire.Reply {
 		}
 		reply.Seconds = min(reply.Seconds, time.Since(start).Seconds()/float64(batch))
 		runtime.ReadMemStats(&after)
+		if time.Since(begin).Seconds() >= budget {
+			break
+		}
 	}
 	// Only the last batch counts, as the first fills the pools that a collection emptied.
 	reply.Allocated = float64(after.TotalAlloc-before.TotalAlloc) / float64(batch)
@@ -82,13 +87,17 @@ func (t trial) measure(batch int, budget float64) wire.Reply {
 }
 
 func main() {
-	in, out := json.NewDecoder(os.Stdin), json.NewEncoder(os.Stdout)
-	trials, dir := map[problem]trial{}, ""
+	in := json.NewDecoder(os.Stdin)
+	out := json.NewEncoder(os.Stdout)
+	trials := map[problem]trial{}
+	var dir string
 	for {
 		var r wire.Request
-		if err := in.Decode(&r); errors.Is(err, io.EOF) {
+		err := in.Decode(&r)
+		if errors.Is(err, io.EOF) {
 			return
-		} else if err != nil {
+		}
+		if err != nil {
 			log.Fatal(err)
 		}
 		if r.Dir != dir {

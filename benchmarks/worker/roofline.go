@@ -17,7 +17,8 @@ func roofline(p problem) trial {
 		size, cosine = 4, 6
 	}
 	rows, dim := p.matrix("x").Dims()
-	columns, loops := len(lastRow(p.matrix("b"))), peakLoops()
+	columns := len(lastRow(p.matrix("b")))
+	loops := peakLoops()
 	if rows == 1 {
 		w := simd.Aligned[float32](dim * columns * size / 4)
 		for i := range w { // untouched pages would all be one page of zeros

@@ -45,7 +45,9 @@ func transforming(m rff.Transformer, x *mat.Dense) trial {
 
 // transform gives the last row's features. The Variant is "", "new output" or "BLAS".
 func transform(p problem) trial {
-	m, x, fresh := p.givenMap(), p.matrix("x"), p.Variant == "new output"
+	m := p.givenMap()
+	x := p.matrix("x")
+	fresh := p.Variant == "new output"
 	timed := m
 	if p.Variant == "BLAS" {
 		timed = m.WithBackend(rff.BackendBLAS)
@@ -75,7 +77,9 @@ func transform(p problem) trial {
 
 // plainGonum is the transform that one would write without this library.
 func plainGonum(p problem) trial {
-	x, w, phases := p.matrix("x"), mat.DenseCopyOf(p.matrix("w").T()), p.matrix("b").RawRowView(0)
+	x := p.matrix("x")
+	w := mat.DenseCopyOf(p.matrix("w").T())
+	phases := p.matrix("b").RawRowView(0)
 	z := mat.NewDense(x.RawMatrix().Rows, len(phases), nil)
 	z.Zero() // so that its pages exist
 	if p.Float32 {

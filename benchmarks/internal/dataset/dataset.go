@@ -1,4 +1,4 @@
-// Package dataset reads the public tables that docs/learning.md lists, and scores
+// Package dataset reads the public tables that docs/learning.md and docs/tables.md list, and scores
 // predictions on them.
 package dataset
 
@@ -34,15 +34,18 @@ func Read(dir, name string, classify bool) (*Set, error) {
 	if err != nil {
 		return nil, err
 	}
-	records, n, d := slices.Concat(train, test), len(train), len(train[0])-1
+	records := slices.Concat(train, test)
+	n, d := len(train), len(train[0])-1
 	if len(test[0]) != d+1 {
 		return nil, fmt.Errorf("%s has %d columns to train on and %d to test on", name, d+1, len(test[0]))
 	}
-	s, all := &Set{Categorical: make([]bool, d)}, mat.NewDense(len(records), d, nil)
+	s := &Set{Categorical: make([]bool, d)}
+	all := mat.NewDense(len(records), d, nil)
 	for j := range d {
 		values, ok := numbers(records, j)
 		if !ok {
-			values, s.Categorical[j] = codes(records, j), true
+			values = codes(records, j)
+			s.Categorical[j] = true
 		}
 		all.SetCol(j, values)
 	}
@@ -54,7 +57,8 @@ func Read(dir, name string, classify bool) (*Set, error) {
 	if !ok && !classify || slices.ContainsFunc(y, math.IsNaN) {
 		return nil, fmt.Errorf("%s has a target that is missing or is not a number", name)
 	}
-	s.X, s.Test = mat.DenseCopyOf(all.Slice(0, n, 0, d)), mat.DenseCopyOf(all.Slice(n, len(records), 0, d))
+	s.X = mat.DenseCopyOf(all.Slice(0, n, 0, d))
+	s.Test = mat.DenseCopyOf(all.Slice(n, len(records), 0, d))
 	s.Y, s.TestY = y[:n], y[n:]
 	return s, nil
 }

@@ -14,7 +14,8 @@ func (s *Set) Thin(n int) {
 	if n >= rows {
 		return
 	}
-	x, y := mat.NewDense(n, d, nil), make([]float64, n)
+	x := mat.NewDense(n, d, nil)
+	y := make([]float64, n)
 	for i := range n {
 		x.SetRow(i, s.X.RawRowView(i*rows/n))
 		y[i] = s.Y[i*rows/n]
@@ -54,10 +55,12 @@ func (s *Set) Numeric() *Set {
 		switch {
 		case categorical:
 			for _, code := range slices.Compact(seen) {
-				sources, recode = append(sources, j), append(recode, func(v float64) float64 { return indicator(v == code) })
+				sources = append(sources, j)
+				recode = append(recode, func(v float64) float64 { return indicator(v == code) })
 			}
 		case len(seen) > 0:
-			sources, recode = append(sources, j), append(recode, func(v float64) float64 {
+			sources = append(sources, j)
+			recode = append(recode, func(v float64) float64 {
 				if math.IsNaN(v) {
 					return seen[len(seen)/2]
 				}

@@ -23,6 +23,7 @@ type Bench struct {
 	Budget float64 // seconds in a turn, which has at least one call
 
 	pythons  []string
+	revision string // a commit, or none
 	dir      string
 	commands map[string][]string
 	running  map[processKey]*process
@@ -86,7 +87,8 @@ func (b *Bench) TakeVersions() []string {
 // Compare gives the entries their turns, checks every reply, and returns the results by
 // name. An entry whose contestant is missing has none.
 func (b *Bench) Compare(p *Problem, check Check, entries ...Entry) (map[string]Result, error) {
-	best, memory := map[string]Result{}, make([]float64, len(entries))
+	best := map[string]Result{}
+	memory := make([]float64, len(entries))
 	for round := range b.Rounds {
 		for i, e := range entries {
 			r, err := b.turn(p, e, b.Budget)
@@ -123,18 +125,16 @@ func (b *Bench) turn(p *Problem, e Entry, budget float64) (r Result, err error) 
 		return r, err
 	}
 	request := wire.Request{Method: e.Method, Dir: b.dataDir, Settings: e.Settings}
-	if _, err = contestant.ask(request); err == nil {
-		before := contestant.resetPeakMemory()
-		request.Batch, request.Budget = cmp.Or(p.Batch, 1), budget
-		if r.Reply, err = contestant.ask(request); before > 0 {
-			r.Memory = contestant.peakMemory() - before
-		}
-	}
+	r, err = contestant.measure(request, cmp.Or(p.Batch, 1), budget)
 	if err != nil {
 		delete(b.running, key)
 		return r, fmt.Errorf("%s failed at %q: %w", e.Contestant, e.Method, errors.Join(err, contestant.stop()))
 	}
-	if e.Contestant != PureGo {
+	switch e.Contestant {
+	case PureGo: // a build of the same library
+	case Revision:
+		b.versions["revision "+b.revision] = true
+	default:
 		b.versions[r.Version] = true
 	}
 	if key.threads > 1 && e.Contestant != RFF { // OpenMP's and OpenBLAS's threads spin before they sleep
@@ -167,7 +167,8 @@ func (b *Bench) write(p *Problem) (err error) {
 	if err := os.RemoveAll(b.dataDir); err != nil {
 		return err
 	}
-	if b.dataDir, err = os.MkdirTemp(b.dir, ""); err != nil {
+	b.dataDir, err = os.MkdirTemp(b.dir, "")
+	if err != nil {
 		return err
 	}
 	for name, m := range p.Matrices {

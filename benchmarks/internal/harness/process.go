@@ -5,70 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"log"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/rff/rff/benchmarks/internal/wire"
 )
-
-// The contestants: three builds of the worker, by tag, and the Python peers, by module.
-const (
-	RFF         = "default"
-	PureGo      = "purego"
-	OpenBLAS    = "openblas"
-	Sklearn     = "sklearn"
-	NumPy       = "numpy"
-	Torch       = "torch"
-	JAX         = "jax"
-	ONNXRuntime = "onnxruntime"
-	LightGBM    = "lightgbm"
-)
-
-// command returns the command of a contestant, or nil if it cannot run here.
-func (b *Bench) command(contestant string) (command []string, err error) {
-	if command, known := b.commands[contestant]; known {
-		return command, nil
-	}
-	switch contestant {
-	case RFF, PureGo, OpenBLAS:
-		command, err = b.buildWorker(contestant)
-	default:
-		command = b.findPeer(contestant)
-	}
-	if err == nil {
-		b.commands[contestant] = command
-	}
-	return command, err
-}
-
-func (b *Bench) buildWorker(tag string) ([]string, error) {
-	path := filepath.Join(b.dir, tag+".exe")
-	output, err := exec.Command("go", "build", "-tags", tag, "-o", path, "./worker").CombinedOutput()
-	switch {
-	case err == nil:
-		return []string{path}, nil
-	case tag == OpenBLAS:
-		log.Printf("leaving out OpenBLAS, which needs cgo and the library (Debian: libopenblas-dev): %.300s", output)
-		return nil, nil
-	}
-	return nil, fmt.Errorf("building the worker: %w\n%s", err, output)
-}
-
-func (b *Bench) findPeer(module string) []string {
-	const hasModule = "import importlib.util, sys; sys.exit(not importlib.util.find_spec(sys.argv[1]))"
-	for _, python := range b.pythons {
-		if exec.Command(python, "-c", hasModule, module).Run() == nil {
-			return []string{python, "-B", "-m", "peers", module}
-		}
-	}
-	log.Printf("leaving out %s, which is not in %s; see environment.yml and -python", module, strings.Join(b.pythons, " or "))
-	return nil
-}
 
 // A process is a running contestant.
 type process struct {
@@ -83,7 +27,8 @@ func start(command []string, threads int) (*process, error) {
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "OPENBLAS_") })
 	limits := []string{"GOMAXPROCS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"}
 	if len(command) == 1 { // the worker, whose own goroutines call OpenBLAS
-		cmd.Env, limits = append(cmd.Env, "OPENBLAS_NUM_THREADS=1"), limits[:1]
+		cmd.Env = append(cmd.Env, "OPENBLAS_NUM_THREADS=1")
+		limits = []string{"GOMAXPROCS"}
 	}
 	for _, name := range limits {
 		cmd.Env = append(cmd.Env, name+"="+strconv.Itoa(threads))
@@ -104,7 +49,27 @@ func (p *process) ask(request wire.Request) (reply wire.Reply, err error) {
 	if err := json.NewEncoder(p.requests).Encode(request); err != nil {
 		return reply, err
 	}
-	return reply, p.replies.Decode(&reply)
+	err = p.replies.Decode(&reply)
+	return reply, err
+}
+
+// measure sets a method up, and then times it.
+func (p *process) measure(request wire.Request, batch int, budget float64) (Result, error) {
+	if _, err := p.ask(request); err != nil {
+		return Result{}, err
+	}
+	before := p.resetPeakMemory()
+	request.Batch = batch
+	request.Budget = budget
+	reply, err := p.ask(request)
+	if err != nil {
+		return Result{}, err
+	}
+	r := Result{Reply: reply}
+	if before > 0 {
+		r.Memory = p.peakMemory() - before
+	}
+	return r, nil
 }
 
 func (p *process) stop() error { return errors.Join(p.requests.Close(), p.cmd.Wait()) }

@@ -28,7 +28,11 @@ func Fill(page string, tables map[string]string) (string, error) {
 		case !closed || startMarker.MatchString(old):
 			return "", fmt.Errorf("table %q has no %s", name, endMarker)
 		}
-		fmt.Fprintf(&filled, "%s\n\n%s\n%s", page[:at[1]], table, endMarker)
+		filled.WriteString(page[:at[1]] + "\n")
+		if table != "" {
+			filled.WriteString("\n" + table + "\n")
+		}
+		filled.WriteString(endMarker)
 		page = rest
 	}
 }

@@ -4,17 +4,15 @@ import (
 	"math"
 	"path/filepath"
 	"reflect"
+	"strings"
 	"testing"
-
-	"gonum.org/v1/gonum/floats"
 )
 
 func row(name string, figures map[string]float64) Row { return Row{[]string{name}, figures} }
 
-func TestTableShowsRatiosTotalsAndGaps(t *testing.T) {
-	columns := append(Times("a", "b", "ours"), Ratio("best / ours", "ours", "a", "b"))
-	columns[2].Summary = floats.Sum
-	got := Table{Labels: []string{"case"}, Columns: columns}.Markdown([]Row{
+func TestTableShowsRatiosAndGaps(t *testing.T) {
+	table := Table{Labels: []string{"case"}, Columns: append(Times("a", "b", "absent", "ours"), Ratio("best / ours", "ours", "a", "b"))}
+	got := table.Markdown([]Row{
 		row("both", map[string]float64{"a": 3, "b": 0.5, "ours": 0.25}),
 		row("one", map[string]float64{"b": 9.996e-6, "ours": 2e-5}),
 		row("neither", map[string]float64{"ours": 1}),
@@ -24,10 +22,30 @@ func TestTableShowsRatiosTotalsAndGaps(t *testing.T) {
 | both | 3.00 s | 500 ms | 250 ms | 2.00x |
 | one | - | 10.0 µs | 20.0 µs | 0.500x |
 | neither | - | - | 1.00 s | - |
-| **all** |  |  | 1.25 s |  |
 `
 	if got != want {
 		t.Errorf("got\n%swant\n%s", got, want)
+	}
+	if got := table.Markdown(nil); got != "" {
+		t.Errorf("no rows give\n%s", got)
+	}
+}
+
+func TestSummariesAreGeometricMeansAndMedians(t *testing.T) {
+	columns := Times("full", "gap", "plain")
+	columns[0].Summarise = true
+	columns[1].Summarise = true
+	small := Group{Name: "small", Keep: func(r Row) bool { return r.Case[0] != "c" }}
+	got := Table{Labels: []string{"case"}, Columns: columns, Groups: []Group{small}}.Markdown([]Row{
+		row("c", map[string]float64{"full": 128, "plain": 1}),
+		row("a", map[string]float64{"full": 1, "gap": 2}),
+		row("b", map[string]float64{"full": 4, "gap": 18}),
+	})
+	want := `| **all**: geometric mean (median) | 8.00 s (4.00 s) | - |  |
+| **small**: geometric mean (median) | 2.00 s (2.50 s) | 6.00 s (10.0 s) |  |
+`
+	if !strings.HasSuffix(got, want) {
+		t.Errorf("got\n%swant it to end in\n%s", got, want)
 	}
 }
 
@@ -65,6 +83,10 @@ func TestFillChangesOnlyWhatIsMarked(t *testing.T) {
 		if got, err := Fill(page+page, tables); got != want+want || err != nil {
 			t.Errorf("got %q, %v", got, err)
 		}
+	}
+	const empty = "before\n<!-- benchmark: a -->\n<!-- end -->\nafter\n"
+	if got, err := Fill(want, map[string]string{"a": ""}); got != empty || err != nil {
+		t.Errorf("an empty table gives %q, %v", got, err)
 	}
 	for _, page := range []string{"<!-- benchmark: b -->\n<!-- end -->", "<!-- benchmark: a -->\ntext", "<!-- benchmark: a -->\ntext\n" + want} {
 		if _, err := Fill(page, tables); err == nil {

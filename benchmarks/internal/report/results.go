@@ -1,5 +1,5 @@
 // Package report keeps the benchmark's figures in a data file, and writes them as the
-// Markdown tables of the manual.
+// Markdown tables of the pages.
 package report
 
 import (

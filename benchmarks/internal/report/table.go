@@ -2,7 +2,7 @@ package report
 
 import (
 	"math"
-	"strconv"
+	"slices"
 	"strings"
 )
 
@@ -11,39 +11,27 @@ type Table struct {
 	Labels  []string
 	Columns []Column
 	Keep    func(Row) bool // the rows to show; nil is all
+	Groups  []Group        // to summarise, after the summary of all rows
+}
+
+// A Group is some of a table's rows.
+type Group struct {
+	Name string
+	Keep func(Row) bool // nil is all
 }
 
 // A Column is a value of each row, and how it is written.
 type Column struct {
-	Title   string
-	Value   Value
-	Format  func(float64) string
-	Summary func([]float64) float64 // if set, gives the column's cell in a last line
+	Title     string
+	Value     Value
+	Format    func(float64) string
+	Summarise bool // end in the geometric mean and the median
 }
-
-// A Value is a figure of a row, or is computed from them. It is NaN if any is missing.
-type Value func(Row) float64
-
-// Figure is the least of the named figures that a row has.
-func Figure(names ...string) Value {
-	return func(r Row) float64 {
-		least := math.NaN()
-		for _, name := range names {
-			if v := r.Get(name); math.IsNaN(least) || v < least {
-				least = v
-			}
-		}
-		return least
-	}
-}
-
-// Over is v divided by a figure.
-func (v Value) Over(name string) Value { return func(r Row) float64 { return v(r) / r.Get(name) } }
 
 // Times returns a column of seconds for each name.
 func Times(names ...string) (columns []Column) {
 	for _, name := range names {
-		columns = append(columns, Column{Title: name, Value: Figure(name), Format: Seconds})
+		columns = append(columns, Show(name, Seconds))
 	}
 	return columns
 }
@@ -55,38 +43,70 @@ func Show(name string, format func(float64) string) Column {
 
 // Ratio returns a column of the least of some figures over another.
 func Ratio(title, denominator string, numerators ...string) Column {
-	return Column{Title: title, Value: Figure(numerators...).Over(denominator), Format: Multiple}
+	return Column{Title: title, Value: Figure(numerators...).Over(Figure(denominator)), Format: Multiple}
 }
 
-// Markdown writes the table. A figure that is missing is a dash.
+// Select returns the rows to keep. A nil keep takes all.
+func Select(rows []Row, keep func(Row) bool) []Row {
+	if keep == nil {
+		return rows
+	}
+	return slices.DeleteFunc(slices.Clone(rows), func(r Row) bool { return !keep(r) })
+}
+
+// Markdown writes the table. A missing figure is a dash, a column with no figures is
+// left out, and a table with none is empty.
 func (t Table) Markdown(rows []Row) string {
-	header := append([]string(nil), t.Labels...)
-	for _, c := range t.Columns {
+	rows = Select(rows, t.Keep)
+	columns := slices.DeleteFunc(slices.Clone(t.Columns), func(c Column) bool { return !c.Value.Any(rows) })
+	if len(columns) == 0 {
+		return ""
+	}
+	header := slices.Clone(t.Labels)
+	for _, c := range columns {
 		header = append(header, c.Title)
 	}
 	var lines [][]string
-	values := make([][]float64, len(t.Columns))
 	for _, r := range rows {
-		if t.Keep != nil && !t.Keep(r) {
-			continue
-		}
-		cells := append([]string(nil), r.Case[:len(t.Labels)]...)
-		for j, c := range t.Columns {
-			values[j] = append(values[j], c.Value(r))
+		cells := slices.Clone(r.Case[:len(t.Labels)])
+		for _, c := range columns {
 			cells = append(cells, c.cell(c.Value(r)))
 		}
 		lines = append(lines, cells)
 	}
-	last := make([]string, len(header))
-	for j, c := range t.Columns {
-		if c.Summary != nil && len(lines) > 1 {
-			last[0], last[len(t.Labels)+j] = "**all**", c.cell(c.Summary(values[j]))
+	return Markdown(header, append(lines, t.summaries(columns, rows)...))
+}
+
+// summaries returns a line for all the rows and one for each group, if any column asks for them.
+func (t Table) summaries(columns []Column, rows []Row) (lines [][]string) {
+	if !slices.ContainsFunc(columns, func(c Column) bool { return c.Summarise }) {
+		return nil
+	}
+	for _, g := range append([]Group{{Name: "all"}}, t.Groups...) {
+		members := Select(rows, g.Keep)
+		if len(members) < 2 {
+			continue
 		}
+		cells := slices.Repeat([]string{""}, len(t.Labels))
+		cells[0] = "**" + g.Name + "**: geometric mean (median)"
+		for _, c := range columns {
+			cells = append(cells, c.summary(members))
+		}
+		lines = append(lines, cells)
 	}
-	if last[0] != "" {
-		lines = append(lines, last)
+	return lines
+}
+
+// summary is a dash if any row lacks the figure, as the columns would then not be comparable.
+func (c Column) summary(rows []Row) string {
+	if !c.Summarise {
+		return ""
 	}
-	return Markdown(header, lines)
+	values := c.Value.Of(rows)
+	if slices.ContainsFunc(values, math.IsNaN) {
+		return "-"
+	}
+	return c.cell(GeometricMean(values)) + " (" + c.cell(Median(values)) + ")"
 }
 
 func (c Column) cell(v float64) string {
@@ -104,40 +124,4 @@ func Markdown(header []string, lines [][]string) string {
 		text += line(cells)
 	}
 	return text
-}
-
-// Number writes three significant digits, or all those before the point.
-func Number(v float64) string {
-	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(v, 'e', 2, 64), 64)
-	if rounded == 0 {
-		return "0"
-	}
-	return strconv.FormatFloat(v, 'f', max(0, 2-int(math.Floor(math.Log10(math.Abs(rounded))))), 64)
-}
-
-// Exact writes all the digits of a count or a setting.
-func Exact(v float64) string { return strconv.FormatFloat(v, 'g', -1, 64) }
-
-// Multiple writes a ratio.
-func Multiple(v float64) string { return Number(v) + "x" }
-
-// Percent writes a share.
-func Percent(v float64) string { return Number(100*v) + "%" }
-
-// Seconds writes a time in a unit that suits it.
-func Seconds(v float64) string { return inUnits(1e9*v, 1000, "ns", "µs", "ms", "s") }
-
-// Bytes writes an amount of memory in a unit that suits it.
-func Bytes(v float64) string {
-	if v < 1024 {
-		return strconv.Itoa(int(v)) + " B"
-	}
-	return inUnits(v/1024, 1024, "KiB", "MiB", "GiB")
-}
-
-func inUnits(v, step float64, units ...string) string {
-	for ; v >= step && len(units) > 1; units = units[1:] {
-		v /= step
-	}
-	return Number(v) + " " + units[0]
 }
