@@ -32,7 +32,10 @@ func speedHeadline(results report.Results) string {
 		add(task, timedPeers(rows, peers), report.Figure(peers...).Over(report.Figure("rff")), rows)
 	}
 	beside("Fourier transform", report.Select(results["transform"].Rows, oneThread), transformPeerNames...)
-	add("Fit and transform, at equal kernel error", "the same, and scikit-learn's Nystroem", equalRatio.Value, results["equal"].Rows)
+	add("Fit and transform, at `RBFSampler`'s kernel error", "the same, and scikit-learn's Nystroem", equalRatio.Value, results["equal"].Rows)
+	beside("Nystroem's fit and transform, at equal error", results["nystroem"].Rows, "scikit-learn")
+	nystroemFit := report.Figure("scikit-learn's fit").Over(report.Figure("rff's fit"))
+	add("Nystroem's fit, at equal landmarks", "scikit-learn", nystroemFit, results["nystroem"].Rows)
 	beside("Prediction", results["predict"].Rows, predictPeerNames...)
 	beside("Exact kernel matrix", results["gram"].Rows, gramPeerNames...)
 	beside("Ridge regression", report.Select(results["ridge"].Rows, oneThread), "scikit-learn")

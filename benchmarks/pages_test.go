@@ -37,6 +37,10 @@ func TestPagesHeadlineFollowsItsMethod(t *testing.T) {
 			row("d=4 long", figures{peerFourier: 64, peerNystroem: 2, ourFourier: 1, ourNystroem: 0.5}),
 			row("d=4 short", figures{peerFourier: 64, ourFourier: 4}),
 		}},
+		"nystroem": {Rows: []report.Row{
+			row("digits", figures{"rff": 2, "scikit-learn": 3, "rff's fit": 4, "scikit-learn's fit": 1}),
+			row("cpu", figures{"rff": 1, "scikit-learn": 6, "rff's fit": 5, "scikit-learn's fit": 5}),
+		}},
 		"everyday": {Rows: []report.Row{
 			row("wages", figures{binned: 2, catBoost: 1, "Binning error": 0.4, "CatBoost error": 0.2}),
 			row("taxi", figures{binned: 4, catBoost: 1, "Binning error": 9, "CatBoost error": 1, "Binning log loss": 0.3, "CatBoost log loss": 0.3}),
@@ -46,6 +50,8 @@ func TestPagesHeadlineFollowsItsMethod(t *testing.T) {
 	for _, want := range []string{
 		"| Fourier transform | PyTorch MKL, PyTorch generic | 2.00 to 8.00x | 4.00x |",
 		"scikit-learn's Nystroem | 4.00 to 16.0x | 8.00x |",
+		"| Nystroem's fit and transform, at equal error | scikit-learn | 1.50 to 6.00x | 3.00x |",
+		"| Nystroem's fit, at equal landmarks | scikit-learn | 0.250 to 1.00x | 0.500x |",
 		"| 3 everyday, with `Binning` | CatBoost's defaults | 0.500 (1.00) | 1 | 2.00 | 0.500 |",
 		"| 2 of those, without leaf | CatBoost's defaults | 1.41 (1.50) | 1 | 2.00 | 2.83 |",
 		"tuned on these tables",
