@@ -105,8 +105,12 @@ func (k additiveKernel) CheckDomain(name string, row int, x []float64) error {
 
 // Eval first takes the terms as they are written, without a branch. Whatever that loses to
 // underflow, or to the guard against 0/0, is under 1e-150, and an overflow shows in the sum.
+// A tiny or infinite sum is taken again, in a slower form that has no product of two values.
 func (additiveKernel) Eval(x, y []float64) float64 {
-	const guard, trusted = 1e-300, 1e-100
+	const (
+		guard   = 1e-300 // added to each denominator, so that 0/0 gives 0
+		trusted = 1e-100 // a sum above this is too large for those losses to show
+	)
 	var sum float64
 	for i, v := range x {
 		sum += v * y[i] / (v + y[i] + guard)

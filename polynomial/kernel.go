@@ -94,12 +94,15 @@ func init() {
 	})
 }
 
+// multiplyCost is roughly that of one scalar multiplication in power, in SIMD multiply-adds.
+const multiplyCost = 8
+
 // extension is a valid Kernel, as a kernel.Extension and a kernel.DotProduct.
 type extension struct{ Kernel }
 
 func (k extension) String() string          { return "polynomial.Kernel" + k.describe() }
 func (k extension) Save(w *envelope.Writer) { k.save(w) }
-func (k extension) Cost(dim int) float64    { return float64(dim + 8*k.Degree) }
+func (k extension) Cost(dim int) float64    { return float64(dim + multiplyCost*k.Degree) }
 
 func (k extension) base(x, y []float64) float64 { return k.gamma()*floats.Dot(x, y) + k.Coef0 }
 func (k extension) Eval(x, y []float64) float64 { return power(k.base(x, y), k.Degree) }
