@@ -96,6 +96,30 @@ func TestTrainHoldsGroupsOutWhole(t *testing.T) {
 	}
 }
 
+// Rows of weight 0 are dropped before the split, and the rest must keep their own groups.
+func TestTrainHoldsGroupsOutWholeAmongRowsWithoutWeight(t *testing.T) {
+	const groups, size = 3000, 4 // the first row of each has no weight
+	x, y := messyTable(1, groups*size)
+	opts := briefly()
+	for i := range groups * size {
+		opts.Groups = append(opts.Groups, i/size)
+		opts.Weights = append(opts.Weights, float64(min(i%size, 1)))
+	}
+	_, training := trainedRegressor(x, y, opts)
+	held := map[int]int{}
+	for _, row := range training.HeldOut {
+		held[opts.Groups[row]]++
+	}
+	if len(held) == 0 || len(held) == groups {
+		t.Fatalf("%d of %d groups are held out", len(held), groups)
+	}
+	for group, rows := range held {
+		if rows != size-1 {
+			t.Fatalf("%d rows of group %d are held out, want %d", rows, group, size-1)
+		}
+	}
+}
+
 func TestTrainGroupErrors(t *testing.T) {
 	classify := func(groups []int, weights []float64) error {
 		_, _, err := learn.TrainClassifier(t.Context(), testkit.Normal(1, 4, 2), []int{0, 1, 0, 1}, learn.TrainOptions{Groups: groups, Weights: weights})

@@ -43,6 +43,20 @@ func TestIntervalsAreUnbiased(t *testing.T) {
 	}
 }
 
+// Half of the rows miss by 1 and half by 10, so each tail of 5% lies among the far ones
+// unless those weigh under a tenth of the total.
+func TestIntervalsFollowTheWeights(t *testing.T) {
+	const repeats = 100
+	y := slices.Repeat([]float64{-10, -1, 1, 10}, repeats)
+	for farWeight, want := range map[float64]float64{1: 10, 0.01: 1} {
+		weights := slices.Repeat([]float64{farWeight, 1, 1, farWeight}, repeats)
+		low, high := newIntervals(make([]float64, len(y)), y, weights, 0.9).around(0)
+		if low != -want || high != want {
+			t.Errorf("far rows of weight %v give %v to %v, want ±%v", farWeight, low, high, want)
+		}
+	}
+}
+
 func TestEqualPredictionsShareARange(t *testing.T) {
 	var predicted, y []float64
 	for i := range 1000 {
