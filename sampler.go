@@ -44,7 +44,7 @@ const (
 	// Hadamard is Orthogonal with the rotation replaced by fast Walsh-Hadamard
 	// transforms: a row takes O(D log d) time, and the map O(D + d) memory. It
 	// needs the same kernels, and has a bias under 0.002 at any distance. Maps
-	// saved in format 1 have one of up to 0.16; see docs/upgrading.md.
+	// saved in format 1 have one of up to 0.16; see CHANGELOG.md.
 	Hadamard
 )
 
