@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strconv"
 	"testing"
 
 	"gonum.org/v1/gonum/floats"
@@ -15,6 +16,7 @@ import (
 	kit "github.com/rff/rff/internal/testkit"
 	"github.com/rff/rff/neural"
 	"github.com/rff/rff/nystroem"
+	"github.com/rff/rff/polynomial"
 )
 
 var (
@@ -301,5 +303,29 @@ func BenchmarkFit(b *testing.B) {
 	x := kit.Normal(1, 4000, 64)
 	for b.Loop() {
 		fit(rff.Gaussian{LengthScale: 11}, 500, x)
+	}
+}
+
+// The kernel has rank 6 on two columns. A matrix of all pairs of landmarks would take 2 GiB.
+func TestMemoryFollowsTheRank(t *testing.T) {
+	if testing.Short() || strconv.IntSize == 32 {
+		t.Skip("the most landmarks that there can be")
+	}
+	const landmarks = 1 << 14
+	k := polynomial.Kernel{Degree: 2, Gamma: 1, Coef0: 1}
+	for _, n := range []int{landmarks, 2 * landmarks} {
+		x := kit.Normal(1, n, 2)
+		var m *nystroem.Map
+		bytes := kit.Allocated(func() {
+			m = kit.Must(nystroem.Fit(t.Context(), nystroem.Config{Kernel: k, NumLandmarks: landmarks}, x))
+		})
+		if m.OutputDim() != 6 || bytes > 300<<20 {
+			t.Errorf("%d rows give %d features, in %d MiB", n, m.OutputDim(), bytes>>20)
+		}
+		fresh := kit.Normal(2, 20, 2)
+		z := kit.Must(m.Transform(nil, fresh))
+		var got mat.Dense
+		got.Mul(z, z.T())
+		kit.Close(t, "the kernel", &got, kit.Must(rff.Gram(nil, k, fresh, fresh)), 1e-8)
 	}
 }

@@ -237,3 +237,19 @@ func BenchmarkTransform(b *testing.B) {
 		}
 	}
 }
+
+// Without a constant the features are homogeneous, so by Euler's theorem J x is the degree times z(x).
+func TestJacobianTakesMemoryInProportionToItself(t *testing.T) {
+	const degree, features = 32, 1 << 14
+	m := kit.Must(polynomial.New(polynomial.Config{Kernel: polynomial.Kernel{Degree: degree, Gamma: 1}, InputDim: 2, NumFeatures: features}))
+	x := []float64{0.6, -0.8}
+	want := mat.NewVecDense(features, kit.Must(m.TransformRow(nil, x)))
+	var jacobian *mat.Dense
+	if bytes := kit.Allocated(func() { jacobian = kit.Must(m.Jacobian(nil, x)) }); bytes > 4*2*8*features {
+		t.Errorf("a Jacobian of %d bytes allocated %d", 2*8*features, bytes)
+	}
+	var got mat.VecDense
+	got.MulVec(jacobian, mat.NewVecDense(2, x))
+	want.ScaleVec(degree, want)
+	kit.Close(t, "J x", &got, want, 1e-12*mat.Norm(want, math.Inf(1)))
+}

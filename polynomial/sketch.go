@@ -186,37 +186,47 @@ func (s *sketch) factor(dst []float64, p int, scale float64, x []matrix.Entry, w
 	simd.Hadamard(dst[s.length:], sums[s.length:], w.ones, s.length)
 }
 
-// jacobian applies the product rule. Element k of a factor is linear in x, and a column's
-// coefficient is its unit times the Hadamard matrix's sign at k and its slot.
+// slope is the derivative of element k of a factor in the coordinate of u that h adds: its unit,
+// times the Hadamard matrix's sign at k and its slot.
+func (h hash) slope(k int) complex128 {
+	halfTurns := hash(bits.OnesCount(uint(k & h.slot())))
+	return (h + 2*halfTurns).unit()
+}
+
+// jacobian applies the product rule to one element at a time, so it needs no memory beside dst.
 func (s *sketch) jacobian(dst matrix.View, x []float64) {
-	w := s.borrow()
-	defer scratchPool.Put(w)
-	w.entries = matrix.AppendNonzeros(w.entries[:0], x)
-	factors := matrix.New(s.kernel.Degree, 2*s.length)
-	for p := range factors.Rows {
-		s.factor(factors.Row(p), p, 1, w.entries, w)
-	}
-	half := s.features / 2
-	scale := complex(s.rootGamma/math.Sqrt(float64(half)), 0)
+	half, degree := s.features/2, s.kernel.Degree
+	factors := make([]complex128, degree)
+	after := make([]complex128, degree) // the product of the factors that follow each
 	for k := range half {
+		product := complex(1, 0)
+		for p := degree - 1; p >= 0; p-- {
+			factors[p] = s.element(p, k, x)
+			after[p] = product
+			product *= factors[p]
+		}
 		ofReal, ofImag := dst.Row(k), dst.Row(half+k)
 		clear(ofReal)
 		clear(ofImag)
-		for p := range factors.Rows {
-			others := scale
-			for q := range factors.Rows {
-				if q != p {
-					others *= complex(factors.Row(q)[k], factors.Row(q)[s.length+k])
-				}
-			}
+		before := complex(s.rootGamma/math.Sqrt(float64(half)), 0)
+		for p, factor := range factors {
+			others := before * after[p]
 			for j, h := range s.hashesOf(p)[:s.dim] {
-				slope := others * h.unit()
-				if bits.OnesCount(uint(k&h.slot()))%2 == 1 {
-					slope = -slope
-				}
+				slope := others * h.slope(k)
 				ofReal[j] += real(slope)
 				ofImag[j] += imag(slope)
 			}
+			before *= factor
 		}
 	}
+}
+
+// element returns element k of factor p of a dense row.
+func (s *sketch) element(p, k int, x []float64) complex128 {
+	hashes := s.hashesOf(p)
+	sum := complex(s.rootCoef0, 0) * hashes[s.dim].slope(k)
+	for j, v := range x {
+		sum += complex(s.rootGamma*v, 0) * hashes[j].slope(k)
+	}
+	return sum
 }

@@ -58,6 +58,10 @@ const (
 // New returns the basis on finite rows, but for those that add nothing to the
 // others. It returns nil, and no error, if the kernel is 0 on them all.
 func New(e linalg.Engine, k *kernel.Kernel, rows matrix.View) (*Basis, error) {
+	rows, err := withoutSpanned(e, k, rows)
+	if err != nil {
+		return nil, err
+	}
 	a, scales := matrix.New(rows.Rows, rows.Rows), make([]float64, rows.Rows)
 	if err := cmp.Or(k.Against(rows).FillLower(e, a), k.Diagonal(scales, rows)); err != nil {
 		return nil, err

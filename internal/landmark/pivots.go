@@ -19,6 +19,7 @@ type pivoting struct {
 	kernel   *kernel.Kernel
 	x        matrix.View
 	features matrix.View // of each row, with a column for each pivot so far
+	most     int         // pivots
 	pivots   []int
 	whole    []float64 // k(x, x)
 	missed   []float64 // k(x, x) - |features|², or 0 where that is rounding
@@ -48,18 +49,32 @@ type choice struct {
 // in the order of any sum here changes the landmarks that a seed picks.
 func randomPivots(e linalg.Engine, k *kernel.Kernel, x matrix.View, most int, rnd *rand.Rand) (choice, error) {
 	p := &pivoting{
-		Engine: e, kernel: k, x: x, features: matrix.New(x.Rows, min(most, x.Rows)), whole: make([]float64, x.Rows), weakest: 1,
+		Engine: e, kernel: k, x: x, most: min(most, x.Rows), whole: make([]float64, x.Rows), weakest: 1,
 	}
 	if err := k.Diagonal(p.whole, x); err != nil {
 		return choice{}, err
 	}
 	p.missed = slices.Clone(p.whole)
-	for len(p.pivots) < p.features.Cols && floats.Max(p.missed) > 0 {
+	for len(p.pivots) < p.most && floats.Max(p.missed) > 0 {
+		p.makeRoom()
 		if err := p.round(p.propose(rnd), rnd); err != nil {
 			return choice{}, err
 		}
 	}
 	return choice{p.pivots, p.missed, p.weakest}, nil
+}
+
+// makeRoom widens the features for another round. It takes at once all that they may need if that
+// is under smallElements, and otherwise follows the rank, which may be far less.
+func (p *pivoting) makeRoom() {
+	const growth = 4 // so that the copies cost little
+	needed := min(len(p.pivots)+proposals, p.most)
+	if p.features.Cols >= needed {
+		return
+	}
+	wider := matrix.New(p.x.Rows, min(max(growth*needed, smallElements/p.x.Rows), p.most))
+	matrix.Copy(wider, p.features)
+	p.features = wider
 }
 
 // propose draws rows in proportion to what is missed of them, with replacement.
@@ -70,7 +85,7 @@ func (p *pivoting) propose(rnd *rand.Rand) []int {
 		total += v / largest // which cannot overflow
 		totals[i] = total
 	}
-	proposed := make([]int, min(proposals, 2*(p.features.Cols-len(p.pivots))))
+	proposed := make([]int, min(proposals, 2*(p.most-len(p.pivots))))
 	for i := range proposed {
 		proposed[i], _ = slices.BinarySearch(totals, random.Open(rnd)*total)
 	}
@@ -138,7 +153,7 @@ func (p *pivoting) thin(proposed []int, residuals matrix.View, rnd *rand.Rand) (
 			taken = append(taken, row)
 			places = append(places, i)
 		}
-		if len(p.pivots)+len(taken) == p.features.Cols {
+		if len(p.pivots)+len(taken) == p.most {
 			break
 		}
 	}
