@@ -16,7 +16,7 @@ import (
 
 func TestEverySplitIsEquallyLikely(t *testing.T) {
 	const n, m, count, subsets = 4, 2, 30000, 15
-	s, sets, member := newGrouping(n, m, 1).splits(0, count, 1), make([]int, count), make([]float64, count+1)
+	s, sets, member := newGrouping(n, m, 0, 1).splits(0, count, 1), make([]int, count), make([]float64, count+1)
 	for i := range n + m {
 		s.next(member, i < n, true)
 		for b := range sets {
@@ -51,7 +51,7 @@ func TestMapsOfAnyWidthGetTheSameSplitsOverSeveralPasses(t *testing.T) {
 	for _, m := range []padded{1, 5} {
 		pairs = append(pairs, pair{kit.Must(design.Open(m, kit.Normal(1, 20, 1), 0)), kit.Must(design.Open(m, kit.Normal(2, 30, 1), 0))})
 	}
-	all := kit.Must(permute(job.New(t.Context(), 1), pairs, 22, 1, 20))
+	all := kit.Must(permute(job.New(t.Context(), 1), pairs, newGrouping(20, 30, 0, 1), 22, 1, 20))
 	if !floats.EqualApprox(all[0].values, all[1].values, 1e-14) {
 		t.Errorf("the statistics are %v and %v", all[0].values, all[1].values)
 	}
@@ -65,7 +65,7 @@ func TestGroupsOfSortedRowsVaryAsSingleRowsDo(t *testing.T) {
 	sorted := func(rows int) *design.Features {
 		return kit.Must(design.Open(padded(1), mat.NewDense(rows, 1, floats.Span(make([]float64, rows), 0, math.Sqrt(12))), 0))
 	}
-	values := kit.Must(permute(job.New(t.Context(), 1), []pair{{sorted(n), sorted(m)}}, 3000, 1, sumsBudget))[0].values
+	values := kit.Must(permute(job.New(t.Context(), 1), []pair{{sorted(n), sorted(m)}}, newGrouping(n, m, 0, 1), 3000, 1, sumsBudget))[0].values
 	const scale = 1.0/n + 1.0/m
 	mean, deviation := stat.MeanStdDev(values, nil)
 	// 660 groups estimate σ² to 5.5%, and 3000 splits add 3.5%.

@@ -6,6 +6,9 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
 
 	"github.com/rff/rff"
 	"github.com/rff/rff/internal/errs"
@@ -14,39 +17,52 @@ import (
 	"github.com/rff/rff/internal/random"
 )
 
-// defaultPairs returns the features of the samples under a Gaussian kernel of each length scale.
+// defaultPairs returns the features of the samples under Gaussian kernels of several length scales: on the
+// columns as they are, and then on standardised ones if that makes a difference.
 func defaultPairs(ctx context.Context, s samples, opts Options) ([]pair, error) {
 	largest, err := s.largest(ctx)
 	if err != nil {
 		return nil, suggestTable(err)
 	}
-	var buf []float64
-	raw := pool{rows: s.rows(), cols: s.x.Cols, read: func(dst []float64, i int) error {
-		src, row := s.locate(i)
-		block, err := src.Block(row, row+1, &buf)
-		if err != nil {
-			return err
-		}
-		copy(dst, block.Row(0))
-		return ctx.Err()
-	}}
 	rnd := random.Seeded(opts.Seed)
-	scales, err := lengthScales(raw, rnd)
+	units := slices.Repeat([]float64{1}, s.x.Cols)
+	pairs, err := s.gaussianPairs(ctx, units, largest, opts.Workers, rnd)
+	if err != nil {
+		return nil, err
+	}
+	spreads, err := unlikeSpreads(s.pooled(ctx, units), rnd)
+	if spreads == nil || err != nil {
+		return pairs, err
+	}
+	standardised, err := s.gaussianPairs(ctx, spreads, largest, opts.Workers, rnd)
+	return append(pairs, standardised...), err
+}
+
+// gaussianPairs returns the features under each length scale, with each column measured in
+// its unit. largest is the size of the largest value.
+func (s samples) gaussianPairs(ctx context.Context, units []float64, largest float64, workers int, rnd *rand.Rand) ([]pair, error) {
+	scales, err := lengthScales(s.pooled(ctx, units), rnd)
 	if err != nil {
 		return nil, err
 	}
 	pairs := make([]pair, len(scales))
 	for i, scale := range scales {
+		ofColumns := floats.ScaleTo(make([]float64, len(units)), scale, units)
+		shortest := floats.Min(ofColumns)
 		input := s
-		if largest >= reach(scale, raw.cols) || scale < leastScale {
-			input = samples{wrap(s.x, scale), wrap(s.y, scale)}
-			scale = 1
+		var k rff.Kernel = rff.ARD{Kernel: rff.Gaussian{LengthScale: 1}, LengthScales: ofColumns}
+		switch {
+		case largest >= reach(shortest, len(units)) || shortest < leastScale:
+			input = samples{wrap(s.x, ofColumns), wrap(s.y, ofColumns)}
+			k = rff.Gaussian{LengthScale: 1}
+		case shortest == floats.Max(ofColumns):
+			k = rff.Gaussian{LengthScale: shortest}
 		}
-		gaussian, err := gaussianMap(scale, raw.cols, i == 0, rnd)
+		gaussian, err := gaussianMap(k, len(units), i == 0, rnd)
 		if err != nil {
 			return nil, err
 		}
-		pairs[i] = input.under(gaussian, opts.Workers)
+		pairs[i] = input.under(gaussian, workers)
 	}
 	return pairs, nil
 }
@@ -72,7 +88,7 @@ const (
 )
 
 // gaussianMap draws the map of one length scale, which may be the median one.
-func gaussianMap(scale float64, cols int, median bool, rnd *rand.Rand) (*rff.FeatureMap, error) {
+func gaussianMap(k rff.Kernel, cols int, median bool, rnd *rand.Rand) (*rff.FeatureMap, error) {
 	frequencies := usualFrequencies
 	if median {
 		frequencies = min(mostFrequencies, max(usualFrequencies, medianBlocks*project.BlockSize(cols)))
@@ -82,7 +98,7 @@ func gaussianMap(scale float64, cols int, median bool, rnd *rand.Rand) (*rff.Fea
 		sampling = rff.Halton
 	}
 	return rff.New(rff.Config{
-		Kernel:         rff.Gaussian{LengthScale: scale},
+		Kernel:         k,
 		InputDim:       cols,
 		NumFrequencies: min(frequencies, limit.MapSize(cols)),
 		Sampling:       sampling,

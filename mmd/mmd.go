@@ -27,8 +27,8 @@ import (
 type Options struct {
 	// Map gives the features to compare. nil tries Gaussian kernels of up to five length
 	// scales, from the median distance between the pooled rows down to the size of their
-	// clusters, and the p-value allows for the choice. Those kernels use Euclidean
-	// distance, so the columns should be in comparable units; if they are not, set Table.
+	// clusters, and the p-value allows for the choice. Where the columns are in unlike
+	// units, it tries as many again on standardised columns.
 	//
 	// A Map that is fitted to data should be fitted to the pooled rows. One fitted to x alone
 	// makes the test reject too often, and one fitted to other rows is blind to what they
@@ -47,6 +47,11 @@ type Options struct {
 	// a pipeline.Encoder to the pooled rows, ahead of its own kernels, and stays exact.
 	// It cannot be set together with Map.
 	Table *pipeline.EncoderConfig
+	// Block, if over 1, says that neighbouring rows depend on each other, as in a time series.
+	// Splits then move runs of this many rows, or a multiple in a long series. Make it at least twice the
+	// lag at which the dependence has died out: shorter runs raise false alarms. Each sample
+	// needs two runs, and about five for a PValue of 0.01 to be possible.
+	Block int
 }
 
 // A Result is the outcome of [Test].
@@ -66,13 +71,13 @@ const (
 )
 
 // Test asks whether the rows of x and y come from one distribution. It compares their
-// MMD with those of random splits of the pooled rows, so if the rows are independent and
+// MMD with those of random splits of the pooled rows, so if the rows, or the runs of a Block, are independent and
 // nothing differs, PValue <= α has probability at most α, for any sizes and with ties.
 // Its time is linear in the rows, and it keeps no features: all that grows with the rows is
 // a list of their numbers.
 //
-// Different widths, and a sample of fewer than two rows, are rff.ErrShape. Negative
-// Permutations, or both a Map and a Table, are rff.ErrParameter, and too many Permutations
+// Different widths, and a sample of fewer than two rows or runs, are rff.ErrShape. Negative
+// Permutations or Block, or both a Map and a Table, are rff.ErrParameter, and too many Permutations
 // rff.ErrTooLarge. It also returns the errors of the map, those of [pipeline.FitEncoder] for
 // a Table, and that of ctx.
 func Test(ctx context.Context, x, y mat.Matrix, opts Options) (Result, error) {
@@ -83,11 +88,15 @@ func Test(ctx context.Context, x, y mat.Matrix, opts Options) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
+	if shorter := min(s.x.Rows, s.y.Rows); shorter/2 < opts.Block {
+		return Result{}, errs.TooFewRows("a sample has %d rows, but each needs two runs of Block = %d", shorter, opts.Block)
+	}
 	pairs, err := opts.pairs(ctx, s)
 	if err != nil {
 		return Result{}, err
 	}
-	all, err := permute(job.New(ctx, opts.Workers), pairs, cmp.Or(opts.Permutations, defaultPermutations), opts.Seed, sumsBudget)
+	groups := newGrouping(s.x.Rows, s.y.Rows, opts.Block, opts.Seed)
+	all, err := permute(job.New(ctx, opts.Workers), pairs, groups, cmp.Or(opts.Permutations, defaultPermutations), opts.Seed, sumsBudget)
 	if err != nil {
 		return Result{}, err
 	}
@@ -99,6 +108,8 @@ func (opts Options) validate() error {
 	switch {
 	case opts.Permutations < 0:
 		return errs.Parameter("Permutations is %d, but must be positive, or 0 for the default", opts.Permutations)
+	case opts.Block < 0:
+		return errs.Parameter("Block is %d, but must be positive, or 0 for independent rows", opts.Block)
 	case opts.Permutations > maxPermutations:
 		return errs.TooLarge("Permutations is %d; the limit is %d", opts.Permutations, maxPermutations)
 	case opts.Map != nil && opts.Table != nil:

@@ -26,14 +26,14 @@ const (
 
 // permute returns the statistics of each pair, which are the same rows under different
 // maps. All get the same splits. It holds at most budget sums at once.
-func permute(r job.Run, pairs []pair, permutations int, seed uint64, budget int) ([]statistics, error) {
+func permute(r job.Run, pairs []pair, groups grouping, permutations int, seed uint64, budget int) ([]statistics, error) {
 	width := 1
 	for _, p := range pairs {
 		width = max(width, p.x.Cols)
 	}
 	batch := max(1, min(maxBatch, budget/width))
 	all := make([]statistics, len(pairs))
-	w := &pass{run: r, groups: newGrouping(pairs[0].x.Rows, pairs[0].y.Rows, seed)}
+	w := &pass{run: r, groups: groups}
 	for i, p := range pairs {
 		all[i].values = make([]float64, permutations+1)
 		for first := 0; first <= permutations; first += batch {

@@ -48,6 +48,28 @@ func (s samples) locate(i int) (src *matrix.Source, row int) {
 	return s.y, i - s.x.Rows
 }
 
+// pooled returns the rows of both samples, with each column divided by its unit.
+func (s samples) pooled(ctx context.Context, units []float64) pool {
+	var buf []float64
+	return pool{rows: s.rows(), cols: s.x.Cols, read: func(dst []float64, i int) error {
+		src, row := s.locate(i)
+		block, err := src.Block(row, row+1, &buf)
+		if err != nil {
+			return err
+		}
+		for j, v := range block.Row(0) {
+			dst[j] = v / units[j]
+			if math.IsInf(dst[j], 0) { // as a sentinel of 1e308 can be
+				dst[j] = math.Copysign(farthest, v)
+			}
+		}
+		return ctx.Err()
+	}}
+}
+
+// farthest is beyond any length scale, and leaves a distance room below the largest float64.
+const farthest = 1e300
+
 // under returns the features of both samples.
 func (s samples) under(m rff.Transformer, workers int) pair {
 	h := maps.Of(m).WithWorkers(workers)

@@ -11,6 +11,7 @@ import (
 	"github.com/rff/rff/internal/kernel"
 	"github.com/rff/rff/internal/matrix"
 	"github.com/rff/rff/internal/random"
+	"github.com/rff/rff/internal/scale"
 )
 
 // A pool is the rows of both samples, as the kernels see them.
@@ -60,14 +61,48 @@ func lengthScales(p pool, rnd *rand.Rand) ([]float64, error) {
 	return scales, nil
 }
 
-// pooledDistances returns the sorted nonzero distances within a random subsample.
-func pooledDistances(p pool, rnd *rand.Rand) ([]float64, error) {
+// subsample returns some random rows.
+func (p pool) subsample(rnd *rand.Rand) (matrix.View, error) {
 	picked := random.Prefix(rnd, p.rows, min(p.rows, subsampleRows, max(2, subsampleValues/p.cols)))
 	rows := matrix.New(len(picked), p.cols)
 	for k, i := range picked {
 		if err := p.read(rows.Row(k), i); err != nil {
-			return nil, err
+			return rows, err
 		}
+	}
+	return rows, nil
+}
+
+// unlikeSpreads returns the spread of each column, with +Inf for one that is constant but for rounding.
+// It returns nil if they are all alike, so that standardised columns would show nothing new.
+func unlikeSpreads(p pool, rnd *rand.Rand) ([]float64, error) {
+	const alike = 3 // the widest over the narrowest
+	rows, err := p.subsample(rnd)
+	if err != nil {
+		return nil, err
+	}
+	columns := matrix.Transposed(rows)
+	spreads := make([]float64, p.cols)
+	widest := 0.0
+	for j := range spreads {
+		centre, spread := scale.Robust(columns.Row(j))
+		spreads[j] = math.Inf(1)
+		if spread > max(roundingShare*math.Abs(centre), leastScale) {
+			spreads[j] = spread
+			widest = max(widest, spread)
+		}
+	}
+	if widest/alike <= floats.Min(spreads) {
+		return nil, nil
+	}
+	return spreads, nil
+}
+
+// pooledDistances returns the sorted nonzero distances within a random subsample.
+func pooledDistances(p pool, rnd *rand.Rand) ([]float64, error) {
+	rows, err := p.subsample(rnd)
+	if err != nil {
+		return nil, err
 	}
 	if distances := kernel.NonzeroDistances(rows); len(distances) > 0 {
 		return withoutRounding(distances, rows), nil

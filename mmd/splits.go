@@ -9,20 +9,29 @@ import (
 // stream keeps these generators apart from those that a caller seeds with small numbers.
 const stream = 0x6d6d6420 << 32
 
-// A grouping cuts each sample at random into groups of one size, and splits move whole
+// A grouping cuts each sample into groups of one size, and splits move whole
 // groups: the cheap permutation test of Domingo-Enrich, Dwivedi and Mackey (2025). The
 // statistic is the same, and the test is still exact, as the groups are exchangeable too.
 // But the cost of a split no longer grows with the rows. A last, short group never moves.
 type grouping struct {
 	n, m, size     int
-	xOrder, yOrder []int // of the rows, group after group; nil for groups of one row
+	xOrder, yOrder []int // of the rows, group after group; nil leaves them in their order
 }
 
 // leastGroups is how many groups a sample keeps, if it has so many rows. That is enough
 // for their splits to vary as those of the rows do, and so to lose no power.
 const leastGroups = 256
 
-func newGrouping(n, m int, seed uint64) grouping {
+// leastRuns is how many runs a series keeps. Longer runs depend less on each other, and
+// that is worth the little power that fewer lose.
+const leastRuns = 32
+
+// newGrouping makes the groups of random rows or, for a block over 1, of runs of whole blocks.
+// Runs that outlast the dependence between rows are exchangeable, although the rows are not.
+func newGrouping(n, m, block int, seed uint64) grouping {
+	if block > 1 {
+		return grouping{n: n, m: m, size: block * max(1, min(n, m)/block/leastRuns)}
+	}
 	g := grouping{n: n, m: m, size: max(1, min(n, m)/leastGroups)}
 	if g.size > 1 { // neighbouring rows will not do, since files come sorted
 		rnd := rand.New(rand.NewPCG(seed, stream-1))
@@ -32,7 +41,7 @@ func newGrouping(n, m int, seed uint64) grouping {
 }
 
 func (g grouping) reorder(p pair) pair {
-	if g.size == 1 {
+	if g.xOrder == nil {
 		return p
 	}
 	return pair{p.x.Subset(g.xOrder), p.y.Subset(g.yOrder)}

@@ -7,6 +7,7 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/rff/rff"
 	"github.com/rff/rff/internal/matrix"
 	"github.com/rff/rff/internal/random"
 	"github.com/rff/rff/internal/table"
@@ -40,7 +41,7 @@ func tablePairs(ctx context.Context, s samples, opts Options) ([]pair, error) {
 	encoder := table.AsMap(encoding)
 	pairs := make([]pair, len(scales))
 	for i, scale := range scales {
-		gaussian, err := gaussianMap(max(scale, leastTableScale), encoded.cols, i == 0, rnd)
+		gaussian, err := gaussianMap(rff.Gaussian{LengthScale: max(scale, leastTableScale)}, encoded.cols, i == 0, rnd)
 		if err != nil {
 			return nil, err
 		}

@@ -26,17 +26,17 @@ func reach(scale float64, cols int) float64 {
 	return scale * (reachInScales / math.Sqrt(float64(cols)))
 }
 
-// wrap returns the finite rows of src in length scales, with those beyond reach wrapped.
-func wrap(src *matrix.Source, scale float64) *matrix.Source {
-	view := &wrapped{src: src, scale: scale, reach: reach(scale, src.Cols), at: -1}
+// wrap returns the finite rows of src in their columns' length scales, with those beyond reach wrapped.
+func wrap(src *matrix.Source, scales []float64) *matrix.Source {
+	view := &wrapped{src: src, scales: scales, at: -1}
 	opened, _ := matrix.OpenAny(src.Name, view) // which fails only for a nil matrix
 	return opened
 }
 
 // wrapped is the matrix behind wrap. A Source reads it from one goroutine at a time.
 type wrapped struct {
-	src          *matrix.Source
-	scale, reach float64
+	src    *matrix.Source
+	scales []float64
 
 	at       int // the row that was read last
 	row, buf []float64
@@ -54,5 +54,5 @@ func (m *wrapped) At(i, j int) float64 {
 		m.at = i
 		m.row = block.Row(0)
 	}
-	return math.Mod(m.row[j], m.reach) / m.scale
+	return math.Mod(m.row[j], reach(m.scales[j], len(m.row))) / m.scales[j]
 }

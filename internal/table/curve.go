@@ -6,6 +6,8 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
+
+	"github.com/rff/rff/internal/scale"
 )
 
 const (
@@ -75,15 +77,13 @@ func (c *Column) fitCurve(h histogram, straight bool) {
 }
 
 // compressed returns the standardised values, with tails past three deviations bent
-// so that they never pass six. The deviation is judged from the distinct values, so that
-// neither a mass of zeros nor a code such as -9999 decides it.
+// so that they never pass six.
 func (h histogram) compressed(median float64) []float64 {
-	const bend, interdecile = 3, 2.563 // deviations of a normal distribution
-	last := len(h.values) - 1
-	tail := min((last+9)/10, (last-1)/2)
+	const bend = 3
+	lo, hi := scale.Deciles(h.values)
 	z := make([]float64, len(h.values))
 	for i, v := range h.values {
-		z[i] = inSpans(v, median, h.values[tail], h.values[last-tail]) * interdecile
+		z[i] = inSpans(v, median, lo, hi) * scale.Interdecile
 		if size := math.Abs(z[i]); size > bend {
 			z[i] = math.Copysign(bend*(2-bend/size), z[i])
 		}
