@@ -76,8 +76,9 @@ func requireSameFit(t *testing.T, what string, got, want *gp.Process, at *mat.De
 	kit.Near(t, what+": the ratio of the variances", ratio, 1, tolerance)
 }
 
-// Two of the 100 rows can be close by chance, and pass for copies too, which is worth a few percent.
-func TestCopiesChangeNothing(t *testing.T) {
+// Copies say nothing of the kernel or the noise. Where all rows have as many they change nothing, and
+// otherwise the fit is the one that conditions on every row.
+func TestCopiesAreNoEvidence(t *testing.T) {
 	for _, c := range []struct {
 		d, rows, times int
 		noise, step    float64 // y is rounded to a multiple of step
@@ -95,7 +96,7 @@ func TestCopiesChangeNothing(t *testing.T) {
 		{d: 5, rows: 100, times: 1, noise: 0.3, inX: 1e-9},
 		{d: 5, rows: 30, times: 3, noise: 0.3, inX: 1e-3},
 		{d: 3, rows: 100, times: 1, noise: 0.3, inY: 1e-7},
-		{d: 3, rows: 40, times: 1, noise: 0.3, inX: 1e-4, inY: 1e-3},
+		{d: 3, rows: 40, times: 1, noise: 0.3, inX: 1e-4, inY: 1e-6},
 		{d: 3, rows: 1, times: 200, noise: 0.3, inX: 1e-6},
 	} {
 		for seed := range seeds(3) {
@@ -108,6 +109,9 @@ func TestCopiesChangeNothing(t *testing.T) {
 			}
 			want := data.fit(c.opts)
 			data.copyRows(rnd, c.rows, c.times, c.inX, c.inY)
+			if c.rows < 100 {
+				want = data.fit(fixed(want.Kernel(), want.SignalVariance(), want.NoiseVariance(), 0))
+			}
 			requireSameFit(t, fmt.Sprintf("%+v, seed %d", c, seed), data.fit(c.opts), want, kit.Normal(9, 50, c.d), 0.05)
 		}
 	}

@@ -1,11 +1,9 @@
 package gp
 
 import (
-	"cmp"
 	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/rff/rff/internal/errs"
@@ -13,6 +11,7 @@ import (
 	"github.com/rff/rff/internal/matrix"
 	"github.com/rff/rff/internal/parallel"
 	"github.com/rff/rff/internal/random"
+	"github.com/rff/rff/internal/scale"
 )
 
 // data are finite rows and their targets.
@@ -21,24 +20,16 @@ type data struct {
 	y []float64
 }
 
-// without returns d less some rows. It copies nothing of x.
-func (d data) without(rows []int) data {
-	if len(rows) == 0 {
+// only returns the listed rows, which rise. It copies nothing of x.
+func (d data) only(rows []int) data {
+	if len(rows) == len(d.y) {
 		return d
 	}
-	dropped := make([]bool, len(d.y))
-	for _, row := range rows {
-		dropped[row] = true
+	y := make([]float64, len(rows))
+	for k, row := range rows {
+		y[k] = d.y[row]
 	}
-	kept := &someRows{x: d.x, at: -1}
-	var y []float64
-	for row, target := range d.y {
-		if !dropped[row] {
-			kept.rows = append(kept.rows, row)
-			y = append(y, target)
-		}
-	}
-	return data{sourceOf(kept), y}
+	return data{sourceOf(&someRows{x: d.x, rows: rows, at: -1}), y}
 }
 
 // someRows is a matrix of some rows of x. A Source reads it from one goroutine at a time.
@@ -96,9 +87,13 @@ const (
 // sample returns all the rows as one block, if there are no more than landmarks. Otherwise it
 // returns some in blocks of that size, so that the kernel suits the detail that they can hold.
 func (d data) sample(s settings) (*sample, error) {
-	centre, deviation, err := targetScale(d.y)
-	if err != nil {
-		return nil, err
+	var targets scale.Moments
+	for _, y := range d.y {
+		targets.Add(y, 1)
+	}
+	deviation := targets.Deviation()
+	if deviation != 0 && !(deviation >= leastDeviation && deviation <= mostDeviation) {
+		return nil, errs.NonFinite("the deviation of y is %g, but must be between 1e-140 and 1e140; rescale y", deviation)
 	}
 	total := min(d.x.Rows, max(s.maxLandmarks, min(sampleRows, sampleValues/d.x.Cols)))
 	// Each step that a descent remembers is worth two rows.
@@ -113,12 +108,13 @@ func (d data) sample(s settings) (*sample, error) {
 	blocks := make([]block, parallel.Blocks(total, max(s.maxLandmarks, leastBlock)))
 	for i := range blocks {
 		rows := picked[i*total/len(blocks) : (i+1)*total/len(blocks)]
+		var err error
 		blocks[i].x, err = d.x.Gather(rows)
 		if err != nil {
 			return nil, err
 		}
 		for _, row := range rows {
-			blocks[i].y = append(blocks[i].y, (d.y[row]-centre)/cmp.Or(deviation, 1))
+			blocks[i].y = append(blocks[i].y, targets.Standardise(d.y[row]))
 		}
 	}
 	readings, err := readColumns(d.x, blocks[0].x)
@@ -126,16 +122,4 @@ func (d data) sample(s settings) (*sample, error) {
 		return nil, err
 	}
 	return &sample{blocks, deviation, readings}, nil
-}
-
-func targetScale(y []float64) (centre, deviation float64, err error) {
-	rest := slices.Clone(y)
-	floats.AddConst(-y[0], rest)
-	shift := floats.Sum(rest) / float64(len(y))
-	floats.AddConst(-shift, rest)
-	deviation = floats.Norm(rest, 2) / math.Sqrt(float64(len(y)))
-	if deviation != 0 && !(deviation >= leastDeviation && deviation <= mostDeviation) {
-		return 0, 0, errs.NonFinite("the deviation of y is %g, but must be between 1e-140 and 1e140; rescale y", deviation)
-	}
-	return y[0] + shift, deviation, nil
 }

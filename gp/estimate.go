@@ -3,11 +3,12 @@ package gp
 import (
 	"cmp"
 	"math"
-	"slices"
 
 	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
 
 	"github.com/rff/rff/internal/errs"
+	"github.com/rff/rff/internal/holdout"
 	"github.com/rff/rff/internal/job"
 	"github.com/rff/rff/internal/kernel"
 )
@@ -19,87 +20,30 @@ type estimator struct {
 	fixKernel bool
 }
 
-// estimate fills in the settings, and returns them with the data to condition on, which has no copies.
+// estimate fills in the settings, and returns them with the rows to condition on.
 func estimate(r job.Run, open settings, fixKernel bool, d data) (settings, data, error) {
 	fixed := fixKernel && open.signal > 0 && open.noise > 0
 	if fixed && open.kernel != nil {
 		return open, d, nil
 	}
-	e := &estimator{&search{Run: r, given: open.kernel != nil}, open, fixKernel}
-	all, err := d.sample(open)
+	units, err := holdout.Find(r.Ctx, holdout.Table{X: d.x, Y: sourceOf(mat.NewVecDense(len(d.y), d.y))})
 	if err != nil {
 		return open, d, err
 	}
-	if fixed || all.deviation == 0 {
-		s, err := e.unlearned(all)
+	rows, err := d.only(units.ForLikelihood()).sample(open)
+	if err != nil {
+		return open, d, err
+	}
+	e := &estimator{&search{Run: r, given: open.kernel != nil}, open, fixKernel}
+	if fixed || rows.deviation == 0 {
+		s, err := e.unlearned(rows)
 		return s, d, err
 	}
-	s, d, err := e.learnWithoutCopies(d, all)
+	s, err := e.learn(rows, units.Tails())
 	if err != nil {
 		return s, d, err
 	}
-	return s, d, r.Report(stageKernel, expectedEvaluations, expectedEvaluations)
-}
-
-const (
-	// Near repeats can be copies only if the other rows show this many times their noise variance.
-	copyNoiseFactor = 100
-	// Noise under this share of the variance of y is none: close rows then agree as they should.
-	negligibleNoise = 1e-6
-	// They are copies if the settings that they lead to also cost the other rows this many nats.
-	copyEvidence = 2
-	// If under one row in fewRepeats is a near repeat, and no copy, it is not worth a second search.
-	fewRepeats = 10
-)
-
-// learnWithoutCopies returns the settings, and d less its copies. all is the sample of d.
-func (e *estimator) learnWithoutCopies(d data, all *sample) (settings, data, error) {
-	found, err := findRepeats(e.Ctx, d, all)
-	if err != nil {
-		return settings{}, d, err
-	}
-	distinct := d.without(slices.Concat(found.copies, found.near))
-	rows := all
-	if len(distinct.y) < len(d.y) {
-		rows, err = distinct.sample(e.open)
-		if err != nil {
-			return settings{}, d, err
-		}
-	}
-	s, err := e.learn(rows)
-	if err != nil || len(found.near) == 0 {
-		return s, distinct, err
-	}
-
-	// The near repeats are replicates, unless the distinct rows say otherwise.
-	withNear := d.without(found.copies)
-	suspect := s.noise > max(copyNoiseFactor*found.nearVariance(), negligibleNoise*rows.deviation*rows.deviation)
-	if suspect && e.open.noise > 0 { // a given noise is not in doubt
-		return s, distinct, nil
-	}
-	if !suspect && fewRepeats*len(found.near) < len(withNear.y) {
-		return s, withNear, nil
-	}
-	all, err = withNear.sample(e.open)
-	if err != nil {
-		return settings{}, d, err
-	}
-	replicated, err := e.learn(all)
-	if err != nil || !suspect {
-		return replicated, withNear, err
-	}
-	best, err := e.logEvidence(rows, s)
-	if err != nil {
-		return settings{}, d, err
-	}
-	misled, err := e.logEvidence(rows, replicated)
-	if err != nil {
-		return settings{}, d, err
-	}
-	if best-misled > copyEvidence {
-		return s, distinct, nil
-	}
-	return replicated, withNear, nil
+	return s, d.only(units.GivenOnce()), r.Report(stageKernel, expectedEvaluations, expectedEvaluations)
 }
 
 // unlearned returns the settings where there is nothing to learn, or nothing to learn from:
@@ -114,12 +58,13 @@ func (e *estimator) unlearned(rows *sample) (settings, error) {
 }
 
 // learn returns the settings that maximise the evidence of the sample, times the priors.
-func (e *estimator) learn(rows *sample) (settings, error) {
-	if rows.deviation == 0 {
-		return e.unlearned(rows)
-	}
+func (e *estimator) learn(rows *sample, tails float64) (settings, error) {
 	s := e.open
 	o, best, err := e.minimizeOverReadings(rows)
+	if err != nil {
+		return s, err
+	}
+	best, err = e.allowForTails(o, best, tails)
 	if err != nil {
 		return s, err
 	}
@@ -150,7 +95,7 @@ func (e *estimator) minimizeOverReadings(rows *sample) (*objective, candidate, e
 	chosen := objectives[0]
 	if len(objectives) > 1 {
 		// The readings compete on a part of the rows, if there are many.
-		size := min(max(contestRows, chosen.rows()/pilotShare), rows.blocks[0].x.Rows)
+		size := min(max(contestRows, chosen.rows()/warmShare), rows.blocks[0].x.Rows)
 		best := candidate{value: math.Inf(1)}
 		for i, o := range objectives {
 			found, err := e.minimize(o.head(size))
@@ -183,6 +128,13 @@ func (e *estimator) objectiveFor(rows *sample, columns reading) (*objective, err
 	if stretch := span(start.Tree, columns.spreads, nil); !math.IsInf(stretch, 1) {
 		o.longest = stretch
 	}
+	if start.Tree.Kind == kernel.ARD && o.slots[0].scale != fixed {
+		perUnit := span(start.Tree.Parts[0], append([]float64{1}, make([]float64, start.Dim-1)...), nil)
+		if !math.IsInf(perUnit, 1) {
+			o.spans = floats.DivTo(make([]float64, start.Dim), columns.spreads, start.Tree.Values)
+			floats.Scale(perUnit, o.spans)
+		}
+	}
 	return o, nil
 }
 
@@ -196,17 +148,4 @@ func (e *estimator) startingKernel(columns reading) (*kernel.Kernel, error) {
 	scales := floats.ScaleTo(make([]float64, d), math.Sqrt(float64(d)), columns.spreads)
 	matern := kernel.Tree{Kind: kernel.Matern, Shape: 2.5, LengthScale: 1}
 	return kernel.FromTree(kernel.Tree{Kind: kernel.ARD, Values: scales, Parts: []kernel.Tree{matern}}, d)
-}
-
-// logEvidence returns that of the sample at complete settings, up to a constant.
-func (e *estimator) logEvidence(rows *sample, s settings) (float64, error) {
-	o, err := newObjective(e.Engine, rows, s, newParameters(s.kernel.Tree, false))
-	if err != nil {
-		return 0, err
-	}
-	v, err := o.evaluate([]float64{0})
-	if err != nil {
-		return 0, err
-	}
-	return -v.value, nil
 }

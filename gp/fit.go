@@ -50,11 +50,9 @@ const defaultLandmarks = 1024
 // exact one of a sample of up to 4096 rows (or MaxLandmarks, if more), in blocks. A constant y
 // says nothing: it leaves the starting kernel, a signal of 1, and a thousandth of that as noise.
 //
-// A copy of a row is no new observation, and is left out, of LogEvidence too. It has the same
-// target, and an x that is the same or far closer than the rows' spacing. Targets within a
-// hundredth of their deviation also count, if the other rows show much more noise than that.
-// Replicates, whose targets differ, are all kept, and so are their chance ties on a coarse scale
-// such as counts. With FixKernel and both variances set, every row counts as it is given.
+// Rows that repeat keep their weight among the others. But a copy is no new evidence of the noise, so the search
+// takes one row for it and its original, by the rule of package learn. If most rows are given g times,
+// the process counts g of them as one, in LogEvidence too. With FixKernel and both variances set, every row counts as it is given.
 //
 // Sentinels such as -999 and heavy tails do not hide the rest of a column. One that is constant
 // up to float64 rounding counts as constant. So does one that coarser rounding could explain,
@@ -81,14 +79,14 @@ func Fit(ctx context.Context, x mat.Matrix, y []float64, opts Options) (*Process
 			opts.Progress(learn.Progress{Stage: stage, Done: done, Total: total})
 		}
 	}
-	s, distinct, err := estimate(run, s, opts.FixKernel, data{src, y})
+	s, d, err := estimate(run, s, opts.FixKernel, data{src, y})
 	if err != nil {
 		return nil, err
 	}
 	if err := s.checkVariances(); err != nil {
 		return nil, err
 	}
-	return condition(run, s, new(exact), distinct.x, distinct.y)
+	return condition(run, s, new(exact), d.x, d.y)
 }
 
 // Extend returns the process with more rows, and leaves p as it is. It keeps the kernel

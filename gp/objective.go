@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/rff/rff/internal/errs"
+	"github.com/rff/rff/internal/holdout"
 	"github.com/rff/rff/internal/kernel"
 	"github.com/rff/rff/internal/linalg"
 	"github.com/rff/rff/internal/matrix"
@@ -32,6 +33,9 @@ type objective struct {
 	blocks        []block
 	signal, noise float64 // of the standardised targets; 0 is free
 	longest       float64 // the stretch at which the rows span about one length scale
+	// If the kernel is an ARD that is learned, spans has how many of its starting length scales each column's spread is.
+	spans []float64
+	tails float64 // multiplies the price of a column
 
 	buffers [2][]float64  // each holds a matrix of a block's size
 	factors []matrix.View // of each block, at the last evaluation
@@ -47,7 +51,7 @@ const (
 // newObjective keeps the variances of s that are not 0.
 func newObjective(e linalg.Engine, rows *sample, s settings, p *parameters) (*objective, error) {
 	unit := cmp.Or(rows.deviation*rows.deviation, 1)
-	o := &objective{Engine: e, parameters: p, blocks: rows.blocks, signal: s.signal / unit, noise: s.noise / unit, longest: 1}
+	o := &objective{Engine: e, parameters: p, blocks: rows.blocks, signal: s.signal / unit, noise: s.noise / unit, longest: 1, tails: 1}
 	if s.signal > 0 && errs.Positive("", o.signal) != nil || s.noise > 0 && errs.Positive("", o.noise) != nil {
 		return nil, errs.Parameter("SignalVariance %g or NoiseVariance %g is out of all proportion to the variance of y, %g", s.signal, s.noise, unit)
 	}
@@ -66,7 +70,9 @@ func (o *objective) head(rows int) *objective {
 	first := o.blocks[0]
 	rows = min(rows, first.x.Rows)
 	part := block{first.x.Slice(0, rows, 0, first.x.Cols), first.y[:rows]}
-	return &objective{Engine: o.Engine, parameters: o.parameters, blocks: []block{part}, signal: o.signal, noise: o.noise, longest: o.longest}
+	head := *o
+	head.blocks, head.factors = []block{part}, nil
+	return &head
 }
 
 // variances are the signal and noise at some parameters.
@@ -147,8 +153,43 @@ func (o *objective) penalty(grad, theta []float64) (total float64) {
 	last := len(theta) - 1
 	grad[last] = 0
 	if o.noise == 0 {
-		penalty, grad[last] = hyperbolicPrior(theta[last]-math.Log(typicalNoise/cmp.Or(o.signal, 1)), ratioWidth)
+		excess := theta[last] - math.Log(typicalNoise/cmp.Or(o.signal, 1))
+		penalty, grad[last] = hyperbolicPrior(excess, ratioWidth)
+		if excess > 0 { // where noise and a very short scale fit as well, many rows are noisy
+			penalty *= 1 - o.plenty()
+			grad[last] *= 1 - o.plenty()
+		}
 		total += penalty
+	}
+	return total + o.sparsityPenalty(grad, theta)
+}
+
+// plenty rises from 0 for a handful of rows, which are taken for a costly function with little noise, to 1 for
+// enough rows to overfit.
+func (o *objective) plenty() float64 {
+	const handful, enough = 20, 60
+	return min(max(float64(o.rows()-handful)/(enough-handful), 0), 1)
+}
+
+// sparsityPenalty is the price of the columns that an ARD uses, and adds its gradient to grad. Without it, a scale for each of
+// d columns can fit noise, since the luckiest gains about ln d nats (Foster and George, 1994). It is
+//
+//	tails plenty ln(1 + d) Σ ln √(1 + (usedScale spread/scale)²)
+//
+// so a column is free while its scale is far over its spread.
+func (o *objective) sparsityPenalty(grad, theta []float64) (total float64) {
+	const usedScale = 3
+	price := o.tails * o.plenty() * math.Log1p(float64(len(o.spans)))
+	for column, span := range o.spans {
+		common, own := o.slots[0].scale, o.slots[0].values[column]
+		if own == fixed {
+			continue
+		}
+		used := usedScale * span / math.Exp(theta[common]+theta[own])
+		total += price * math.Log(math.Hypot(1, used))
+		slope := -price / (1 + 1/(used*used))
+		grad[common] += slope
+		grad[own] += slope
 	}
 	return total
 }
@@ -174,6 +215,23 @@ func (o *objective) withGradient(grad, theta []float64) (float64, error) {
 		}
 	}
 	return v.value, o.Ctx.Err()
+}
+
+// leaveOneOut compares a constant with each row's prediction from the others of its block (Rasmussen and Williams, 2006, section 5.4.2).
+func (o *objective) leaveOneOut(theta []float64) (gain holdout.Gain, err error) {
+	v, err := o.evaluate(theta)
+	if err != nil || math.IsInf(v.value, 0) {
+		return gain, err
+	}
+	for b, fit := range v.fits {
+		w := o.sensitivity(o.factors[b], fit, v.signal)
+		for i, weight := range fit.weights {
+			residual := weight / (w.Row(i)[i] + weight*weight/v.signal)
+			y := o.blocks[b].y[i]
+			gain.Add(residual*residual, y*y)
+		}
+	}
+	return gain, o.Ctx.Err()
 }
 
 // sensitivity returns the lower triangle of W, where the objective changes by tr(W dK)/2.

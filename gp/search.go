@@ -5,15 +5,20 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/rff/rff/gp/internal/lbfgs"
+	"github.com/rff/rff/internal/holdout"
 	"github.com/rff/rff/internal/job"
+	"github.com/rff/rff/internal/matrix"
 )
 
 // The settings of the search.
 const (
 	// The scan tries length scales that are each scanFactor times shorter than the last.
-	scanFactor = 3
-	scanSteps  = 10
+	scanFactor  = 3
+	scanSteps   = 10
+	columnSteps = 5 // for one column alone
 	// Under leastCorrelation nats a row, the kernel matrix is nearly diagonal, and the scan ends.
 	leastCorrelation = 0.5
 	// A descent starts from each of these ratios of noise to signal.
@@ -26,9 +31,9 @@ const (
 	descentMemory    = 30 // steps that L-BFGS remembers, which is all of most descents
 
 	fewRows     = 200  // as many as make a descent from each start cheap
-	manyRows    = 1024 // past which a user's start counts only through the pilot
+	manyRows    = 1024 // past which a user's start counts only through the warm start
 	contestRows = 300  // the least on which readings of the columns compete, if there are that many
-	pilotShare  = 3    // a pilot takes one row in this many, and costs about a tenth as much
+	warmShare   = 3    // a warm start takes one row in this many, and costs about a tenth as much
 
 	// expectedEvaluations scales the reports of progress, which approach it but cannot know the end.
 	expectedEvaluations = 100
@@ -65,11 +70,11 @@ func (s *search) minimize(o *objective) (candidate, error) {
 		return candidate{}, err
 	}
 	if o.rows() > fewRows {
-		found, err := s.pilot(o)
+		found, err := s.warmStart(o)
 		if err != nil {
 			return candidate{}, err
 		}
-		// The scan wins where there is detail that the pilot's rows were too few to show.
+		// The scan wins where there is detail that the warm start's rows were too few to show.
 		starts = []candidate{lowest(append(starts, found)...)}
 	}
 	if s.given && len(o.stretches) > 0 && o.rows() <= manyRows {
@@ -79,6 +84,15 @@ func (s *search) minimize(o *objective) (candidate, error) {
 		}
 		starts = append(starts, lowest(own...))
 	}
+	best, err := s.descendFrom(o, starts...)
+	if err != nil {
+		return best, err
+	}
+	return s.shortenColumns(o, best)
+}
+
+// descendFrom returns the lowest of the minima below some starts.
+func (s *search) descendFrom(o *objective, starts ...candidate) (_ candidate, err error) {
 	minima := make([]candidate, len(starts))
 	for i, start := range starts {
 		minima[i], err = s.descend(o, start)
@@ -100,14 +114,20 @@ func (o *objective) noiseLevels() []float64 {
 	return []float64{0}
 }
 
-// try evaluates the starting kernel, stretched by a factor, at each level of noise. It also
-// returns how far the kernel matrix is from a diagonal one, at most.
+// try is tryAt for the starting kernel, stretched by a factor.
 func (s *search) try(o *objective, stretch float64) (tried []candidate, correlation float64, err error) {
+	theta := make([]float64, len(o.widths)+1)
+	for _, index := range o.stretches {
+		theta[index] = math.Log(stretch)
+	}
+	return s.tryAt(o, theta)
+}
+
+// tryAt evaluates a kernel's parameters at each level of noise. It also returns how far the kernel matrix is from a diagonal one, at most.
+func (s *search) tryAt(o *objective, at []float64) (tried []candidate, correlation float64, err error) {
 	for _, level := range o.noiseLevels() {
-		theta := append(make([]float64, len(o.widths)), level)
-		for _, index := range o.stretches {
-			theta[index] = math.Log(stretch)
-		}
+		theta := slices.Clone(at)
+		theta[len(theta)-1] = level
 		v, err := o.evaluate(theta)
 		if err != nil {
 			return nil, 0, err
@@ -166,9 +186,9 @@ func (s *search) descend(o *objective, from candidate) (candidate, error) {
 	return candidate{theta, result.Value, from.curvature}, err
 }
 
-// pilot returns the minimum for a part of the rows, as a start for them all.
-func (s *search) pilot(o *objective) (candidate, error) {
-	part := o.head(o.rows() / pilotShare)
+// warmStart returns the minimum for a part of the rows, as a start for them all.
+func (s *search) warmStart(o *objective) (candidate, error) {
+	part := o.head(o.rows() / warmShare)
 	found, err := s.minimize(part)
 	if err != nil {
 		return candidate{}, err
@@ -180,4 +200,89 @@ func (s *search) pilot(o *objective) (candidate, error) {
 	found.value = v.value
 	found.curvature.Scale(math.Sqrt(float64(o.rows()) / float64(part.rows())))
 	return found, nil
+}
+
+// allowForTails raises the price of columns if the targets have heavy tails, and returns the minimum at that price. It
+// starts from the minimum at the usual one, as a real peak is then not lost on the way, and from a smooth kernel.
+//
+// A normal likelihood can still gain hundreds of nats by setting a few far targets apart. If the minimum
+// then predicts the rows no better than luck would, the price goes up again, which leaves little but the constant.
+func (s *search) allowForTails(o *objective, best candidate, tails float64) (candidate, error) {
+	const standardErrors, markUp = 2, 10
+	const testedRows = 100 // among fewer, a real peak is a row or two, and looks like luck
+	if o.spans == nil || o.plenty() == 0 || !(tails > holdout.HeavyTails) {
+		return best, nil
+	}
+	o.tails = (3*tails - 1) / 2 // the variance of the squared targets, over that of normal ones
+	smooth, _, err := s.try(o, scanFactor*o.longest)
+	if err != nil {
+		return best, err
+	}
+	best, err = s.descendFrom(o, best, lowest(smooth...))
+	if err != nil || o.rows() < testedRows {
+		return best, err
+	}
+	gain, err := o.leaveOneOut(best.theta)
+	if err != nil || math.Log(gain.Loss/gain.Constant)+standardErrors*gain.Luck() < 0 {
+		return best, err
+	}
+	o.tails *= markUp
+	return s.descend(o, lowest(smooth...))
+}
+
+// shortenColumns looks for detail in a single column, which the scan of all columns together takes for noise. As long as the residuals
+// show some, it scans that column's length scale alone, and descends from there.
+func (s *search) shortenColumns(o *objective, best candidate) (candidate, error) {
+	if o.spans == nil || math.IsInf(best.value, 1) {
+		return best, nil
+	}
+	ard := o.slots[0]
+	for range ard.values {
+		v, err := o.evaluate(best.theta)
+		if err != nil {
+			return best, err
+		}
+		column := columnWithDetail(o.blocks[0].x, v.fits[0].weights)
+		if column < 0 || ard.values[column] == fixed {
+			break
+		}
+		start := candidate{value: math.Inf(1)}
+		for step := 1.0; step <= columnSteps; step++ {
+			theta := slices.Clone(best.theta)
+			theta[ard.values[column]] = min(theta[ard.values[column]], -theta[ard.scale]) - step*math.Log(scanFactor)
+			tried, _, err := s.tryAt(o, theta)
+			if err != nil {
+				return best, err
+			}
+			start = lowest(append(tried, start)...)
+		}
+		found, err := s.descend(o, start)
+		if err != nil || !(found.value < best.value) {
+			return best, err
+		}
+		best = found
+	}
+	return best, nil
+}
+
+// columnWithDetail returns the column in whose order the residuals are most like their neighbours, or -1 if chance explains
+// that. For independent residuals, their autocorrelation times the root of their number is standard normal.
+func columnWithDetail(x matrix.View, residuals []float64) int {
+	const significant = 4
+	order := make([]int, x.Rows)
+	for i := range order {
+		order[i] = i
+	}
+	best, most := -1, significant*floats.Dot(residuals, residuals)/math.Sqrt(float64(x.Rows))
+	for c := range x.Cols {
+		slices.SortFunc(order, func(i, k int) int { return cmp.Or(cmp.Compare(x.Row(i)[c], x.Row(k)[c]), i-k) })
+		products := 0.0
+		for k := 1; k < len(order); k++ {
+			products += residuals[order[k-1]] * residuals[order[k]]
+		}
+		if products > most {
+			best, most = c, products
+		}
+	}
+	return best
 }

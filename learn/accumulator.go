@@ -11,6 +11,7 @@ import (
 	"github.com/rff/rff"
 	"github.com/rff/rff/internal/design"
 	"github.com/rff/rff/internal/errs"
+	"github.com/rff/rff/internal/holdout"
 	"github.com/rff/rff/internal/job"
 	"github.com/rff/rff/internal/maps"
 	"github.com/rff/rff/internal/matrix"
@@ -107,11 +108,12 @@ func (a *ClassAccumulator) Merge(b *ClassAccumulator) error {
 
 // Solve returns the ridge model of the rows so far; more may follow. With the rows
 // gone, a search chooses alpha by the evidence, the marginal likelihood of y, so it
-// may differ from the choice of [FitRidge]. The evidence counts a weight of 1 as one row.
-// The solver is always the direct one.
+// may differ from the choice of [FitRidge]. The evidence counts independent units, so neither the
+// units of the weights nor copies of rows mislead it. A saved accumulator keeps that count, but nothing
+// by which to know a row again, so a copy that comes after loading counts as new. The solver is always the direct one.
 //
 // No rows are rff.ErrShape. A singular system is rff.ErrParameter, as are Weights in opts,
-// and a search on rows whose weights add up to 1 or less.
+// and a search on rows that are worth no more than one.
 func (a *Accumulator) Solve(ctx context.Context, opts Options) (*Regressor, error) {
 	return asRegressor(a.inner().solve(ctx, opts))
 }
@@ -141,6 +143,7 @@ func (a *ClassAccumulator) Transformer() rff.Transformer { return a.inner().m }
 type accumulator struct {
 	m     rff.Transformer
 	stats *design.Statistics
+	tally *holdout.Tally // counts the independent units among the rows
 }
 
 func (a *Accumulator) inner() accumulator {
@@ -164,7 +167,15 @@ func newAccumulator(m rff.Transformer, targets int) (accumulator, error) {
 	if err := design.CheckStatistics(m.OutputDim(), targets); err != nil {
 		return accumulator{}, err
 	}
-	return accumulator{m, design.NewStatistics(m.OutputDim(), targets)}, nil
+	return accumulator{m, design.NewStatistics(m.OutputDim(), targets), holdout.NewTally(nil, m.OutputDim())}, nil
+}
+
+// units is the number that the rows are worth, given one of the tally's sums of squares.
+func (a accumulator) units(squares float64) float64 {
+	if squares == 0 { // they have underflowed
+		return float64(a.stats.Rows)
+	}
+	return a.stats.Weight / squares * a.stats.Weight
 }
 
 func (a accumulator) empty() bool { return a.stats == nil }
@@ -207,11 +218,12 @@ func (a accumulator) add(ctx context.Context, x mat.Matrix, targets design.Targe
 	if targets.Cols != a.stats.Targets {
 		return errs.Shape("y has %d columns, want %d", targets.Cols, a.stats.Targets)
 	}
-	if err := a.stats.Add(r, design.Data{Features: f, Targets: targets}); err != nil {
+	d := design.Data{Features: f.Weighted(weights), Targets: targets}
+	if err := a.stats.Add(r, d); err != nil {
 		return err
 	}
-	a.stats.Rows += int64(f.Input.Rows - f.Rows) // those of weight 0
-	return nil
+	a.stats.Rows += int64(f.Rows - d.Rows) // those of weight 0
+	return a.tally.Add(tableOf(d, weights))
 }
 
 func (a accumulator) decay(factor float64) error {
@@ -222,6 +234,7 @@ func (a accumulator) decay(factor float64) error {
 		return errs.Parameter("the factor of a Decay is %g, but must be over 0 and at most 1", factor)
 	}
 	a.stats.Decay(factor)
+	a.tally.Decay(factor)
 	return nil
 }
 
@@ -238,6 +251,7 @@ func (a accumulator) merge(b accumulator) error {
 		return err
 	}
 	a.stats.Merge(b.stats)
+	a.tally.Merge(b.tally)
 	return nil
 }
 
@@ -262,6 +276,6 @@ func (a accumulator) solve(ctx context.Context, opts Options) (*linear, error) {
 	if err != nil {
 		return nil, err
 	}
-	solution, err := solve.RidgeByEvidence(r, a.stats, opts.alphas())
+	solution, err := solve.RidgeByEvidence(r, a.stats, a.units(a.tally.Squares().Kish), opts.alphas())
 	return fitted(a.m, solution, err)
 }

@@ -36,8 +36,8 @@ type Tuning struct {
 	// Alpha gives the model through FitRidge on that map.
 	Alpha float64
 	// ValidationLoss is the mean squared leave-one-out error over all rows and
-	// outputs, with labels coded as ±1. It is a little optimistic, as the kernel
-	// was chosen on some of the same rows.
+	// outputs, with labels coded as ±1. A row is left out with its copies. It is a few percent optimistic, as the
+	// kernel was chosen on some of the same rows. For a target with heavy tails that would be more, and is added back.
 	ValidationLoss float64
 }
 
@@ -113,7 +113,7 @@ func autoFit(ctx context.Context, x mat.Matrix, opts AutoOptions, open func(rows
 	if err != nil {
 		return nil, Tuning{}, err
 	}
-	return model, Tuning{choice.Config, solution.Alpha, loss}, nil
+	return model, Tuning{choice.Config, solution.Alpha, loss * choice.Optimism()}, nil
 }
 
 func checkAuto(x *matrix.Source, targets design.Targets, frequencies int) error {

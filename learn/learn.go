@@ -12,6 +12,9 @@
 // blocks, so their memory does not grow as n x F, and the number of workers changes
 // no bits of a result.
 //
+// Every search holds out independent units: a row together with its copies, unless equal rows look
+// like cases that recur. docs/learning.md has the rule. It decides only what is held out, and every row is fitted.
+//
 // Here x has n rows of d columns, and a map turns each into F features z(x).
 // Destinations, inputs and errors follow the rules of package rff, whose sentinels
 // all errors here wrap. A fit whose context ends returns the context's error.
@@ -28,6 +31,7 @@ import (
 	"github.com/rff/rff"
 	"github.com/rff/rff/internal/design"
 	"github.com/rff/rff/internal/errs"
+	"github.com/rff/rff/internal/holdout"
 	"github.com/rff/rff/internal/job"
 	_ "github.com/rff/rff/pipeline" // so that a model on any kind of map loads
 )
@@ -45,8 +49,9 @@ type Options struct {
 	Progress func(Progress)
 
 	// Weights, if set, has one for each row, from 0 to 1e18 and not all 0: scikit-learn's
-	// sample_weight. At a fixed alpha a weight of 2 is the row twice. A row of weight
-	// 0 is not read. An accumulator takes its weights with the rows, and Solve refuses these.
+	// sample_weight. At a fixed alpha a weight of 2 is the row twice. A search takes a row for one
+	// case however heavy it is, unless the table was rolled up from cases that recur, with their counts as weights.
+	// A row of weight 0 is not read. An accumulator takes its weights with the rows, and Solve refuses these.
 	Weights []float64
 	// Solver is the method of FitRidge and FitRidgeClassifier.
 	Solver Solver
@@ -118,26 +123,42 @@ func (opts Options) alphas() []float64 {
 	return slices.Compact(slices.SortedFunc(slices.Values(opts.Alphas), func(a, b float64) int { return cmp.Compare(b, a) }))
 }
 
-// open starts a fit, on the features of the rows that have weight.
+// open starts a fit, on the features of all the rows.
 func (opts Options) open(ctx context.Context, m rff.Transformer, x mat.Matrix) (job.Run, *design.Features, error) {
 	r, err := opts.run(ctx)
 	if err != nil {
 		return r, nil, err
 	}
 	f, err := design.Open(m, x, opts.Workers)
-	if err == nil {
-		f, err = f.Weighted(opts.Weights)
+	if err != nil {
+		return r, nil, err
 	}
-	return r, f, err
+	return r, f, design.CheckWeights(opts.Weights, f.Rows)
 }
 
-// checkSearch refuses weights so small that the alphas to match them would underflow.
-func (opts Options) checkSearch(f *design.Features) error {
-	const least = 1e-100
-	if most := f.Weight(f.Heaviest()); most < least && len(opts.alphas()) != 1 {
-		return errs.Parameter("the largest of the Weights is %g, and a search for alpha needs at least %g; scale them up, or give one alpha", most, least)
+// prepare returns the units that a search holds out. Where alpha is fixed there are none, and it weights the rows instead.
+func (opts Options) prepare(ctx context.Context, d design.Data, isDirect bool) (design.Data, *holdout.Units, error) {
+	if len(opts.alphas()) == 1 {
+		d.Features = d.Weighted(opts.Weights)
+		return d, nil, nil
 	}
-	return nil
+	const leastWeight = 1e-100 // under which the alphas to match would underflow
+	if opts.Weights != nil && slices.Max(opts.Weights) < leastWeight {
+		return d, nil, errs.Parameter("the largest of the Weights is %g, and a search for alpha needs at least %g; scale them up, or give one alpha",
+			slices.Max(opts.Weights), leastWeight)
+	}
+	t := tableOf(d, opts.Weights)
+	if isDirect { // which can leave out a sample of single rows
+		if isPlain, err := holdout.IsPlain(ctx, t); isPlain || err != nil {
+			return d, nil, err
+		}
+	}
+	units, err := holdout.Find(ctx, t)
+	return d, units, err
+}
+
+func tableOf(d design.Data, weights []float64) holdout.Table {
+	return holdout.Table{X: d.Input, Y: d.Targets.Values, Labels: d.Targets.Labels, Weights: weights, Features: d.Cols}
 }
 
 func errZero(name string) error {

@@ -20,9 +20,9 @@ import (
 // and computes the rest again at each step.
 //
 // A search picks the least log loss on held-out rows, and then fits all of them. It holds out a
-// fifth of each class, and up to all five in turn under 2000 rows, or where a few rows hold
+// fifth of each class, and up to all five in turn under 3000 rows, or where a few rows hold
 // most of the loss, as a rare class does. It passes over an alpha whose gain on the largest
-// comes from only two rows. It does not look for copies of rows.
+// comes from only two rows.
 //
 // An alpha of 0 is rff.ErrParameter, since separable classes then have no minimum. So
 // is a fit that does not converge. Other errors are those of [FitRidgeClassifier].
@@ -42,16 +42,17 @@ func fitLogistic(ctx context.Context, m rff.Transformer, x mat.Matrix, labels []
 	if slices.Contains(opts.Alphas, 0) {
 		return nil, errs.Parameter("Alphas holds 0, at which logistic regression need not converge; use a small positive alpha")
 	}
-	if err := opts.checkSearch(f); err != nil {
+	d, units, err := opts.prepare(ctx, design.Data{Features: f, Targets: design.LabelTargets(labels, classes)}, false)
+	if err != nil {
 		return nil, err
 	}
-	class := make([]int32, f.Rows)
-	for i := range class {
-		k, _ := slices.BinarySearch(classes, labels[f.InputRow(i)])
-		class[i] = int32(k)
+	classOf := func(row int) int32 {
+		class, _ := slices.BinarySearch(classes, labels[row])
+		return int32(class)
 	}
 	solution, err := solve.Logistic(r, solve.LogisticProblem{
-		Features: f, Class: class, Classes: len(classes), Alphas: opts.alphas(), Tolerance: opts.Tolerance, Budget: budget,
+		Features: d.Features, ClassOf: classOf, Classes: len(classes),
+		Alphas: opts.alphas(), Units: units, Tolerance: opts.Tolerance, Budget: budget,
 	})
 	model, err := fitted(m, solution, err)
 	return asClassifier(model, classes, true, err)

@@ -16,7 +16,7 @@ import (
 // estimated, by maximising the evidence.
 type PosteriorOptions struct {
 	SignalVariance float64 // the prior covariance is this times the kernel
-	NoiseVariance  float64 // of each observation
+	NoiseVariance  float64 // of an observation of weight 1
 }
 
 // A Posterior is that of the model y = w·z(x) + b + noise, with independent
@@ -43,7 +43,7 @@ type Posterior struct {
 //
 // It needs one target (rff.ErrUnsupported) and some rows (rff.ErrShape). A negative
 // variance is rff.ErrParameter, as is a zero one that the data cannot tell: from one
-// row, weights that add up to 1 or less, or a constant y.
+// row, rows that have decayed to less, or a constant y.
 func (a *Accumulator) Posterior(ctx context.Context, opts PosteriorOptions) (*Posterior, error) {
 	r, err := a.inner().ready(ctx, Options{Workers: a.inner().workers()})
 	err = cmp.Or(errs.NonNegative("SignalVariance", opts.SignalVariance), errs.NonNegative("NoiseVariance", opts.NoiseVariance), err)
@@ -54,7 +54,7 @@ func (a *Accumulator) Posterior(ctx context.Context, opts PosteriorOptions) (*Po
 	if s.Targets != 1 {
 		return nil, errs.Unsupported("a Posterior has one target, and the accumulator has %d; use one for each", s.Targets)
 	}
-	solution, distribution, err := solve.NewPosterior(r, s, solve.Variances{Signal: opts.SignalVariance, Noise: opts.NoiseVariance})
+	solution, distribution, err := solve.NewPosterior(r, s, a.acc.units(a.acc.tally.Squares().Remembered), solve.Variances{Signal: opts.SignalVariance, Noise: opts.NoiseVariance})
 	mean, err := fitted(a.acc.m, solution, err)
 	if err != nil {
 		return nil, err
@@ -86,9 +86,8 @@ func (p *Posterior) NoiseVariance() float64 {
 // which has n-1 degrees of freedom. Of two kernels on the same rows, the data favour
 // the one with more. Estimated variances maximise it.
 //
-// Rows that are exact copies would make it grow without limit as the noise falls. Where the
-// statistics show copies, n therefore counts the distinct rows, and c copies of a row count
-// as c observations of c times the noise.
+// n counts independent units, by Kish's formula, and one that has decayed by a factor counts as that
+// share of one. So c copies of every row are c observations of c times the noise.
 func (p *Posterior) LogEvidence() float64 {
 	if p.model() == nil {
 		return 0

@@ -1,7 +1,6 @@
 package learn
 
 import (
-	"cmp"
 	"context"
 
 	"gonum.org/v1/gonum/mat"
@@ -18,14 +17,12 @@ import (
 //
 // The direct solver takes one pass over the rows. Its search picks the least exact
 // leave-one-out error: over all rows for given Alphas, and otherwise, past 16,384 rows and
-// eight for each feature, over a sample of 8192, or four for each feature. Equal rows are left
-// out together, unless they look like observations that recur: if no column is continuous, or
-// there are over ten of each on average. It does not look for them in an x of over 2^26 elements.
+// eight for each feature, over a sample of 8192, or four for each feature, unless a few rows hold most of the loss.
 //
 // The iterative solver's search holds out a fifth of the rows, or about 10,000 if that is
 // enough, and up to five fifths in turn where the rows are few, or a few hold most of the loss.
 //
-// Either search sees its share of a rare class, or of rare large targets. It multiplies the errors
+// Either search leaves a row out with its copies, and sees its share of a rare class, or of rare large targets. It multiplies the errors
 // of several targets, so their units do not matter, and leaves out candidates under 1e-13 of
 // the trace of the centred ZᵀZ, which rounding would decide. It refuses Weights that are all under
 // 1e-100, and leave-one-out refuses a row that outweighs the rest some 1e14 times.
@@ -65,14 +62,22 @@ func FitRidgeClassifier(ctx context.Context, m rff.Transformer, x mat.Matrix, la
 }
 
 func (opts Options) fitRidge(r job.Run, m rff.Transformer, d design.Data) (*linear, error) {
-	if err := cmp.Or(d.Targets.Match(d.Input.Rows), opts.checkSearch(d.Features)); err != nil {
+	if err := d.Targets.Match(d.Rows); err != nil {
+		return nil, err
+	}
+	d, units, err := opts.prepare(r.Ctx, d, !opts.iterative(d))
+	if err != nil {
 		return nil, err
 	}
 	if opts.iterative(d) {
-		solution, err := solve.RidgeIterative(r, d, opts.alphas(), opts.Tolerance)
+		solution, err := solve.RidgeIterative(r, d, units, opts.alphas(), opts.Tolerance)
 		return fitted(m, solution, err)
 	}
-	solution, err := solve.RidgeDirect(r, d, opts.alphas())
+	data := solve.Independent(d)
+	if units != nil {
+		data = solve.InUnits(d, units)
+	}
+	solution, err := solve.RidgeDirect(r, data, opts.alphas())
 	return fitted(m, solution, err)
 }
 

@@ -7,6 +7,7 @@ import (
 	"github.com/rff/rff"
 	"github.com/rff/rff/internal/design"
 	"github.com/rff/rff/internal/envelope"
+	"github.com/rff/rff/internal/holdout"
 	"github.com/rff/rff/internal/limit"
 	"github.com/rff/rff/internal/maps"
 	"github.com/rff/rff/internal/matrix"
@@ -56,7 +57,7 @@ func (c *Classifier) UnmarshalBinary(data []byte) error {
 func (a *Accumulator) MarshalBinary() ([]byte, error) {
 	return maps.SaveWith(envelope.Accumulator, a.Transformer(), func(out *envelope.Writer) {
 		a.acc.write(out)
-		writeWeight(out, a.acc.stats.Weight, a.acc.stats.Rows)
+		a.acc.writeWeights(out)
 	})
 }
 
@@ -64,7 +65,7 @@ func (a *Accumulator) MarshalBinary() ([]byte, error) {
 func (a *Accumulator) UnmarshalBinary(data []byte) error {
 	return maps.LoadWith(a, a.inner().empty(), data, envelope.Accumulator, func(in *envelope.Reader, m maps.Map) Accumulator {
 		loaded := Accumulator{readAccumulator(in, m)}
-		loaded.acc.stats.Weight = readWeight(in, loaded.Rows())
+		loaded.acc.readWeights(in)
 		return loaded
 	})
 }
@@ -74,7 +75,7 @@ func (a *ClassAccumulator) MarshalBinary() ([]byte, error) {
 	return maps.SaveWith(envelope.ClassAccumulator, a.Transformer(), func(out *envelope.Writer) {
 		a.acc.write(out)
 		writeClasses(out, a.classes)
-		writeWeight(out, a.acc.stats.Weight, a.acc.stats.Rows)
+		a.acc.writeWeights(out)
 	})
 }
 
@@ -84,7 +85,7 @@ func (a *ClassAccumulator) UnmarshalBinary(data []byte) error {
 		loaded := ClassAccumulator{readAccumulator(in, m), readClasses(in)}
 		in.Require(in.OK() && slices.IsSorted(loaded.classes) && loaded.acc.stats.Targets == design.Outputs(len(loaded.classes)),
 			"the classes do not fit the statistics")
-		loaded.acc.stats.Weight = readWeight(in, loaded.Rows())
+		loaded.acc.readWeights(in)
 		return loaded
 	})
 }
@@ -161,10 +162,35 @@ func (a accumulator) write(out *envelope.Writer) {
 	a.stats.Save(out)
 }
 
-// readAccumulator leaves the weight to readWeight.
+// readAccumulator leaves the weights to readWeights.
 func readAccumulator(in *envelope.Reader, m rff.Transformer) accumulator {
 	targets := in.Int("the number of targets", 1, limit.RidgeWidth)
-	return accumulator{m, design.LoadStatistics(in, m.OutputDim(), targets)}
+	return accumulator{m, design.LoadStatistics(in, m.OutputDim(), targets), holdout.NewTally(nil, m.OutputDim())}
+}
+
+// writeWeights ends an accumulator. Before version 4 a weight of 1 was a unit, so both sums of squares were the total weight.
+func (a accumulator) writeWeights(out *envelope.Writer) {
+	weight, squares := a.stats.Weight, a.tally.Squares()
+	if squares.Kish == weight && squares.Remembered == weight {
+		writeWeight(out, weight, a.stats.Rows)
+		return
+	}
+	out.Since(4)
+	out.Floats(weight, squares.Kish, squares.Remembered)
+}
+
+func (a accumulator) readWeights(in *envelope.Reader) {
+	if in.NumbersLeft() <= 1 {
+		a.stats.Weight = readWeight(in, a.stats.Rows)
+		a.tally.Rest = holdout.Squares{Kish: a.stats.Weight, Remembered: a.stats.Weight}
+		return
+	}
+	in.Since(4)
+	a.stats.Weight = in.Float()
+	a.tally.Rest = holdout.Squares{Kish: in.Float(), Remembered: in.Float()}
+	weight, squares := a.stats.Weight, a.tally.Rest
+	in.Require(min(weight, squares.Kish, squares.Remembered) >= 0 && a.stats.Rows > 0 && (squares.Kish != weight || squares.Remembered != weight),
+		"the sums of the weights are out of range")
 }
 
 // writeWeight ends a value with the total weight of its rows, unless that is their

@@ -10,9 +10,12 @@ import (
 	"github.com/rff/rff"
 	"github.com/rff/rff/internal/design"
 	"github.com/rff/rff/internal/errs"
+	"github.com/rff/rff/internal/holdout"
 	"github.com/rff/rff/internal/job"
 	"github.com/rff/rff/internal/matrix"
 	"github.com/rff/rff/internal/table"
+	"github.com/rff/rff/internal/tablegrids"
+	"github.com/rff/rff/learn/internal/hyper"
 	"github.com/rff/rff/learn/internal/train"
 	"github.com/rff/rff/pipeline"
 )
@@ -23,9 +26,8 @@ type TrainOptions struct {
 	// Categorical lists the columns whose values are codes with no order: any
 	// finite numbers, such as those of pipeline.Category.
 	Categorical []int
-	// Weights, if set, has one for each row, as in Options. Only their ratios
-	// matter, and a row of weight 0 is not read. They are not counts: a row of weight 1000
-	// is one row's evidence, so expand rows that were rolled up from many cases.
+	// Weights, if set, has one for each row, as in Options. Only their ratios matter, unless they are
+	// the counts of a table that was rolled up. A row with over twice the weight of all the others is rff.ErrParameter.
 	Weights []float64
 	// Groups, if set, has one for each row. Rows of one group, such as a customer's or a
 	// month's, are held out together, so the fit and its ValidationLoss are for groups not yet
@@ -35,18 +37,14 @@ type TrainOptions struct {
 	// NumFrequencies is D, for F = 2D features; 0 picks 512, or fewer for a small table. The time of a
 	// prediction follows it.
 	NumFrequencies int
-	// Effort multiplies the number of gradient steps, and so the time; 0 means 1.
+	// Effort multiplies the number of gradient steps, and so all the time but the grids'; 0 means 1.
 	// More pays most on large tables with little noise.
 	Effort float64
-	// Binning blends the trained frequencies with random binning, which fits what they miss: thresholds,
-	// categories of many levels, and fine patterns such as a weekly cycle. It suits most tables.
-	//
-	// The grids cut the 256 most important columns, are fitted to a sample of a table that has over 2^18
-	// rows (or as few as 87,000 where a class is rare or the groups are few), and add at most 16 MiB
-	// to a saved model. They are left out if they do not help on the held-out rows, and with over 128
-	// targets or classes. The map is a pipeline.Map whose parts are not promised, and Jacobian
-	// and WithFloat32 may be rff.ErrUnsupported.
-	Binning bool
+	// Smooth leaves out the grids, which fit what the frequencies miss: thresholds, categories of many
+	// levels, and fine patterns such as a weekly cycle. The map is then a pipeline.Chain of a pipeline.Encoder
+	// and an rff.FeatureMap, with a Jacobian and a float32 form, and predicts up to five times sooner. Without
+	// Smooth, Jacobian and WithFloat32 are rff.ErrUnsupported, and the map is a pipeline.Map whose parts are not promised.
+	Smooth bool
 	// Workers is the most goroutines to use; below 1 means GOMAXPROCS.
 	Workers int
 	// Seed fixes every random choice.
@@ -65,24 +63,22 @@ type Training struct {
 	// predictions move, in mean square, when that column's values are shuffled among the rows.
 	// It is measured on held-out rows, so a column that can only be memorised gets none.
 	Importance []float64
-	// HeldOut lists the rows of x behind ValidationLoss, ascending. The only row of a class is
-	// never held out. If every row is such, HeldOut and Predictions are nil, and ValidationLoss
-	// is that of the best constant.
+	// HeldOut lists the rows of x behind ValidationLoss, ascending, or a sample of them if they are very many. If
+	// each row has a class of its own, HeldOut and Predictions are nil, and ValidationLoss is that of the best constant.
 	HeldOut []int
 	// Predictions has a row for each of HeldOut, from a calibrated fit that had not seen it: each
-	// target in y's units, or the probability of each of the model's Classes. Their weighted
-	// loss is ValidationLoss, if Clipped is 0.
+	// target in y's units, or the probability of each of the model's Classes. Their weighted loss is
+	// ValidationLoss, unless rows were sampled, clipped or rolled up, or a weight was so large that it was capped.
 	Predictions *mat.Dense
-	// Clipped is the number of rows with a target that was taken for a mistake, and counted as the
-	// nearest of the others, in ValidationLoss too. Such a target is in the outer 1%, beyond a gap of
-	// ten times the range of the rest, and the columns of x do not predict it. A target with
-	// under 16 distinct values in the inner 98% of the rows is never clipped.
+	// Clipped is the number of rows with a lone outlier, which counts as the nearest of the other targets, in
+	// ValidationLoss too. It lies beyond a gap of ten times the range of all the rest, and no other row vouches
+	// for it. A target with under 16 distinct values is never clipped.
 	Clipped int
 }
 
 // TrainRegressor fits a raw table with no settings. It learns the frequencies of a Fourier
-// map, and a monotone curve for each column, by gradient steps, and chooses the regularisation
-// on held-out rows. docs/tables.md has the method, its results and its limits. Its choices
+// map, and a monotone curve for each column, by gradient steps, and blends that with random binning.
+// It chooses the regularisation on held-out rows. docs/tables.md has the method, its results and its limits. Its choices
 // may improve between releases. Under 300 rows it also tries a kernel like [AutoRegressor]'s on
 // the encoded table, and keeps that if it is clearly better on held-out rows.
 //
@@ -90,8 +86,7 @@ type Training struct {
 // matter, [AutoRegressor] and [AutoClassifier] can have half its error.
 //
 // x is read as by a [pipeline.Encoder]: it needs no scaling, NaN is a missing value, and it may
-// be sparse. The model takes raw rows, and predicts no trend beyond the values seen. Without Binning
-// its map is a [pipeline.Chain] of an Encoder and an [rff.FeatureMap]. y has a column for each target.
+// be sparse. The model takes raw rows, and predicts no trend beyond the values seen. y has a column for each target.
 //
 // An infinity in x, and a target that is not finite, are [rff.ErrNonFinite]. Fewer than two rows
 // are [rff.ErrShape]. Over 2^14 encoded columns, or about 2^25 parameters, are [rff.ErrTooLarge].
@@ -100,7 +95,7 @@ func TrainRegressor(ctx context.Context, x, y mat.Matrix, opts TrainOptions) (*R
 	if err != nil {
 		return nil, Training{}, err
 	}
-	p.Y, err = openTargets(y, p.Rows)
+	p.Y, err = openTargets(y, rowsThatCount(p.X, p.Weights))
 	if err != nil {
 		return nil, Training{}, err
 	}
@@ -118,10 +113,11 @@ func TrainClassifier(ctx context.Context, x mat.Matrix, labels []int, opts Train
 	if err != nil {
 		return nil, Training{}, err
 	}
-	classes, err := classesOf(labels, opts.Weights, p.Rows.Source.Rows)
+	classes, err := classesOf(labels, opts.Weights, p.X.Rows)
 	if err != nil {
 		return nil, Training{}, err
 	}
+	p.Labels = labels
 	p.Classes = len(classes)
 	p.ClassOf = func(row int) int {
 		class, _ := slices.BinarySearch(classes, labels[row])
@@ -149,14 +145,7 @@ func (opts TrainOptions) open(ctx context.Context, x mat.Matrix) (job.Run, *trai
 	); err != nil {
 		return r, nil, err
 	}
-	rows := table.Rows{Source: src}
-	if slices.Contains(opts.Weights, 0) {
-		for i, w := range opts.Weights {
-			if w > 0 {
-				rows.Kept = append(rows.Kept, i)
-			}
-		}
-	}
+	rows := rowsThatCount(src, opts.Weights)
 	if rows.Len() < 2 {
 		return r, nil, errs.TooFewRows("x has one row that counts, and training needs at least two")
 	}
@@ -164,9 +153,20 @@ func (opts TrainOptions) open(ctx context.Context, x mat.Matrix) (job.Run, *trai
 		return r, nil, err
 	}
 	return r, &train.Problem{
-		Rows: rows, Categorical: opts.Categorical, Weights: opts.Weights, Groups: opts.Groups,
-		Frequencies: opts.NumFrequencies, Effort: opts.Effort, Binning: opts.Binning, Seed: opts.Seed,
+		Table: holdout.Table{X: src, Categorical: opts.Categorical, Weights: opts.Weights, Groups: opts.Groups},
+		Hyper: hyper.Default(), Frequencies: opts.NumFrequencies, Effort: opts.Effort, Smooth: opts.Smooth, Seed: opts.Seed,
 	}, nil
+}
+
+// rowsThatCount returns those of positive weight.
+func rowsThatCount(x *matrix.Source, weights []float64) table.Rows {
+	rows := table.Rows{Source: x}
+	for i, w := range weights {
+		if w > 0 {
+			rows.Kept = append(rows.Kept, i)
+		}
+	}
+	return rows
 }
 
 // checkGroups accepts nil, or a group for each row, with two or more among the rows that count.
@@ -250,4 +250,18 @@ func trainedMap(f train.Function) (*pipeline.Map, error) {
 		return nil, err
 	}
 	return pipeline.Chain(table.AsMap(f.Encoding), features)
+}
+
+// refuseGrids returns an error if a model was trained with grids, which lack something that frequencies have.
+func (l *linear) refuseGrids(lacking string) error {
+	m, isPipeline := l.m.(*pipeline.Map)
+	if !isPipeline {
+		return nil
+	}
+	for _, part := range m.Parts() {
+		if _, isGrids := part.(*tablegrids.Map); isGrids {
+			return errs.Unsupported("a model with grids has no %s; train it with TrainOptions.Smooth", lacking)
+		}
+	}
+	return nil
 }

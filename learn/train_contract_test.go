@@ -78,7 +78,9 @@ func TestTrainedModelServesRawRows(t *testing.T) {
 		some, y := messyTable(1, n)
 		x := mat.NewDense(n, 5, slices.Repeat([]float64{nan}, 5*n)) // the last column is always missing
 		x.Copy(some)
-		model, training := trainedClassifier(x, labelsAbove(y, 0, 1), briefly())
+		opts := briefly()
+		opts.Smooth = true
+		model, training := trainedClassifier(x, labelsAbove(y, 0, 1), opts)
 		model = testkit.Must(testkit.Load[learn.Classifier](testkit.Must(model.MarshalBinary())))
 		parts := model.Transformer().(*pipeline.Map).Parts()
 		if _, ok := parts[0].(*pipeline.Encoder); !ok || len(parts) != 2 || parts[1].(*rff.FeatureMap).NumFrequencies() != 8 {

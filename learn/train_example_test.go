@@ -72,8 +72,8 @@ func ExampleTraining() {
 	// Output: the area matters most: true; the door number: 0.0
 }
 
-// Frequencies alone keep only the commonest codes of a category.
-func ExampleTrainOptions_binning() {
+// A category may have any number of codes.
+func ExampleTrainRegressor_manyCategories() {
 	const shops, n = 2000, 8000
 	x, sales := mat.NewDense(n, 1, nil), mat.NewDense(n, 1, nil)
 	for i := range n {
@@ -81,7 +81,7 @@ func ExampleTrainOptions_binning() {
 		x.Set(i, 0, pipeline.Category(fmt.Sprint("shop ", shop)))
 		sales.Set(i, 0, float64(100*(shop%7)))
 	}
-	opts := learn.TrainOptions{Categorical: []int{0}, Binning: true, NumFrequencies: 8, Effort: 0.01} // small, to be quick
+	opts := learn.TrainOptions{Categorical: []int{0}, NumFrequencies: 8, Effort: 0.01} // small, to be quick
 	model, _, err := learn.TrainRegressor(context.Background(), x, sales, opts)
 	if err != nil {
 		panic(err)

@@ -22,14 +22,14 @@ func TestTrainOnAFewGroupsAtUnlikeLevels(t *testing.T) {
 	skipWhereTrainingIsSlow(t)
 	const n = 1200
 	for _, groups := range []int{2, 4} {
-		for _, binning := range []bool{false, true} {
+		for _, smooth := range []bool{false, true} {
 			x, y, opts := testkit.Normal(1, n, 2), testkit.Normal(2, n, 1), narrow(0)
-			opts.Binning = binning
+			opts.Smooth = smooth
 			for i := range n {
 				opts.Groups = append(opts.Groups, i%groups)
 				y.Set(i, 0, x.At(i, 0)+2*float64(i%groups)+0.1*y.At(i, 0))
 			}
-			name := fmt.Sprint(groups, " groups, Binning ", binning)
+			name := fmt.Sprint(groups, " groups, Smooth ", smooth)
 			model, training := trainedRegressor(x, y, opts)
 			// The levels are noise to the last run, which leaves the slope a standard error of about 0.1.
 			testkit.Near(t, name, slopeAtZero(model), 1, 0.3)
@@ -45,7 +45,6 @@ func TestTrainClassifierOnAFewGroupsAtUnlikeRates(t *testing.T) {
 	eachSeed(t, func(t *testing.T, seed uint64) {
 		const n, groups = 1200, 4
 		x, labels, opts, rnd := testkit.Normal(seed, n, 2), make([]int, n), narrow(seed), testkit.Rand(seed+9)
-		opts.Binning = seed%2 == 1
 		for i := range n {
 			opts.Groups = append(opts.Groups, i%groups)
 			if rnd.Float64() < 1/(1+math.Exp(1.5-float64(i%groups)-x.At(i, 0))) {

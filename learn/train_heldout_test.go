@@ -28,9 +28,9 @@ func eachSeed(t *testing.T, test func(t *testing.T, seed uint64)) {
 	}
 }
 
-// narrow is options for a quick fit of a simple pattern.
+// narrow is options for a quick fit of a simple pattern. Odd seeds have grids.
 func narrow(seed uint64) learn.TrainOptions {
-	return learn.TrainOptions{NumFrequencies: 64, Effort: 0.5, Seed: seed}
+	return learn.TrainOptions{NumFrequencies: 64, Effort: 0.5, Seed: seed, Smooth: seed%2 == 0}
 }
 
 func TestTrainingPredictionsHaveTheValidationLoss(t *testing.T) {

@@ -17,7 +17,7 @@ func ordinaryRows(seed uint64, n int) (x, y *mat.Dense) {
 	return x, y
 }
 
-func TestTrainClipsOnlyWhatNothingPredicts(t *testing.T) {
+func TestTrainClipsOnlyLoneOutliers(t *testing.T) {
 	const n, large = 3000, 800
 	flag := func(x, y *mat.Dense, count int, value float64) {
 		for i := range count {
@@ -48,11 +48,6 @@ func TestTrainClipsOnlyWhatNothingPredicts(t *testing.T) {
 				}
 			}
 		}, 0, []float64{0, 2.9, 0, 0}, large},
-		{"mistakes", func(_, y *mat.Dense) {
-			for i := range 24 {
-				y.Set(i, 0, large)
-			}
-		}, 24, ordinary, 10},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			eachSeed(t, func(t *testing.T, seed uint64) {

@@ -71,7 +71,7 @@ func TestTrainOnRealTables(t *testing.T) {
 // BenchmarkTrainedRow sets PredictRow on a raw row beside the model's FeatureMap on an encoded one.
 func BenchmarkTrainedRow(b *testing.B) {
 	table := testkit.ReadTable(b, "hypothyroid")
-	model, _ := trainedClassifier(table.Train.X, table.Train.Labels, learn.TrainOptions{Categorical: table.Categorical, Effort: 0.1})
+	model, _ := trainedClassifier(table.Train.X, table.Train.Labels, learn.TrainOptions{Categorical: table.Categorical, Effort: 0.1, Smooth: true})
 	parts, raw := model.Transformer().(*pipeline.Map).Parts(), table.Test.X
 	encoded, features := testkit.Must(parts[0].Transform(nil, raw)), parts[1].(*rff.FeatureMap)
 	rows, z := len(table.Test.Labels), make([]float64, features.OutputDim())
@@ -88,7 +88,7 @@ func BenchmarkTrainedRow(b *testing.B) {
 	})
 }
 
-// BenchmarkTrainRows fits covtype, and ten copies of it. B/op is all that a fit allocates,
+// BenchmarkTrainRows fits covtype, and ten tables much like it. B/op is all that a fit allocates,
 // and so bounds its memory.
 func BenchmarkTrainRows(b *testing.B) {
 	train := testkit.ReadTable(b, "covtype").Train
@@ -96,6 +96,9 @@ func BenchmarkTrainRows(b *testing.B) {
 	for _, copies := range []int{1, 10} {
 		b.Run(fmt.Sprint(copies*n), func(b *testing.B) {
 			x, labels := mat.NewDense(copies*n, d, slices.Repeat(train.X.RawMatrix().Data, copies)), slices.Repeat(train.Labels, copies)
+			for i := n; i < copies*n; i++ { // equal rows would be fitted as one
+				x.Set(i, 0, x.At(i, 0)+float64(i/n))
+			}
 			b.ReportAllocs()
 			for b.Loop() {
 				trainedClassifier(x, labels, learn.TrainOptions{})

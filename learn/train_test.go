@@ -195,7 +195,7 @@ func TestTrainImportanceFindsThreeColumnsOfFifty(t *testing.T) {
 	y.Apply(func(i, _ int, noise float64) float64 {
 		return math.Sin(2*x.At(i, 7)) + 0.7*x.At(i, 19)*x.At(i, 42) + 0.3*noise
 	}, y)
-	// The pilots of a narrow, hurried fit leave up to a tenth to the other columns, and the model under half of that.
+	// The candidates of a narrow, hurried fit leave up to a tenth to the other columns, and the model under half of that.
 	_, training := trainedRegressor(x, y, learn.TrainOptions{NumFrequencies: 64, Effort: 0.5})
 	testkit.Near(t, "the three in a hurried fit", training.Importance[7]+training.Importance[19]+training.Importance[42], 1, 0.06)
 

@@ -152,8 +152,9 @@ func TestBadWeightsAreNamed(t *testing.T) {
 	if !bytes.Equal(before, kit.Must(a.MarshalBinary())) {
 		t.Error("a refusal changed the accumulator")
 	}
-	kit.Must(0, a.Decay(0.3))
-	kit.Is(t, kit.Err(a.Solve(ctx, learn.Options{})), rff.ErrParameter, "weights add up to 0.9")
+	a = kit.Must(learn.NewAccumulator(m, 2))
+	kit.Must(0, a.AddWeighted(ctx, x, y, []float64{1e17, 0.5, 0.5}))
+	kit.Is(t, kit.Err(a.Solve(ctx, learn.Options{})), rff.ErrParameter, "worth one")
 	kit.Must(a.Solve(ctx, fixed(1)))
 }
 
@@ -228,4 +229,25 @@ func TestGoldenWeightedValues(t *testing.T) {
 	kit.Must(0, loaded.Add(ctx, x, labels))
 	want := kit.Must(learn.FitRidgeClassifier(ctx, m, x, labels, weighted(0.5, slices.Repeat([]float64{1.5}, 30))))
 	sameModel(t, "classes", kit.Must(loaded.Solve(ctx, fixed(0.5))), want, 1e-9)
+}
+
+// The rows are given twice with small weights, so a file that lost its count of the units would choose another alpha and noise.
+func TestGoldenAccumulatorsKeepTheirEvidence(t *testing.T) {
+	ctx, m := t.Context(), newMap(3, 2, 1)
+	x, y := oneTarget(1, 30)
+	_, _, labels := waves(1, 30)
+	weights := slices.Repeat([]float64{0.25}, 30)
+	a, classes := kit.Must(learn.NewAccumulator(m, 1)), kit.Must(learn.NewClassAccumulator(m, []int{-7, 3, 40}))
+	for range 2 {
+		kit.Must(0, a.AddWeighted(ctx, x, y, weights))
+		kit.Must(0, classes.AddWeighted(ctx, x, labels, weights))
+	}
+	kit.Must(0, a.Decay(0.8))
+
+	loaded := golden[learn.Accumulator](t, "v4-accumulator.rff", a)
+	sameModel(t, "regressor", kit.Must(loaded.Solve(ctx, learn.Options{})), kit.Must(a.Solve(ctx, learn.Options{})), 1e-6)
+	got, want := kit.Must(loaded.Posterior(ctx, learn.PosteriorOptions{})), kit.Must(a.Posterior(ctx, learn.PosteriorOptions{}))
+	kit.Near(t, "the log evidence", got.LogEvidence(), want.LogEvidence(), 1e-6)
+	loadedClasses := golden[learn.ClassAccumulator](t, "v4-class-accumulator.rff", classes)
+	sameModel(t, "classifier", kit.Must(loadedClasses.Solve(ctx, learn.Options{})), kit.Must(classes.Solve(ctx, learn.Options{})), 1e-6)
 }

@@ -12,6 +12,8 @@ import (
 
 	"github.com/rff/rff/internal/cell"
 	"github.com/rff/rff/internal/errs"
+	"github.com/rff/rff/internal/holdout"
+	"github.com/rff/rff/internal/matrix"
 	"github.com/rff/rff/learn"
 )
 
@@ -32,7 +34,7 @@ const (
 	leastGain       = 0.01 // over the constant, for a model to count as better
 )
 
-// Fit is [Infer], and then [learn.TrainRegressor] or [learn.TrainClassifier] with Binning, whose
+// Fit is [Infer], and then [learn.TrainRegressor] or [learn.TrainClassifier], whose
 // errors and limits it shares. Rows without a target are left out, and counted in a warning.
 // What is inside a Model may improve between releases.
 func Fit(ctx context.Context, records [][]string, opts Options) (*Model, Report, error) {
@@ -93,7 +95,7 @@ func (f *fitting) prepare(in *inference) (err error) {
 		f.y = append(f.y, targets[row-1])
 	}
 	f.opts = learn.TrainOptions{
-		Categorical: in.schema.Categorical(), Weights: in.weights, Binning: true,
+		Categorical: in.schema.Categorical(), Weights: in.weights,
 		Effort: in.opts.Effort, Workers: in.opts.Workers, Seed: in.opts.Seed, Progress: in.opts.Progress,
 	}
 	if in.roles.group != none {
@@ -115,28 +117,42 @@ func groupsOf(cells []string) []int {
 	return groups
 }
 
-// heldOut returns the targets and the weights of the held-out rows, or of all if there are none.
-// The largest weight is 1, so that their sums are finite.
-func (f *fitting) heldOut() (y, weights []float64) {
-	rows := f.training.HeldOut
-	if rows == nil {
-		for i := range f.y {
-			rows = append(rows, i)
+// heldOut is the rows that were held out, or all if there are none. A row and its copies are one of them.
+type heldOut struct {
+	y, predicted []float64
+	weights      []float64 // the largest is 1, so that their sums are finite
+	units        float64   // the independent rows that they are worth
+}
+
+// heldOut takes the targets that were trained on.
+func (f *fitting) heldOut(ctx context.Context, t holdout.Table) (h heldOut, err error) {
+	t.Categorical, t.Weights, t.Groups = f.opts.Categorical, f.opts.Weights, f.opts.Groups
+	t.X, err = matrix.Open("x", f.x, 0)
+	if err != nil {
+		return h, err
+	}
+	units, err := holdout.Find(ctx, t)
+	if err != nil {
+		return h, err
+	}
+	var cases []int32
+	for c, found := range units.Cases {
+		at, isHeldOut := slices.BinarySearch(f.training.HeldOut, found.Row)
+		if isHeldOut {
+			h.predicted = append(h.predicted, f.training.Predictions.At(at, 0))
+		}
+		if isHeldOut || f.training.HeldOut == nil {
+			cases = append(cases, int32(c))
+			h.y = append(h.y, f.y[found.Row])
+			h.weights = append(h.weights, found.TestWeight)
 		}
 	}
-	for _, i := range rows {
-		weight := 1.0
-		if f.opts.Weights != nil {
-			weight = f.opts.Weights[i]
-		}
-		y = append(y, f.y[i])
-		weights = append(weights, weight)
+	largest := slices.Max(h.weights)
+	for i := range h.weights {
+		h.weights[i] /= largest
 	}
-	largest := slices.Max(weights)
-	for i := range weights {
-		weights[i] /= largest
-	}
-	return y, weights
+	h.units = units.EvidenceOf(cases)
+	return h, nil
 }
 
 func (f *fitting) classify(ctx context.Context) (err error) {
@@ -149,12 +165,15 @@ func (f *fitting) classify(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	y, weights := f.heldOut()
+	h, err := f.heldOut(ctx, holdout.Table{Labels: classes})
+	if err != nil {
+		return err
+	}
 	shares := make([]float64, len(t.labels))
 	total := 0.0
-	for i, k := range y {
-		shares[int(k)] += weights[i]
-		total += weights[i]
+	for i, k := range h.y {
+		shares[int(k)] += h.weights[i]
+		total += h.weights[i]
 	}
 	for k := range shares {
 		shares[k] /= total
@@ -165,27 +184,35 @@ func (f *fitting) classify(ctx context.Context) (err error) {
 }
 
 func (f *fitting) regress(ctx context.Context, coverage float64) (err error) {
-	f.model.regressor, f.training, err = learn.TrainRegressor(ctx, f.x, mat.NewVecDense(len(f.y), f.y), f.opts)
+	y := mat.NewVecDense(len(f.y), f.y)
+	f.model.regressor, f.training, err = learn.TrainRegressor(ctx, f.x, y, f.opts)
+	if err != nil {
+		return err
+	}
+	targets, err := matrix.Open("y", y, 0)
+	if err != nil {
+		return err
+	}
+	h, err := f.heldOut(ctx, holdout.Table{Y: targets})
 	if err != nil {
 		return err
 	}
 	f.model.nonNegative = slices.Min(f.y) >= 0
-	y, weights := f.heldOut()
-	f.model.intervals = newIntervals(mat.Col(nil, 0, f.training.Predictions), y, weights, coverage)
-	if needed := rowsToCover(coverage); len(y) < needed {
-		f.warn("only %d rows were held out, and intervals need %d to cover %g of the targets; these are too narrow", len(y), needed, coverage)
+	f.model.intervals = newIntervals(h, coverage)
+	if needed := rowsToCover(coverage); math.Round(h.units) < float64(needed) {
+		f.warn("only %.0f independent rows were held out, and intervals need %d to cover %g of the targets; these are too narrow", h.units, needed, coverage)
 	}
 	if clipped := f.training.Clipped; clipped > 0 {
 		f.warn("clipped %d of the targets in %q, which are so far from the rest that they were taken for mistakes",
 			clipped, f.model.schema.target.name)
 		// Loss does not count them in full, and so Baseline must not.
 		low, high := rangeWithout(f.y, clipped)
-		for i, v := range y {
-			y[i] = min(max(v, low), high)
+		for i, v := range h.y {
+			h.y[i] = min(max(v, low), high)
 		}
 	}
 	f.report.Loss = math.Sqrt(f.training.ValidationLoss)
-	f.report.Baseline = stat.PopStdDev(y, weights)
+	f.report.Baseline = stat.PopStdDev(h.y, h.weights)
 	return nil
 }
 

@@ -132,11 +132,9 @@ func TestWarningsOfTheFit(t *testing.T) {
 	wantWarning(t, report.Warnings, "no better than a constant")
 
 	records := generate("x,y", 1000, func(i int) []any { return []any{noise.At(i, 0), noise.At(i, 0) + noise.At(i, 1)} })
-	for _, i := range []int{10, 200, 300, 777} {
-		records[i][1] = "-99999"
-	}
+	records[10][1], records[777][1] = "-99999", "1e7"
 	_, report = fit(records, tabular.Options{Coverage: 0.9999})
-	wantWarning(t, report.Warnings, `clipped 4 of the targets in "y"`)
+	wantWarning(t, report.Warnings, `clipped 2 of the targets in "y"`)
 	wantWarning(t, report.Warnings, "intervals need 19999")
 	kit.Near(t, "Baseline", report.Baseline, math.Sqrt2, 0.4)
 }

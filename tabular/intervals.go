@@ -17,7 +17,7 @@ type quantiles struct{ median, below, above float64 }
 
 const (
 	mostRanges  = 20  // so that the highest tenth has two
-	rowsInATail = 2.5 // a range expects at least so many residuals beyond each quantile
+	rowsInATail = 2.5 // a range expects at least so many independent residuals beyond each quantile
 	rowsInRange = 50  // and has at least so many, whatever the coverage
 )
 
@@ -29,17 +29,17 @@ func rowsToCover(coverage float64) int {
 // A residual is a held-out target less its prediction.
 type residual struct{ predicted, value, weight float64 }
 
-func newIntervals(predicted, y, weights []float64, coverage float64) (in intervals) {
-	residuals := make([]residual, len(y))
+func newIntervals(h heldOut, coverage float64) (in intervals) {
+	residuals := make([]residual, len(h.y))
 	for i := range residuals {
-		residuals[i] = residual{predicted[i], y[i] - predicted[i], weights[i]}
+		residuals[i] = residual{h.predicted[i], h.y[i] - h.predicted[i], h.weights[i]}
 	}
 	slices.SortStableFunc(residuals, func(a, b residual) int { return cmp.Compare(a.predicted, b.predicted) })
 
 	tail := (1 - coverage) / 2
 	fewest := math.Round(max(rowsInRange, rowsInATail/tail))
-	ranges := min(max(int(float64(len(y))/fewest), 1), mostRanges)
-	size := len(y) / ranges
+	ranges := min(max(int(math.Round(min(h.units, float64(len(h.y))))/fewest), 1), mostRanges)
+	size := len(h.y) / ranges
 	for len(residuals) > 0 {
 		// Equal predictions stay together, and the last range takes what is left.
 		end := min(size, len(residuals))
@@ -53,20 +53,21 @@ func newIntervals(predicted, y, weights []float64, coverage float64) (in interva
 		residuals = residuals[end:]
 		median := part[len(part)/2].predicted
 		slices.SortStableFunc(part, func(a, b residual) int { return cmp.Compare(a.value, b.value) })
-		in = append(in, quantiles{median, max(0, -quantile(part, tail)), max(0, quantile(part, 1-tail))})
+		units := h.units * float64(len(part)) / float64(len(h.y))
+		in = append(in, quantiles{median, max(0, -quantile(part, units, tail)), max(0, quantile(part, units, 1-tail))})
 	}
 	return in
 }
 
 // quantile returns the median-unbiased quantile, which gonum lacks: the i-th of n residuals of
 // equal weight stands at p = (i - 1/3)/(n + 1/3). The usual i/(n+1) suits one range alone, and
-// covers too much once neighbouring ranges are interpolated.
-func quantile(sorted []residual, p float64) float64 {
+// covers too much once neighbouring ranges are interpolated. n is the independent units that the residuals are worth.
+func quantile(sorted []residual, units, p float64) float64 {
 	total := 0.0
 	for _, r := range sorted {
 		total += r.weight
 	}
-	margin := total / float64(len(sorted)) / 6 // at each end
+	margin := total / units / 6 // at each end
 	wanted := p * (total + 2*margin)
 	previous := 0.0 // the position of the residual before
 	before := margin

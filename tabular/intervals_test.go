@@ -12,10 +12,10 @@ import (
 func TestQuantileFormula(t *testing.T) {
 	equal := []residual{{0, 10, 1}, {0, 20, 1}, {0, 40, 1}}
 	for p, want := range map[float64]float64{0.1: 10, 0.2: 10, 0.5: 20, 0.65: 30, 0.9: 40} {
-		kit.Near(t, "a quantile", quantile(equal, p), want, 1e-12)
+		kit.Near(t, "a quantile", quantile(equal, 3, p), want, 1e-12)
 	}
 	// The two stand at 29 and 59 of 70.
-	kit.Near(t, "a weighted median", quantile([]residual{{0, 0, 4}, {0, 1, 1}}, 0.5), 0.2, 1e-12)
+	kit.Near(t, "a weighted median", quantile([]residual{{0, 0, 4}, {0, 1, 1}}, 2, 0.5), 0.2, 1e-12)
 }
 
 // Few residuals give noisy intervals, but in the mean they cover what they should.
@@ -30,7 +30,7 @@ func TestIntervalsAreUnbiased(t *testing.T) {
 				predicted[i] = rnd.Float64()
 				y[i] = predicted[i] + (1+predicted[i])*rnd.NormFloat64()
 			}
-			in := newIntervals(predicted, y, slices.Repeat([]float64{1}, n), 0.9)
+			in := newIntervals(heldOut{y, predicted, slices.Repeat([]float64{1}, n), float64(n)}, 0.9)
 			for range probes {
 				v := rnd.Float64()
 				low, high := in.around(v)
@@ -50,7 +50,7 @@ func TestIntervalsFollowTheWeights(t *testing.T) {
 	y := slices.Repeat([]float64{-10, -1, 1, 10}, repeats)
 	for farWeight, want := range map[float64]float64{1: 10, 0.01: 1} {
 		weights := slices.Repeat([]float64{farWeight, 1, 1, farWeight}, repeats)
-		low, high := newIntervals(make([]float64, len(y)), y, weights, 0.9).around(0)
+		low, high := newIntervals(heldOut{y, make([]float64, len(y)), weights, 2 * repeats}, 0.9).around(0)
 		if low != -want || high != want {
 			t.Errorf("far rows of weight %v give %v to %v, want ±%v", farWeight, low, high, want)
 		}
@@ -64,7 +64,7 @@ func TestEqualPredictionsShareARange(t *testing.T) {
 		predicted = append(predicted, level)
 		y = append(y, level+(1+level)*float64(i%2*2-1))
 	}
-	in := newIntervals(predicted, y, slices.Repeat([]float64{1}, len(y)), 0.9)
+	in := newIntervals(heldOut{y, predicted, slices.Repeat([]float64{1}, len(y)), 1000}, 0.9)
 	if !slices.Equal(in, intervals{{0, 1, 1}, {1, 2, 2}}) {
 		t.Fatalf("got %v", in)
 	}

@@ -71,7 +71,7 @@ func loss(predictions []tabular.Prediction, y []float64) float64 {
 }
 
 func lossOfLearn(ctx context.Context, table kit.Table, regression bool) float64 {
-	opts := learn.TrainOptions{Categorical: table.Categorical, Binning: true}
+	opts := learn.TrainOptions{Categorical: table.Categorical}
 	y := mat.Col(nil, 0, table.Test.Y)
 	if regression {
 		m, _, err := learn.TrainRegressor(ctx, table.Train.X, table.Train.Y, opts)

@@ -34,7 +34,7 @@ func parse(args []string, stderr io.Writer) (c config, err error) {
 	flags.Var(&c.ignore, "ignore", "`columns` to leave out")
 	flags.Var(&c.categorical, "categorical", "`columns` to take as categories although they look like numbers")
 	flags.StringVar(&c.dateLayout, "date-layout", "", "how the dates would show 2 January 2006, as a `layout` such as 2/1/2006 (default: from the file)")
-	flags.BoolVar(&c.fit.Binning, "binning", false, "add random binning, which suits thresholds and many categories")
+	flags.BoolVar(&c.fit.Smooth, "smooth", false, "leave out the grids, for a smooth model that predicts sooner")
 	flags.IntVar(&c.fit.NumFrequencies, "frequencies", 0, "D, up to 16384 (default: the library's choice)")
 	flags.Float64Var(&c.fit.Effort, "effort", 1, "multiplies the training time")
 	flags.Uint64Var(&c.fit.Seed, "seed", 0, "seed of the fit")

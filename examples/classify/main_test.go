@@ -122,10 +122,10 @@ func TestReleasedModelsPredictAsBefore(t *testing.T) {
 	clitest.Contains(t, clitest.Output(t, run, "-model", dir+"v2-macintosh.rff", "-test", clitest.File(t, "word,y\rp\x8ache,a\rpoire,b\r")), "(0 of 2 rows)")
 }
 
-func TestBinningAndBytesThatAreNotUTF8(t *testing.T) {
+func TestSmoothAndBytesThatAreNotUTF8(t *testing.T) {
 	model := filepath.Join(t.TempDir(), "model.rff")
 	path := clitest.File(t, "\xb5,y\r"+strings.Repeat("p\x8ache,\x8elev\x8e\rp\x90che,\x8flev\x8e\r", 30))
-	clitest.Contains(t, clitest.Output(t, quickly, "-train", path, "-model", model, "-binning"), "is not UTF-8", "-encoding", "(0 of 12 rows)")
+	clitest.Contains(t, clitest.Output(t, quickly, "-train", path, "-model", model, "-smooth"), "is not UTF-8", "-encoding", "(0 of 12 rows)")
 	clitest.Contains(t, clitest.Output(t, run, "-test", path, "-model", model), "is not UTF-8", "(0 of 60 rows)")
 	clitest.Contains(t, clitest.Output(t, quickly, "-train", path, "-encoding", "macintosh"), `"èlevé", "élevé"`, `Categories: "µ"`)
 }

@@ -43,6 +43,9 @@ type Targets struct {
 	Name       string
 	Rows, Cols int
 	IsLabels   bool
+	// The targets as they were given: one of the two is nil.
+	Values *matrix.Source
+	Labels []int
 	// Fill sets dst to the rows from first on, and checks them.
 	Fill func(dst matrix.View, first int) error
 }
@@ -54,7 +57,7 @@ func MatrixTargets(y mat.Matrix) (Targets, error) {
 		return Targets{}, err
 	}
 	var buf []float64
-	return Targets{Name: "y", Rows: src.Rows, Cols: src.Cols, Fill: func(dst matrix.View, first int) error {
+	return Targets{Name: "y", Rows: src.Rows, Cols: src.Cols, Values: src, Fill: func(dst matrix.View, first int) error {
 		b, err := src.Block(first, first+dst.Rows, &buf)
 		if err != nil {
 			return err
@@ -90,7 +93,7 @@ func LabelTargets(labels, classes []int) Targets {
 		}
 		return nil
 	}
-	return Targets{Name: "labels", Rows: len(labels), Cols: Outputs(len(classes)), IsLabels: true, Fill: fill}
+	return Targets{Name: "labels", Rows: len(labels), Cols: Outputs(len(classes)), IsLabels: true, Labels: labels, Fill: fill}
 }
 
 // Match requires a target for each row of x.

@@ -37,15 +37,12 @@ func CheckWeights(weights []float64, rows int) error {
 	return nil
 }
 
-// Weighted returns the rows with a caller's weights. Those of weight 0 are left
+// Weighted returns the rows with a caller's weights, which have been checked. Those of weight 0 are left
 // out, so that nothing in them can have an effect.
-func (f *Features) Weighted(weights []float64) (*Features, error) {
-	if err := CheckWeights(weights, f.Rows); err != nil {
-		return nil, err
-	}
+func (f *Features) Weighted(weights []float64) *Features {
 	f = f.Reweighted(weights)
 	if !slices.Contains(weights, 0) {
-		return f, nil
+		return f
 	}
 	var rows []int
 	for i, w := range weights {
@@ -53,7 +50,7 @@ func (f *Features) Weighted(weights []float64) (*Features, error) {
 			rows = append(rows, i)
 		}
 	}
-	return f.Subset(rows), nil
+	return f.Subset(rows)
 }
 
 // Reweighted returns the same rows, and whatever is kept of them, with other weights.
@@ -111,6 +108,7 @@ func (f *Features) Subset(rows []int) *Features {
 // many equal stretches of the running total (stratified sampling, so sorted rows do no
 // harm). With the weights returned, a sum over them is unbiased for that over all rows.
 func (f *Features) Sample(size int) (rows []int, weights []float64) {
+	rows, weights = make([]int, 0, min(size, f.Rows)), make([]float64, 0, min(size, f.Rows))
 	rnd := random.Seeded(0)
 	stretch := f.TotalWeight() / float64(size)
 	i := 0

@@ -12,7 +12,7 @@ import (
 
 // Version is the newest format. A value is written in the lowest version that
 // holds it, so that earlier releases open whatever they can use.
-const Version = 3
+const Version = 4
 
 const (
 	magic        = "\x89RFF"

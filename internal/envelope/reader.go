@@ -80,6 +80,9 @@ func (r *Reader) Nested() []byte {
 // More reports whether any field remains, for one that a later version added at the end.
 func (r *Reader) More() bool { return r.OK() && len(r.rest) > 0 }
 
+// NumbersLeft is how many ints or floats the unread bytes could hold.
+func (r *Reader) NumbersLeft() int { return len(r.rest) / 8 }
+
 // Close returns the first fault. Bytes left over are one, and so is any version
 // but the lowest that holds the content.
 func (r *Reader) Close() error {

@@ -90,21 +90,33 @@ func Fit(ctx context.Context, cfg Config, rows Rows) (*Encoding, error) {
 	return e, e.centre(ctx, rows)
 }
 
-func (cfg Config) newSummaries(cols int) ([]*summary, error) {
+// Check refuses a Config that does not suit a table of so many columns.
+func (cfg Config) Check(cols int) error {
 	if cols > MaxColumns {
-		return nil, errs.TooLarge("x has %d columns; the limit for a table is %d", cols, MaxColumns)
+		return errs.TooLarge("x has %d columns; the limit for a table is %d", cols, MaxColumns)
 	}
 	if cfg.MaxCategories < 0 {
-		return nil, errs.Parameter("MaxCategories is %d, but must not be negative", cfg.MaxCategories)
+		return errs.Parameter("MaxCategories is %d, but must not be negative", cfg.MaxCategories)
 	}
-	summaries := make([]*summary, cols)
+	listed := map[int]bool{}
 	for k, j := range cfg.Categorical {
 		if j < 0 || j >= cols {
-			return nil, errs.Mismatch("Categorical[%d] is %d, but x has columns 0 to %d", k, j, cols-1)
+			return errs.Mismatch("Categorical[%d] is %d, but x has columns 0 to %d", k, j, cols-1)
 		}
-		if summaries[j] != nil {
-			return nil, errs.Parameter("Categorical lists column %d twice", j)
+		if listed[j] {
+			return errs.Parameter("Categorical lists column %d twice", j)
 		}
+		listed[j] = true
+	}
+	return nil
+}
+
+func (cfg Config) newSummaries(cols int) ([]*summary, error) {
+	if err := cfg.Check(cols); err != nil {
+		return nil, err
+	}
+	summaries := make([]*summary, cols)
+	for _, j := range cfg.Categorical {
 		summaries[j] = newSummary()
 		summaries[j].codes = newCounter(min(cmp.Or(cfg.MaxCategories, DefaultCategories), MaxOutputs))
 	}

@@ -1,5 +1,5 @@
 // Package tablegrids is random binning for a raw table, with its missing values and categories.
-// It is the map behind learn's TrainOptions.Binning, and has no public name.
+// It is the map of the grids in learn's trained models, and has no public name.
 //
 // An [Axis] turns the value of a column into a whole number, its position. A [Grid] cuts a few
 // axes into bins, and a [Map] has a feature for each of some cells of some grids. All but

@@ -1,33 +1,25 @@
-// Package binned fits random binning to a raw table, and finds its weight in a blend with
-// another model, the rival. docs/tables.md describes the method.
+// Package binned fits random binning to a raw table. Its hyperparameters are in package hyper.
 //
 // [Problem.Fit] is the outline, and these files are its steps:
 //
 //  1. sample.go reads the rows, and axes.go turns their values into positions.
-//  2. scout.go chooses grids among those that draw.go proposes.
+//  2. boost.go chooses grids among those that draw.go proposes.
 //  3. design.go finds each row's cells.
 //  4. solver.go fits ridge or logistic regression to the cells, and path.go chooses its alpha.
-//  5. judge.go scores held-out rows, and weighs the blend.
-//  6. model.go turns the fits into a map and its coefficients.
+//  5. model.go turns the fits into a map and its coefficients.
 package binned
 
 import (
 	"math/rand/v2"
 	"slices"
 
+	"github.com/rff/rff/internal/holdout"
 	"github.com/rff/rff/internal/job"
 	"github.com/rff/rff/internal/matrix"
+	"github.com/rff/rff/internal/simd"
 	"github.com/rff/rff/internal/table"
-	"github.com/rff/rff/learn/internal/holdout"
+	"github.com/rff/rff/learn/internal/hyper"
 )
-
-// A model is the mean of a few members, each fitted by itself on grids of its own. That is
-// better than one fit on all the grids, and lets the members run side by side.
-const members = 2
-
-// A member has baseGrids, and gridsPerAxis for each axis, up to mostGrids. Few
-// columns have few combinations, and leave less of a prediction's time to the grids.
-const baseGrids, gridsPerAxis, mostGrids = 64, 8, 128
 
 // MaxOutputs is the most targets or classes. With more, too few cells would fit in maxModelBytes.
 const MaxOutputs = 128
@@ -35,26 +27,23 @@ const MaxOutputs = 128
 // maxModelBytes is the most that the map and its coefficients take when saved.
 const maxModelBytes = 16 << 20
 
-// Grids with under MinorWeight in a blend must save minorGain of the rival's loss. Less would not pay for their
-// size and time, and is easily lost: the rival's last fit outdoes its held-out ones by more than theirs does.
-const MinorWeight, minorGain = 0.25, 0.05
-
-// A Problem is a table, and what to predict from it. Its rows are numbered from 0 to Rows.Len().
+// A Problem is a table, and what to predict from it. Its rows are the cases of Folds.
 type Problem struct {
+	hyper.Grids
 	Rows    table.Rows
 	Columns []Column // those that vary, in order
 
-	Classes int       // 0 for a regression
-	Prior   []float32 // the best constant for each output: a standardised target, or a logit
-	// Target writes the standardised targets of a row, or its class.
-	Target func(dst []float32, row int) error
-	Weight func(row int) float64 // whose mean is 1
-	// RelativeLoss is that of the prior at what Target wrote, over its weighted mean.
-	RelativeLoss func(target []float32) float64
-	Groups       []int // of each row, or nil
+	Targets      simd.Matrix[float32] // for each row, its class or its standardised targets
+	Weights      []float64            // whose mean is 1
+	Classes      int                  // 0 for a regression
+	Prior        []float32            // the best constant for each output: a standardised target, or a logit
+	SavedOutputs int                  // that each cell of the model will have
 
-	Folds      holdout.Folds // one or more
-	FoldPriors [][]float32   // the Prior of all but each fold's rows
+	Folds      *holdout.Folds // one or more
+	FoldPriors [][]float32    // the Prior of all but each fold's rows
+	// Losses returns that of each target, or the one of the classes, for scores of the rows in HeldOut.
+	HeldOut []int
+	Losses  func(scores matrix.View) []float64
 
 	Seed uint64
 }
@@ -63,34 +52,17 @@ type Problem struct {
 type Column struct {
 	Index       int
 	Categorical bool
-	Importance  float64 // to the rival
+	Importance  float64 // to the frequencies
 }
 
-// A Result is the grids' part in a blend, whose k-th output is the
-// rival's times 1 - Weights[k], plus the prior's and a model's times Weights[k].
+// A Result is the grids at the alpha with the least validation loss.
 type Result struct {
-	Weights []float64
-	Model   *Model   // of all the rows
-	OfFold  []*Model // of all but each fold's
-
-	judge   *judge
-	outputs matrix.View // for the judge's rows
+	Model  *Model   // of all the rows
+	OfFold []*Model // of all but each fold's
 }
 
-// Weigh sets the weights beside a rival, and reports whether any is worth having. The rival
-// has its outputs for each of Folds.HeldOut(), from a fit that had not seen the row.
-func (r *Result) Weigh(rival matrix.View) bool {
-	r.judge.setRival(rival)
-	r.Weights = r.judge.blendWeights(r.outputs)
-	if slices.Max(r.Weights) >= MinorWeight {
-		return true
-	}
-	alone := r.judge.losses(r.outputs, make([]float64, len(r.Weights)))
-	return anyUnder(r.judge.losses(r.outputs, r.Weights), 1-minorGain, alone)
-}
-
-// Fit returns nil if the grids do not help a rival, which is as in [Result.Weigh].
-func (p *Problem) Fit(r job.Run, rival matrix.View) (*Result, error) {
+// Fit cross-validates the grids, and goes on to fit all the rows if helps accepts their scores. Otherwise it returns nil.
+func (p *Problem) Fit(r job.Run, helps func(scores matrix.View) bool) (*Result, error) {
 	s, err := p.newSample(r)
 	if err != nil {
 		return nil, err
@@ -102,12 +74,11 @@ func (p *Problem) Fit(r job.Run, rival matrix.View) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	result := &Result{judge: path.judge, outputs: path.outputs}
-	helps := path.judge.beatsConstant(path.losses) && result.Weigh(rival)
-	if !helps {
-		return nil, r.Report(stage, stageSteps, stageSteps)
+	if !helps(path.scores) {
+		return nil, path.finish(r)
 	}
 
+	result := new(Result)
 	result.OfFold, err = path.foldModels(r)
 	if err != nil {
 		return nil, err
@@ -119,7 +90,7 @@ func (p *Problem) Fit(r job.Run, rival matrix.View) (*Result, error) {
 	if result.Model == nil || slices.Contains(result.OfFold, nil) {
 		result = nil
 	}
-	return result, r.Report(stage, stageSteps, stageSteps)
+	return result, path.finish(r)
 }
 
 // stream returns the k-th generator of the seed. None is one of package train's.

@@ -8,34 +8,42 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/rff/rff/internal/holdout"
 	"github.com/rff/rff/internal/job"
 	"github.com/rff/rff/internal/matrix"
 	"github.com/rff/rff/internal/table"
 	"github.com/rff/rff/internal/tablegrids"
 	"github.com/rff/rff/internal/testkit"
-	"github.com/rff/rff/learn/internal/holdout"
+	"github.com/rff/rff/learn/internal/hyper"
 )
 
 // problemOf holds out every fifth row of x.
 func problemOf(x *mat.Dense, classes, outputs int, target func(row, k int) float64) *Problem {
 	n, d := x.Dims()
 	p := &Problem{
+		Grids:        hyper.Default().Grids,
 		Rows:         table.Rows{Source: testkit.Must(matrix.Open("x", x, 0))},
 		Classes:      classes,
 		Prior:        slices.Repeat([]float32{0.25}, outputs),
-		Weight:       func(row int) float64 { return 0.5 + float64(row%2) },
-		RelativeLoss: func([]float32) float64 { return 1 },
-		Folds:        holdout.Folds{Of: slices.Repeat([]int8{holdout.Never}, n), Count: 1},
+		SavedOutputs: outputs,
+		Folds:        &holdout.Folds{Of: slices.Repeat([]int8{holdout.Never}, n), Count: 1},
 	}
 	p.FoldPriors = [][]float32{p.Prior}
-	p.Target = func(dst []float32, row int) error {
-		for k := range dst {
-			dst[k] = float32(target(row, k))
+	width := outputs
+	if classes > 0 {
+		width = 1
+	}
+	p.Targets = matrix.Shaped(n, width, make([]float32, n*width))
+	for row := range n {
+		for k := range width {
+			p.Targets.Row(row)[k] = float32(target(row, k))
 		}
-		return nil
+		p.Weights = append(p.Weights, 0.5+float64(row%2))
+		p.Folds.Cases = append(p.Folds.Cases, holdout.Case{Row: row, Unit: int32(row)})
 	}
 	for row := 0; row < n; row += 5 {
 		p.Folds.Of[row] = 0
+		p.HeldOut = append(p.HeldOut, row)
 	}
 	for j := range d {
 		p.Columns = append(p.Columns, Column{Index: j})
@@ -60,10 +68,9 @@ func TestSolverAgreesWithTheOptimum(t *testing.T) {
 		"two classes": problemOf(x, 2, 1, label(2)), "six classes": problemOf(x, 6, 6, label(6)),
 	} {
 		s := sampleOf(t, p)
-		training, _ := s.split(0)
-		list := testkit.Must(s.chooseGrids(t.Context(), training, testkit.Rand(1)))
+		list := testkit.Must(s.chooseGrids(t.Context(), s.without(0), testkit.Rand(1)))
 		v := s.newSolver(testkit.Must(s.newDesign(t.Context(), list, 0)), 0, testkit.Rand(2))
-		testkit.Must(0, v.solve(t.Context(), slices.Repeat([]float64{alpha}, s.targetWidth()), 80))
+		testkit.Must(0, v.solve(t.Context(), slices.Repeat([]float64{alpha}, s.Targets.Cols), 80))
 		model := s.newModel([]*fit{{v, v.mean}}, 1)
 
 		z := testkit.Must(model.Map.Transform(nil, x))
@@ -74,10 +81,10 @@ func TestSolverAgreesWithTheOptimum(t *testing.T) {
 			out := residuals.RawRowView(row)
 			floats.AddConst(0.25, out)
 			if p.Classes > 0 {
-				probabilities(out, out)
+				probabilities(out, slices.Clone(out))
 			}
 			for k := range out {
-				out[k] = p.Weight(row) * (s.aim(int32(row), k) - out[k])
+				out[k] = p.Weights[row] * (s.aim(int32(row), k) - out[k])
 			}
 			if p.Folds.Of[row] == 0 {
 				clear(out)
@@ -97,12 +104,12 @@ func TestModelStaysWithinItsSize(t *testing.T) {
 	x := testkit.Normal(1, 2000, 2)
 	s := sampleOf(t, problemOf(x, 0, MaxOutputs, func(int, int) float64 { return 0 }))
 	var list []weightedGrid
-	for k := range uint64(mostGrids) {
+	for k := range uint64(s.Max) {
 		list = append(list, weightedGrid{Grid: tablegrids.Grid{{Axis: int(k % 2), Rate: (10 + 3*k) * tablegrids.MinRate}}})
 	}
 	d := testkit.Must(s.newDesign(t.Context(), list, noFold))
 	v := s.newSolver(d, noFold, nil)
-	model := s.newModel(slices.Repeat([]*fit{{v, v.mean}}, members), 1)
+	model := s.newModel(slices.Repeat([]*fit{{v, v.mean}}, s.Members), 1)
 	size := len(testkit.Must(model.Map.MarshalBinary())) + 8*len(model.Shares.Data)
 	if size > maxModelBytes || size < maxModelBytes*3/4 {
 		t.Errorf("the model takes %d bytes", size)
@@ -124,7 +131,11 @@ func TestSampleKeepsRareRowsAndTheTotalWeight(t *testing.T) {
 	const n, rare = 2 * rowRoom, 16
 	p := problemOf(mat.NewDense(n, 1, nil), 2, 1, func(row, _ int) float64 { return float64(1 - min(row%(n/rare), 1)) })
 	p.Columns = nil
-	p.RelativeLoss = func(target []float32) float64 { return float64(target[0]) * n / rare }
+	p.HeldOut = nil
+	for row, target := range p.Targets.Data {
+		p.Weights[row] = 1
+		p.Folds.Cases[row].Loss = target * n / rare
+	}
 	s := sampleOf(t, p)
 	var weight, positives float64
 	for row, w := range s.weights {
@@ -148,31 +159,4 @@ func TestCodesShareTheirRoom(t *testing.T) {
 	if got := newTally([]float64{9, 4, math.NaN(), 9, 1, 7, 7, 7}).commonest(2); !slices.Equal(got, []float64{7, 9}) {
 		t.Errorf("the commonest codes are %v", got)
 	}
-}
-
-// Two predictions with independent errors are best weighted by their precisions. Few rows say little of those.
-func TestBlendWeightFollowsTheEvidence(t *testing.T) {
-	const heldOut = 4000
-	result := Result{
-		judge:   sampleOf(t, problemOf(mat.NewDense(5*heldOut, 1, nil), 0, 1, func(int, int) float64 { return 0.25 })).newJudge(),
-		outputs: matrix.Of(testkit.Normal(1, heldOut, 1)),
-	}
-	rival := testkit.Normal(2, heldOut, 1)
-	rival.Apply(func(_, _ int, v float64) float64 { return 0.25 + 2*v }, rival)
-	result.Weigh(matrix.Of(rival))
-	// The standard error is 0.4 over the root of the held-out rows, and a little more for their weights.
-	testkit.Near(t, "the weight", result.Weights[0], 0.8, 4*0.45/math.Sqrt(heldOut))
-	if result.Weigh(matrix.Shaped(heldOut, 1, slices.Repeat([]float64{0.25}, heldOut))) {
-		t.Errorf("beside an exact rival the weight is %g", result.Weights[0])
-	}
-
-	noisy := func(i int, weight float64) (slope, curvature float64) { return weight - 0.9 + float64(1-2*(i%2)), 1 }
-	j := &judge{sample: &sample{Problem: new(Problem)}, shares: slices.Repeat([]float64{0.01}, 100)}
-	for row := range int32(100) {
-		j.heldOut = append(j.heldOut, row)
-		j.sources = append(j.sources, int(row))
-	}
-	testkit.Near(t, "0.9, give or take 0.1", j.blendWeight(noisy), 0.5+0.4*0.04/0.05, 0.002)
-	j.Groups = slices.Repeat([]int{0, 1}, 50)
-	testkit.Near(t, "the same in two groups", j.blendWeight(noisy), 0.5+0.4*0.04/0.54, 0.002)
 }

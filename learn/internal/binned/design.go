@@ -41,7 +41,7 @@ func (s *sample) fill(ctx context.Context, d *design, fold int) error {
 		sample: s,
 		design: d,
 		fold:   fold,
-		room:   s.cellRoom() / members,
+		room:   s.cellRoom() / s.Members,
 		sums:   make([]uint64, s.rows()),
 		slots:  make([]int32, powerOfTwo(2*s.rows())),
 	}
@@ -59,11 +59,11 @@ func (s *sample) fill(ctx context.Context, d *design, fold int) error {
 func (s *sample) cellRoom() int {
 	const word, framing = 8, 1024
 	const gridWords = 2 + 3*maxCuts
-	bytes := maxModelBytes - framing - members*mostGrids*gridWords*word
+	bytes := maxModelBytes - framing - s.Members*s.Max*gridWords*word
 	for _, a := range s.axes {
 		bytes -= (3 + len(a.Knots) + len(a.Positions)) * word
 	}
-	return bytes / ((1 + s.outputs) * word)
+	return bytes / ((1 + s.SavedOutputs) * word)
 }
 
 // A builder fills a design.

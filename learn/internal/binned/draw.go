@@ -8,22 +8,8 @@ import (
 	"github.com/rff/rff/internal/tablegrids"
 )
 
-// cutChances are those of a fresh grid with 1, 2, 3 and 4 cuts. Variation can give it up to maxCuts.
-var cutChances = []float64{1, 2, 2, 1}
-
+// maxCuts is the most that mutation gives a grid.
 const maxCuts = 6
-
-// An axis's chance follows its importance to the power importancePower. A share of evenChance
-// is spread over them all, for what the rival could not see.
-const (
-	importancePower = 0.75
-	evenChance      = 0.1
-)
-
-// A numeric axis is cut into 2^u bins, with u uniform from 0 to coarseOctaves. By a chance of one over
-// the square of the grid's cuts it goes up to fineOctaves, for fine patterns that other cuts would thin out.
-// Variation can take it to mostOctaves.
-const coarseOctaves, fineOctaves, mostOctaves = 5, 10, 12
 
 // A drawer proposes grids.
 type drawer struct {
@@ -37,12 +23,12 @@ func (s *sample) newDrawer(rnd *rand.Rand) *drawer {
 	d := &drawer{sample: s, rnd: rnd}
 	total := 0.0
 	for _, c := range s.columns {
-		total += math.Pow(c.importance, importancePower)
+		total += math.Pow(c.importance, s.ImportancePower)
 	}
 	for _, c := range s.columns {
-		chance := evenChance / float64(len(s.columns))
+		chance := s.EvenChance / float64(len(s.columns))
 		if total > 0 {
-			chance += (1 - evenChance) * math.Pow(c.importance, importancePower) / total
+			chance += (1 - s.EvenChance) * math.Pow(c.importance, s.ImportancePower) / total
 		}
 		d.chances = append(d.chances, chance)
 	}
@@ -68,21 +54,21 @@ func (d *drawer) pick(weights []float64) int {
 // fresh returns a grid that owes nothing to the others.
 func (d *drawer) fresh() tablegrids.Grid {
 	var grid tablegrids.Grid
-	cuts := 1 + d.pick(cutChances)
+	cuts := 1 + d.pick(d.CutChances)
 	for range cuts {
 		grid = d.addCut(grid, cuts)
 	}
 	return grid
 }
 
-// vary returns a grid like another. Its numeric cuts have new shifts, and half to twice the bins.
+// mutate returns a grid like another. Its numeric cuts have new shifts, and half to twice the bins.
 // By equal chances it loses a cut, gains one, does both, or does neither.
-func (d *drawer) vary(parent tablegrids.Grid) tablegrids.Grid {
+func (d *drawer) mutate(parent tablegrids.Grid) tablegrids.Grid {
 	grid := slices.Clone(parent)
 	for i, cut := range grid {
 		if !d.axes[cut.Axis].Categorical() {
 			octaves := math.Log2(float64(cut.Rate)/tablegrids.MinRate) + 2*d.rnd.Float64() - 1
-			grid[i] = d.numericCut(cut.Axis, min(max(octaves, 0), mostOctaves))
+			grid[i] = d.numericCut(cut.Axis, min(max(octaves, 0), d.MaxOctaves))
 		}
 	}
 	if d.rnd.IntN(2) == 0 && len(grid) > 1 {
@@ -114,10 +100,10 @@ func (d *drawer) newCut(axis, cuts int) tablegrids.Cut {
 	if d.axes[axis].Categorical() {
 		return tablegrids.Cut{Axis: axis, Rate: tablegrids.MaxRate}
 	}
-	octaves := float64(coarseOctaves)
+	octaves := d.CoarseOctaves
 	if d.rnd.IntN(cuts*cuts) == 0 {
 		enough := math.Log2(2 * float64(d.columns[axis].distinct)) // to part nearly all the values
-		octaves = min(max(enough, coarseOctaves), fineOctaves)
+		octaves = min(max(enough, d.CoarseOctaves), d.FineOctaves)
 	}
 	return d.numericCut(axis, octaves*d.rnd.Float64())
 }

@@ -9,30 +9,19 @@ import (
 	"github.com/rff/rff/internal/parallel"
 )
 
-const (
-	// The path starts where the grids have about the variance of a noisy table's signal, in
-	// standardised targets or in logits. From there it goes down, or else up, by factors of alphaRatio.
-	firstRidgeAlpha, firstLogisticAlpha = 9, 1.5
-	alphaRatio                          = 3
-	mostAlphas                          = 7
-	// It ends with a step that saves less than alphaGain of every loss.
-	alphaGain = 0.002
+// stage is what the progress of a fit is called. It has a step for the grids, one for each alpha, and one for the last fit.
+const stage = "binning"
 
-	// Each fit starts from the last, and takes so many passes over the rows.
-	pathPasses, finalPasses = 3, 4
-)
-
-// The progress of a fit is a step for the grids, one for each alpha, and one for the last fit.
-const stage, stageSteps = "binning", mostAlphas + 2
+func (p *path) report(r job.Run, done int) error { return r.Report(stage, done, p.Alphas+2) }
+func (p *path) finish(r job.Run) error           { return p.report(r, p.Alphas+2) }
 
 // A path is the members of every fold, fitted at one alpha after another, and the best that they did.
 type path struct {
 	*sample
-	judge *judge
-	fits  []*fit // fold by fold
+	fits []*fit // fold by fold
 
 	alphas, losses []float64   // of each target, or one for the classes
-	outputs        matrix.View // for the judge's rows, without the prior
+	scores         matrix.View // for the held-out rows
 }
 
 // A fit is one member on one fold.
@@ -41,24 +30,25 @@ type fit struct {
 	best solution
 }
 
+// followPath lowers alpha, or else raises it, until the losses stop falling.
 func (s *sample) followPath(r job.Run) (*path, error) {
-	p := &path{sample: s, judge: s.newJudge(), fits: make([]*fit, s.Folds.Count*members)}
-	p.alphas = make([]float64, s.targetWidth())
-	p.losses = slices.Repeat([]float64{math.Inf(1)}, s.targetWidth())
-	p.outputs = matrix.New(len(p.judge.heldOut), s.outputs)
-	if err := r.Report(stage, 0, stageSteps); err != nil {
+	p := &path{sample: s, fits: make([]*fit, s.Folds.Count*s.Members)}
+	p.alphas = make([]float64, s.Targets.Cols)
+	p.losses = slices.Repeat([]float64{math.Inf(1)}, s.Targets.Cols)
+	p.scores = matrix.New(len(s.HeldOut), s.outputs)
+	if err := p.report(r, 0); err != nil {
 		return nil, err
 	}
 	if err := parallel.For(r.Workers, len(p.fits), func(i int) error { return p.prepare(r, i) }); err != nil {
 		return nil, err
 	}
 
-	alpha, ratio := float64(firstRidgeAlpha), 1.0/alphaRatio
+	alpha, ratio := s.RidgeAlpha, 1/s.AlphaRatio
 	if s.Classes > 0 {
-		alpha = firstLogisticAlpha
+		alpha = s.LogisticAlpha
 	}
-	for step := range mostAlphas {
-		if err := r.Report(stage, 1+step, stageSteps); err != nil {
+	for step := range s.Alphas {
+		if err := p.report(r, 1+step); err != nil {
 			return nil, err
 		}
 		saved, err := p.try(r, alpha)
@@ -66,8 +56,8 @@ func (s *sample) followPath(r job.Run) (*path, error) {
 			return nil, err
 		}
 		if step == 1 && saved == 0 {
-			alpha, ratio = p.alphas[0], alphaRatio
-		} else if saved < alphaGain {
+			alpha, ratio = p.alphas[0], s.AlphaRatio
+		} else if saved < s.AlphaGain {
 			break
 		}
 		alpha *= ratio
@@ -77,9 +67,8 @@ func (s *sample) followPath(r job.Run) (*path, error) {
 
 // prepare makes the i-th fit. Its grids, too, owe nothing to the targets of its fold.
 func (p *path) prepare(r job.Run, i int) error {
-	fold, rnd := i/members, p.stream(1+i)
-	training, _ := p.split(fold)
-	list, err := p.chooseGrids(r.Ctx, training, rnd)
+	fold, rnd := i/p.Members, p.stream(1+i)
+	list, err := p.chooseGrids(r.Ctx, p.without(fold), rnd)
 	if err != nil {
 		return err
 	}
@@ -96,20 +85,20 @@ func (p *path) prepare(r job.Run, i int) error {
 // which they are the best so far. It returns the largest share of a loss that it saved.
 func (p *path) try(r job.Run, alpha float64) (saved float64, err error) {
 	alphas := slices.Repeat([]float64{alpha}, len(p.alphas))
-	err = parallel.For(r.Workers, len(p.fits), func(i int) error { return p.fits[i].solve(r.Ctx, alphas, pathPasses) })
+	err = parallel.For(r.Workers, len(p.fits), func(i int) error { return p.fits[i].solve(r.Ctx, alphas, p.Epochs) })
 	if err != nil {
 		return 0, err
 	}
-	outputs := p.predict(r.Workers)
-	width := outputs.Cols / len(p.losses) // the outputs behind each loss
-	for k, loss := range p.judge.ownLosses(outputs) {
+	scores := p.predict(r.Workers)
+	width := scores.Cols / len(p.losses) // the outputs behind each loss
+	for k, loss := range p.Losses(scores) {
 		if !(loss < p.losses[k]) {
 			continue
 		}
 		saved = max(saved, 1-loss/p.losses[k])
 		p.alphas[k] = alpha
 		p.losses[k] = loss
-		copyColumns(p.outputs.Data, outputs.Data, outputs.Cols, k, k+width)
+		copyColumns(p.scores.Data, scores.Data, scores.Cols, k, k+width)
 		parallel.Each(r.Workers, len(p.fits), 1, func(i, _ int) {
 			f := p.fits[i]
 			copyColumns(f.best.duals, f.mean.duals, f.stride, k, k+width)
@@ -128,38 +117,38 @@ func copyColumns[T any](dst, src []T, stride, lo, hi int) {
 	}
 }
 
-// predict returns the outputs for the judge's rows, at the last alpha.
+// predict returns the scores of the held-out rows, at the last alpha.
 func (p *path) predict(workers int) matrix.View {
-	outputs := matrix.New(len(p.judge.heldOut), p.sample.outputs)
-	parallel.Each(workers, outputs.Rows, rowsPerCheck, func(lo, hi int) {
-		scores := make([]float32, p.stride())
+	scores := matrix.New(len(p.HeldOut), p.outputs)
+	parallel.Each(workers, scores.Rows, rowsPerCheck, func(lo, hi int) {
+		ofMember := make([]float32, p.stride())
 		for i := lo; i < hi; i++ {
-			row := p.judge.heldOut[i]
-			for _, f := range p.fits[int(p.foldOf[row])*members:][:members] {
-				f.predict(scores, f.mean.coef, row)
-				for k := range outputs.Cols {
-					outputs.Row(i)[k] += float64(scores[k]) / members
+			row, _ := slices.BinarySearch(p.sources, p.HeldOut[i])
+			for _, f := range p.fits[int(p.foldOf[row])*p.Members:][:p.Members] {
+				f.predict(ofMember, f.mean.coef, int32(row))
+				for k, prior := range f.prior {
+					scores.Row(i)[k] += float64(prior+ofMember[k]) / float64(p.Members)
 				}
 			}
 		}
 	})
-	return outputs
+	return scores
 }
 
 // foldModels returns the best model of each fold.
 func (p *path) foldModels(r job.Run) ([]*Model, error) {
 	models := make([]*Model, p.Folds.Count)
 	return models, parallel.For(r.Workers, len(models), func(fold int) error {
-		models[fold] = p.newModel(p.fits[fold*members:][:members], max(1, r.Workers/len(models)))
+		models[fold] = p.newModel(p.fits[fold*p.Members:][:p.Members], max(1, r.Workers/len(models)))
 		return r.Ctx.Err()
 	})
 }
 
 // fitAll fits all the rows at the best alphas, from the grids and duals of the first fold. It uses up the path.
 func (p *path) fitAll(r job.Run) (*Model, error) {
-	clear(p.fits[members:])
-	fits := p.fits[:members]
-	err := parallel.For(r.Workers, members, func(i int) error {
+	clear(p.fits[p.Members:])
+	fits := p.fits[:p.Members]
+	err := parallel.For(r.Workers, p.Members, func(i int) error {
 		d, duals, rnd := fits[i].design, fits[i].best.duals, fits[i].rnd
 		fits[i] = nil
 		if err := p.fill(r.Ctx, d, noFold); err != nil {
@@ -171,7 +160,7 @@ func (p *path) fitAll(r job.Run) (*Model, error) {
 			return err
 		}
 		fits[i] = &fit{v, v.mean}
-		return v.solve(r.Ctx, p.alphas, finalPasses)
+		return v.solve(r.Ctx, p.alphas, p.FinalEpochs)
 	})
 	if err != nil {
 		return nil, err

@@ -1,9 +1,11 @@
 package binned
 
 import (
+	"slices"
+
+	"github.com/rff/rff/internal/holdout"
 	"github.com/rff/rff/internal/job"
 	"github.com/rff/rff/internal/tablegrids"
-	"github.com/rff/rff/learn/internal/holdout"
 )
 
 // rowRoom bounds the memory of a fit: the rows, times one more than the folds. A row
@@ -25,32 +27,22 @@ type sample struct {
 	positions [][]uint32
 }
 
-// newSample draws as many rows as there is room for. Held-out ones, which are usually few, have first claim on half of it.
+// newSample takes the rows in HeldOut, and as many others as there is room for. Dividing a row's weight by its chance makes up for those left out.
 func (p *Problem) newSample(r job.Run) (*sample, error) {
 	room := rowRoom / (p.Folds.Count + 1)
-	heldOut := len(p.Folds.HeldOut())
-	others := p.Rows.Len() - heldOut
-	heldOutRoom := min(heldOut, max(room/2, room-others))
-
+	rate := float64(max(room-len(p.HeldOut), room/2)) / float64(p.Rows.Len()-len(p.HeldOut))
 	s := &sample{Problem: p, outputs: len(p.Prior)}
-	target := make([]float32, s.targetWidth())
 	rnd := p.stream(0)
+	heldOut := slices.Sorted(slices.Values(p.HeldOut))
 	for row, fold := range p.Folds.Of {
-		if row%rowsPerCheck == 0 && r.Ctx.Err() != nil {
-			return nil, r.Ctx.Err()
+		chance := 1.0
+		if _, isListed := slices.BinarySearch(heldOut, row); !isListed {
+			chance = p.Folds.Cases[row].Chance(rate, p.Weights[row])
 		}
-		if err := p.Target(target, row); err != nil {
-			return nil, err
-		}
-		rate := float64(heldOutRoom) / float64(heldOut)
-		if fold == holdout.Never {
-			rate = float64(room-heldOutRoom) / float64(others)
-		}
-		chance := chanceOfKeeping(rate, p.Weight(row)*p.RelativeLoss(target))
 		if rnd.Float64() < chance {
 			s.sources = append(s.sources, row)
-			s.targets = append(s.targets, target...)
-			s.weights = append(s.weights, float32(p.Weight(row)/chance))
+			s.targets = append(s.targets, p.Targets.Row(row)...)
+			s.weights = append(s.weights, float32(p.Weights[row]/chance))
 			s.foldOf = append(s.foldOf, fold)
 		}
 	}
@@ -60,25 +52,10 @@ func (p *Problem) newSample(r job.Run) (*sample, error) {
 // rowsPerCheck is the work between two looks at the context: at most some milliseconds'.
 const rowsPerCheck = 256
 
-// heavyLoss is the part in the loss of the best constant, in average rows, past which a row is kept more often.
-// That adds at most 1/heavyLoss to a sample.
-const heavyLoss = 8
-
-// chanceOfKeeping returns that of a row, where ordinary ones are kept at some rate. A rare class, or a few rows that
-// hold most of a target's variation, must not be missed. Dividing a row's weight by its chance makes up for it.
-func chanceOfKeeping(rate, loss float64) float64 { return min(rate*max(loss/heavyLoss, 1), 1) }
-
 func (s *sample) rows() int { return len(s.sources) }
 
-func (s *sample) targetWidth() int {
-	if s.Classes > 0 {
-		return 1
-	}
-	return s.outputs
-}
-
 func (s *sample) target(row int32) []float32 {
-	return s.targets[int(row)*s.targetWidth():][:s.targetWidth()]
+	return s.targets[int(row)*s.Targets.Cols:][:s.Targets.Cols]
 }
 
 // aim returns what the k-th output should give in a row: a target, or 1 for the row's class and 0 for the others.
@@ -103,22 +80,15 @@ func (s *sample) priorWithout(fold int) []float32 {
 	return s.FoldPriors[fold]
 }
 
-// split returns the rows outside a fold, and those in it.
-func (s *sample) split(fold int) (training, heldOut []int32) {
+// without returns the rows outside a fold.
+func (s *sample) without(fold int) (rows []int32) {
 	for row, of := range s.foldOf {
-		if int(of) == fold {
-			heldOut = append(heldOut, int32(row))
-		} else {
-			training = append(training, int32(row))
+		if int(of) != fold {
+			rows = append(rows, int32(row))
 		}
 	}
-	return training, heldOut
+	return rows
 }
 
-// group returns a number that a row shares with those of its group alone.
-func (s *sample) group(row int32) int {
-	if s.Groups == nil {
-		return int(row)
-	}
-	return s.Groups[s.sources[row]]
-}
+// unit returns the independent unit that a row is in.
+func (s *sample) unit(row int32) int32 { return s.Folds.Cases[s.sources[row]].Unit }

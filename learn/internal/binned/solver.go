@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 
 	"github.com/rff/rff/internal/simd"
+	"github.com/rff/rff/learn/internal/solve"
 )
 
 // A solver fits ridge or logistic regression on a design, by stochastic dual coordinate ascent
@@ -36,8 +37,7 @@ type solution struct{ duals, coef []float32 }
 const lanes = 4
 
 func (s *sample) newSolver(d *design, fold int, rnd *rand.Rand) *solver {
-	training, _ := s.split(fold)
-	v := &solver{sample: s, design: d, training: training, prior: s.priorWithout(fold), rnd: rnd, stride: s.stride()}
+	v := &solver{sample: s, design: d, training: s.without(fold), prior: s.priorWithout(fold), rnd: rnd, stride: s.stride()}
 	for _, g := range d.grids {
 		v.gridWeights = append(v.gridWeights, float32(g.weight))
 	}
@@ -177,6 +177,15 @@ func (v *solver) newtonStep(c float64) float64 {
 		v.logits[k] += step[k] * newtonReach / max(largest, newtonReach)
 	}
 	return largest
+}
+
+// probabilities sets p to those of the classes, or for one logit to that of the second of two.
+func probabilities(p, logits []float64) {
+	if len(logits) == 1 {
+		p[0] = 1 / (1 + math.Exp(-logits[0]))
+		return
+	}
+	solve.Softmax(p, logits)
 }
 
 // predict sets scores to the sums of the coefficients of a row's cells.

@@ -5,8 +5,10 @@ import (
 	"math"
 
 	"github.com/rff/rff/internal/design"
+	"github.com/rff/rff/internal/holdout"
 	"github.com/rff/rff/internal/job"
 	"github.com/rff/rff/internal/matrix"
+	"github.com/rff/rff/internal/random"
 )
 
 // logisticTolerance is the default, which leaves the loss within rounding of its minimum.
@@ -14,60 +16,64 @@ const logisticTolerance = 1e-8
 
 // A LogisticProblem is labelled features, and how to fit them.
 type LogisticProblem struct {
-	Features *design.Features
-	Class    []int32 // of each row, from 0; every class has a row
+	Features *design.Features    // for a search, those of all the rows of the Units' table
+	ClassOf  func(row int) int32 // of a row of the input, from 0; every class has a row
 	Classes  int
 
-	Alphas    []float64 // positive and falling; none searches a wide range
-	Tolerance float64   // 0 picks a default
-	Budget    int       // bytes of features to keep
+	Alphas    []float64      // positive and falling; none searches a wide range
+	Units     *holdout.Units // for a search
+	Tolerance float64        // 0 picks a default
+	Budget    int            // bytes of features to keep
 }
 
 // Logistic returns the solution at the one alpha given, or at the best by cross-validation.
 func Logistic(r job.Run, p LogisticProblem) (Solution, error) {
+	var folds *holdout.Folds
+	if len(p.Alphas) != 1 {
+		folds = p.Units.Split(logisticPlan, random.Seeded(0)).Merged()
+		p.Features = holdout.Features(p.Features, folds.Cases)
+	}
 	f := p.Features
-	outputs := design.Outputs(p.Classes)
-	if err := f.CheckParameters(outputs); err != nil {
+	if err := f.CheckParameters(design.Outputs(p.Classes)); err != nil {
 		return Solution{}, err
 	}
 	if err := f.Keep(r, p.Budget); err != nil {
 		return Solution{}, err
 	}
-	o := &objective{Features: f, class: p.Class, classes: p.Classes, curvatures: matrix.New(hessianBlocks(outputs, f.Cols), f.Rows)}
-	m := &minimiser{objective: o, effort: firstEffort}
-	parameters := p.start()
-	if len(p.Alphas) == 1 {
-		o.alpha = p.Alphas[0]
-	} else {
-		alpha, err := p.search(r, m, parameters)
-		if err != nil {
-			return Solution{}, err
-		}
-		o.alpha = alpha
+	m, parameters := newMinimiser(f, p.Classes, func(i int) int32 { return p.ClassOf(f.InputRow(i)) })
+	var err error
+	switch {
+	case folds == nil:
+		m.alpha = p.Alphas[0]
+	case p.Units.Classes() == p.Classes:
+		m.alpha, err = p.search(r, folds, m, parameters)
+	default: // the search is on the classes as they are pooled
+		pooled, start := newMinimiser(f, p.Units.Classes(), func(i int) int32 { return folds.Cases[i].Class })
+		m.alpha, err = p.search(r, folds, pooled, start)
+	}
+	if err != nil {
+		return Solution{}, err
 	}
 	if err := m.minimise(r, parameters, cmp.Or(p.Tolerance, logisticTolerance)); err != nil {
 		return Solution{}, err
 	}
 	coef, intercepts := f.Split(parameters)
-	centreOutputs(matrix.Shaped(outputs, 1, intercepts))
-	return Solution{Coef: coef, Intercepts: intercepts, Alpha: o.alpha}, nil
+	centreOutputs(matrix.Shaped(len(intercepts), 1, intercepts))
+	return Solution{Coef: coef, Intercepts: intercepts, Alpha: m.alpha}, nil
 }
 
-// classWeights returns the total weight of each class.
-func (p LogisticProblem) classWeights() []float64 {
-	totals := make([]float64, p.Classes)
-	for i, class := range p.Class {
-		totals[class] += p.Features.Weight(i)
+// newMinimiser returns one for the classes of some rows, and the best parameters without features.
+func newMinimiser(f *design.Features, classes int, classOf func(i int) int32) (*minimiser, matrix.View) {
+	outputs := design.Outputs(classes)
+	o := &objective{Features: f, class: make([]int32, f.Rows), classes: classes, curvatures: matrix.New(hessianBlocks(outputs, f.Cols), f.Rows)}
+	totals := make([]float64, classes)
+	for i := range o.class {
+		o.class[i] = classOf(i)
+		totals[o.class[i]] += f.Weight(i)
 	}
-	return totals
-}
-
-// start returns the best parameters without features.
-func (p LogisticProblem) start() matrix.View {
-	totals := p.classWeights()
-	parameters := p.Features.NewParameters(design.Outputs(p.Classes))
-	for k, total := range totals[p.Classes-parameters.Rows:] {
-		parameters.Row(k)[p.Features.Cols] = math.Log(total) - math.Log(totals[0])
+	parameters := f.NewParameters(outputs)
+	for k, total := range totals[classes-outputs:] {
+		parameters.Row(k)[f.Cols] = math.Log(total) - math.Log(totals[0])
 	}
-	return parameters
+	return &minimiser{objective: o, effort: firstEffort}, parameters
 }

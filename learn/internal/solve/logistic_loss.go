@@ -74,12 +74,12 @@ func (o *objective) evaluate(r job.Run, grad, parameters matrix.View) (float64, 
 		var sum float64
 		for i := first; i < first+scores.Rows; i++ {
 			row, weight := scores.Row(i-first), o.Weight(i)
-			loss := weight * rowLoss(row, p, int(o.class[i]))
+			loss := rowLoss(row, p, int(o.class[i]))
 			if o.heldOut.has(i) {
-				o.heldOut.losses[i] = loss
-				loss, weight = 0, 0
+				o.heldOut.losses[i] = o.heldOut.Cases[i].TestWeight * loss
+				weight = 0
 			}
-			sum += loss
+			sum += weight * loss
 			floats.Scale(weight, row)
 			if o.curvatures.Rows == 1 {
 				p[0] = floats.Sum(p) / float64(len(p))

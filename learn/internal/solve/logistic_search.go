@@ -7,39 +7,22 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/rff/rff/internal/holdout"
 	"github.com/rff/rff/internal/job"
 	"github.com/rff/rff/internal/matrix"
-	"github.com/rff/rff/internal/random"
-	"github.com/rff/rff/learn/internal/holdout"
 )
 
 const (
 	// searchTolerance moves a held-out loss by far less than the step between two alphas does.
 	searchTolerance = 1e-3
 
-	// Under fewRowsForFolds, every part is held out in turn, which costs little. Past it,
-	// as many are as it takes to judge judgedRows, counted by effectiveRows.
-	fewRowsForFolds, judgedRows = 2000, 300
-
 	// The search ends once its loss has been over its least for logisticPatience alphas: by the
 	// factor clearRise, unless all features count.
 	logisticPatience, clearRise = 3, 1.5
 )
 
-// split cuts each class into parts.
-func (p LogisticProblem) split() holdout.Folds {
-	folds := parts
-	if len(p.Class) >= fewRowsForFolds {
-		totals := p.classWeights()
-		all := p.Features.TotalWeight()
-		losses := make([]float64, len(p.Class))
-		for i, class := range p.Class {
-			losses[i] = p.Features.Weight(i) * (math.Log(all) - math.Log(totals[class]))
-		}
-		folds = foldsFor(effectiveRows(losses), judgedRows)
-	}
-	return holdout.NewPopulation(len(p.Class), p.Class, nil).Split(parts, folds, random.Seeded(0))
-}
+// logisticPlan asks less than a trained model does, since a loss that is flat near its minimum forgives a rough choice.
+var logisticPlan = holdout.Plan{Units: 600, Losses: 300, FoldCases: math.MaxInt}
 
 // candidates returns the alphas given, or else a wide range for the size of the features
 // and their alphaForSmall.
@@ -64,15 +47,13 @@ func (p LogisticProblem) candidates(r job.Run) (alphas []float64, forSmall float
 	return logSpaced(highest*trace, min(lowest*trace, belowSmall*forSmall), 2), forSmall, nil
 }
 
-// search follows the solutions from large alphas to small, each starting from the last. Of
-// the alphas that clearly beat the first, it returns that of the least held-out log loss, and
-// otherwise the first. It leaves parameters at one of its solutions.
-func (p LogisticProblem) search(r job.Run, m *minimiser, parameters matrix.View) (float64, error) {
+// search follows the solutions from large alphas to small, each starting from the last. It returns the
+// alpha with the least held-out log loss, allowing for luck, and leaves parameters at one of its solutions.
+func (p LogisticProblem) search(r job.Run, folds *holdout.Folds, m *minimiser, parameters matrix.View) (float64, error) {
 	alphas, forSmall, err := p.candidates(r)
 	if err != nil {
 		return 0, err
 	}
-	folds := p.split()
 	if folds.Count == 0 { // each class has one row
 		const moderate = 4 // two decades below a constant model
 		return alphas[min(moderate, len(alphas)/2)], nil
@@ -81,12 +62,12 @@ func (p LogisticProblem) search(r job.Run, m *minimiser, parameters matrix.View)
 	for fold := range paths {
 		paths[fold] = matrix.Clone(parameters)
 	}
-	m.heldOut = &heldOut{folds: folds.Of, losses: make([]float64, len(p.Class))}
+	m.heldOut = &heldOut{Folds: folds, losses: make([]float64, len(folds.Of))}
 	defer func() { m.heldOut, m.hessian = nil, nil }()
 
-	var atFirst []float64 // each row's held-out loss
-	var losses []float64  // their sum at each alpha
-	best := 0
+	var atFirst []float64 // each row's held-out loss at the first alpha, where the fit is all but a constant
+	var losses, criteria []float64
+	caution := 2 * p.Units.Caution() // as a row of a rare class can gain without limit
 	for a, alpha := range alphas {
 		if err := r.Report(chooseAlpha, a, len(alphas)); err != nil {
 			return 0, err
@@ -98,12 +79,16 @@ func (p LogisticProblem) search(r job.Run, m *minimiser, parameters matrix.View)
 		if err != nil {
 			return 0, err
 		}
-		losses = append(losses, floats.Sum(m.heldOut.losses))
 		if a == 0 {
 			atFirst = slices.Clone(m.heldOut.losses)
 		}
-		if a == 0 || losses[a] < losses[best] && m.heldOut.clearlyBeats(atFirst) {
-			best = a
+		var gain holdout.Gain
+		for i, loss := range m.heldOut.losses {
+			gain.Add(loss, atFirst[i])
+		}
+		losses = append(losses, gain.Loss)
+		criteria = append(criteria, math.Log(gain.Loss)+caution*gain.Luck())
+		if floats.MinIdx(criteria) == a {
 			copy(parameters.Data, paths[0].Data)
 		}
 		least := floats.MinIdx(losses)
@@ -112,7 +97,7 @@ func (p LogisticProblem) search(r job.Run, m *minimiser, parameters matrix.View)
 			break
 		}
 	}
-	return alphas[best], r.Report(chooseAlpha, len(alphas), len(alphas))
+	return alphas[floats.MinIdx(criteria)], r.Report(chooseAlpha, len(alphas), len(alphas))
 }
 
 // crossValidate moves each fold's parameters to its solution at alpha, which sets the held-out losses.
@@ -129,26 +114,9 @@ func (m *minimiser) crossValidate(r job.Run, paths []matrix.View, alpha, toleran
 
 // heldOut is the rows that an objective leaves out, and how it does on them.
 type heldOut struct {
-	folds  []int8    // of each row
+	*holdout.Folds
 	fold   int8      // that is left out now
 	losses []float64 // of each row, weighted, when it was last left out
 }
 
-func (h *heldOut) has(row int) bool { return h != nil && h.folds[row] == h.fold }
-
-// clearlyBeats reports whether the losses are lower than others by more than luck.
-//
-// A row can gain without limit, so where a class is rare, two of its rows that happen to lie
-// close decide the sum: each predicts the other. A real gain shows in the other rows too. A
-// test by the standard error would do as well here, but loses 1 or 2% on small, noisy tables.
-func (h *heldOut) clearlyBeats(others []float64) bool {
-	const leastOthers = 1.0 / 16 // of the two luckiest rows' gain; about half of what a real pair gives the rest
-	var total, luckiest, second float64
-	for i, loss := range h.losses {
-		gain := others[i] - loss
-		total += gain
-		second = max(second, min(luckiest, gain))
-		luckiest = max(luckiest, gain)
-	}
-	return total > (1+leastOthers)*(luckiest+second)
-}
+func (h *heldOut) has(row int) bool { return h != nil && h.Of[row] == h.fold }

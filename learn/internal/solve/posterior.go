@@ -27,10 +27,11 @@ type Posterior struct {
 	Factor matrix.View // L, where LLᵀ is the centred ZᵀZ + alpha I
 }
 
-// NewPosterior returns the mean and the rest of the posterior, for statistics of one target.
-func NewPosterior(r job.Run, s *design.Statistics, v Variances) (Solution, *Posterior, error) {
+// NewPosterior returns the mean and the rest of the posterior, for statistics of one target
+// that are worth so many independent units.
+func NewPosterior(r job.Run, s *design.Statistics, units float64, v Variances) (Solution, *Posterior, error) {
 	alpha := v.Noise / v.Signal
-	dof := degreesOfFreedom(r, s)
+	dof := units - 1
 	if v.Noise == 0 || v.Signal == 0 {
 		var err error
 		alpha, err = v.estimateAlpha(r, s, dof)
@@ -67,8 +68,8 @@ func (v Variances) estimateAlpha(r job.Run, s *design.Statistics, dof float64) (
 	switch {
 	case s.Rows < 2 || s.Rows < 3 && v == Variances{}:
 		why = "so few rows"
-	case !(s.Weight > 1):
-		why = "rows whose weights add up to 1 or less"
+	case !(dof > 0):
+		why = "rows that are worth one or less"
 	case !(s.Squares[0] > 0):
 		why = "a constant y"
 	case !varies(s.Trace()) && v.Signal == 0:

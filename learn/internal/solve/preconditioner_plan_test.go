@@ -120,10 +120,10 @@ func TestEachPreconditionerBoundsTheSteps(t *testing.T) {
 func TestAFitThatFailsSaysWhy(t *testing.T) {
 	r := job.New(t.Context(), 0)
 	x := kit.Dense([]float64{-1}, []float64{1})
-	_, err := Logistic(r, LogisticProblem{Features: kit.Must(design.Open(identity(1), x, 0)), Class: []int32{0, 1}, Classes: 2, Alphas: []float64{5e-324}})
+	_, err := Logistic(r, LogisticProblem{Features: kit.Must(design.Open(identity(1), x, 0)), ClassOf: func(row int) int32 { return int32(row) }, Classes: 2, Alphas: []float64{5e-324}})
 	kit.Is(t, err, errNotConverged, saturated.String())
 
-	_, err = RidgeIterative(r, data(kit.Normal(1, 50, 10), kit.Normal(2, 50, 1), nil), []float64{1}, 1e-30)
+	_, err = RidgeIterative(r, data(kit.Normal(1, 50, 10), kit.Normal(2, 50, 1), nil).Data, nil, []float64{1}, 1e-30)
 	kit.Is(t, err, errNotConverged, stalled.String())
 	if !errors.Is(err, rff.ErrParameter) {
 		t.Errorf("%v is no ErrParameter", err)

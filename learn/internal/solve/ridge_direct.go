@@ -25,7 +25,7 @@ type System interface {
 
 // A LeftOut is a row that was left out of the fit at one alpha.
 type LeftOut struct {
-	Row, Alpha   int     // indices
+	Row, Alpha   int     // indices, of the data's rows and of the alphas
 	Weight       float64 // in a sample, that of all the rows that it stands for
 	Leverage     float64
 	Y, Residuals []float64
@@ -35,7 +35,7 @@ type LeftOut struct {
 type Visitor func(LeftOut)
 
 // NewSystem reads the data once, into the smaller of an F x F and an n x n matrix.
-func NewSystem(r job.Run, d design.Data) (System, error) {
+func NewSystem(r job.Run, d Data) (System, error) {
 	if err := design.CheckStatistics(d.Cols, d.Targets.Cols); err != nil {
 		return nil, err
 	}
@@ -47,7 +47,7 @@ func NewSystem(r job.Run, d design.Data) (System, error) {
 
 // RidgeDirect solves at the one alpha given, or at the best by leave-one-out error of
 // several, which fall, or of a wide range.
-func RidgeDirect(r job.Run, d design.Data, given []float64) (Solution, error) {
+func RidgeDirect(r job.Run, d Data, given []float64) (Solution, error) {
 	system, err := NewSystem(r, d)
 	if err != nil {
 		return Solution{}, err
@@ -94,10 +94,10 @@ const leastRest = 1e-14
 // primal is the system ZᵀZ + alpha I.
 type primal struct {
 	*design.Statistics
-	data design.Data
+	data Data
 }
 
-func newPrimal(r job.Run, d design.Data) (System, error) {
+func newPrimal(r job.Run, d Data) (System, error) {
 	s, err := d.Statistics(r)
 	return primal{s, d}, err
 }
@@ -113,36 +113,27 @@ func sampleSize(features int) int { return max(8192, 4*features) }
 // LeaveOneOut divides each residual by 1 - wh, for the row's weight w and leverage
 // h = 1/Σw + zᵀ(ZᵀZ + alpha I)⁻¹z. A row's copies are left out with it, so their weights add.
 func (p primal) LeaveOneOut(r job.Run, alphas []float64, sampled bool, visit Visitor) (Curve, error) {
-	copies, err := FindCopies(r, p.data)
-	if err != nil {
-		return Curve{}, err
-	}
 	path := newPath(r, p.Gram(), p.CrossMoments(), alphas)
 	if err := r.Report("reduce", 1, 1); err != nil {
 		return Curve{}, err
 	}
-	d := p.data
-	rowOf := func(i int) int { return i }
-	if size := sampleSize(p.Features); sampled && d.Rows > 2*size {
-		rare, err := FindRare(d)
-		if err != nil {
-			return Curve{}, err
-		}
-		rows, weights := rare.sample(d.Features, size)
-		d.Features = d.Subset(rows).Reweighted(weights)
-		rowOf = func(i int) int { return rows[i] }
+	size := p.data.Rows
+	if sampled && size > 2*sampleSize(p.Features) && p.data.canSample() {
+		size = sampleSize(p.Features)
 	}
+	rows, weights := p.data.testRows(size)
+	d := p.data.only(rows)
 
 	f := p.Features
 	mean := p.Mean()[f:]
-	curve := newCurve(alphas, floats.ScaleTo(make([]float64, p.Targets), 1/p.Weight, p.Squares), d.Targets.IsLabels)
+	curve := newCurve(alphas, floats.ScaleTo(make([]float64, p.Targets), 1/p.Weight, p.Squares), d.Targets.IsLabels, p.data.units)
 	y, residuals := make([]float64, p.Targets), make([]float64, p.Targets)
 	var rotatedBuf []float64
-	err = d.EachBlock(func(first int, block matrix.View) error {
+	err := d.EachBlock(func(first int, block matrix.View) error {
 		block.Rows--
 		p.Centre(block)
 		path.each(path.rotate(&rotatedBuf, block.Slice(0, block.Rows, 0, f)), func(i, a int, quadratic float64, fitted []float64) {
-			rest := 1 - copies.leftOut(p.data, rowOf(first+i))*(1/p.Weight+quadratic)
+			rest := 1 - p.data.leftOut(rows[first+i])*(1/p.Weight+quadratic)
 			if !(rest > leastRest) {
 				curve.exclude(a)
 				return
@@ -151,9 +142,9 @@ func (p primal) LeaveOneOut(r job.Run, alphas []float64, sampled bool, visit Vis
 				y[t] = centred + mean[t]
 				residuals[t] = (centred - fitted[t]) / rest
 			}
-			curve.add(a, d.Weight(first+i)/p.Weight, residuals)
+			curve.add(a, weights[first+i]/p.Weight, residuals, block.Row(i)[f:])
 			if visit != nil {
-				visit(LeftOut{rowOf(first + i), a, d.Weight(first + i), 1 - rest, y, residuals})
+				visit(LeftOut{rows[first+i], a, weights[first+i], 1 - rest, y, residuals})
 			}
 		})
 		return r.Report(chooseAlpha, first+block.Rows, d.Rows)

@@ -18,12 +18,12 @@ import (
 type dual struct {
 	*design.RowSpace
 	centredTargets
-	data        design.Data
+	data        Data
 	trace, lift float64
 }
 
-func newDual(r job.Run, d design.Data) (System, error) {
-	targets, err := readTargets(d)
+func newDual(r job.Run, d Data) (System, error) {
+	targets, err := readTargets(d.Data)
 	if err != nil {
 		return nil, err
 	}
@@ -96,12 +96,9 @@ func (s *dual) Solve(r job.Run, alpha float64) (Solution, error) {
 // LeaveOneOut is that of the primal system, in which the scaled residuals are alpha a,
 // and 1 - wh is alpha times the diagonal of the inverse, less u's part of it.
 func (s *dual) LeaveOneOut(r job.Run, alphas []float64, _ bool, visit Visitor) (Curve, error) {
-	copies, err := FindCopies(r, s.data)
-	if err != nil {
-		return Curve{}, err
-	}
+	_, testWeights := s.data.testRows(s.Rows)
 	path := newPath(r, s.Gram, s.scaledTargets(), alphas)
-	curve := newCurve(alphas, s.variances, s.data.Targets.IsLabels)
+	curve := newCurve(alphas, s.variances, s.data.Targets.IsLabels, s.data.units)
 	total := s.TotalWeight()
 	y, residuals := make([]float64, s.y.Cols), make([]float64, s.y.Cols)
 	const step = 256
@@ -111,7 +108,7 @@ func (s *dual) LeaveOneOut(r job.Run, alphas []float64, _ bool, visit Visitor) (
 			i += first
 			alpha, weight := alphas[a], s.Weight(i)
 			rest := alpha * (inverse - weight/total/(alpha+s.lift))
-			if together := copies.leftOut(s.data, i); together != weight {
+			if together := s.data.leftOut(i); together != weight {
 				rest = 1 - together/weight*(1-rest)
 			}
 			if !(rest > leastRest) {
@@ -119,9 +116,9 @@ func (s *dual) LeaveOneOut(r job.Run, alphas []float64, _ bool, visit Visitor) (
 				return
 			}
 			floats.ScaleTo(residuals, alpha/s.Roots[i]/rest, coefs)
-			curve.add(a, weight/total, residuals)
+			curve.add(a, testWeights[i]/total, residuals, s.y.Row(i))
 			if visit != nil {
-				visit(LeftOut{i, a, weight, 1 - rest, floats.AddTo(y, s.y.Row(i), s.mean), residuals})
+				visit(LeftOut{i, a, testWeights[i], 1 - rest, floats.AddTo(y, s.y.Row(i), s.mean), residuals})
 			}
 		})
 		if err := r.Report(chooseAlpha, end, s.Rows); err != nil {

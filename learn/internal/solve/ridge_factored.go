@@ -14,7 +14,6 @@ import (
 // no reduction, and half the multiply-adds for each row.
 type Factored struct {
 	primal
-	copies  Copies
 	rows    []int       // a sample
 	weights []float64   // that make it stand for all rows
 	sample  matrix.View // its centred [z y]
@@ -27,25 +26,9 @@ func NewFactored(r job.Run, system System, rows int) (*Factored, error) {
 	if !ok {
 		return nil, nil
 	}
-	copies, err := FindCopies(r, p.data)
-	if err != nil {
-		return nil, err
-	}
-	f := &Factored{primal: p, copies: copies}
-	d := p.data
-	if d.Rows > rows {
-		rare, err := FindRare(d)
-		if err != nil {
-			return nil, err
-		}
-		f.rows, f.weights = rare.sample(d.Features, rows)
-	} else {
-		for i := range d.Rows {
-			f.rows = append(f.rows, i)
-			f.weights = append(f.weights, d.Weight(i))
-		}
-	}
-	d.Features = d.Subset(f.rows)
+	f := &Factored{primal: p}
+	f.rows, f.weights = p.data.testRows(rows)
+	d := p.data.only(f.rows)
 	f.sample = matrix.New(len(f.rows), p.Features+p.Targets)
 	return f, d.EachBlock(func(first int, block matrix.View) error {
 		block.Rows--
@@ -72,8 +55,11 @@ func (f *Factored) Exact(r job.Run, alpha float64) (Solution, Curve, error) {
 		return Solution{}, Curve{}, err
 	}
 	d := f.data
-	curve := newCurve([]float64{alpha}, floats.ScaleTo(make([]float64, f.Targets), 1/f.Weight, f.Squares), d.Targets.IsLabels)
-	add := func(row LeftOut) { curve.add(0, row.Weight/f.Weight, row.Residuals) }
+	curve := newCurve([]float64{alpha}, floats.ScaleTo(make([]float64, f.Targets), 1/f.Weight, f.Squares), d.Targets.IsLabels, nil)
+	mean, centred := f.Mean()[f.Features:], make([]float64, f.Targets)
+	add := func(row LeftOut) {
+		curve.add(0, row.Weight/f.Weight, row.Residuals, floats.SubTo(centred, row.Y, mean))
+	}
 	leaveOut := func(first int, centred matrix.View) error {
 		if !fit.leaveOut(centred, func(i int) (int, float64) { return first + i, d.Weight(first + i) }, 0, add) {
 			curve.exclude(0)
@@ -125,7 +111,7 @@ func (f *factoredFit) leaveOut(block matrix.View, rowOf func(int) (row int, weig
 	y, residuals := make([]float64, f.Targets), make([]float64, f.Targets)
 	for i := range n {
 		row, weight := rowOf(i)
-		leverage := f.copies.leftOut(f.data, row) * (1/f.Weight + floats.Dot(rotated.Row(i), rotated.Row(i)))
+		leverage := f.data.leftOut(row) * (1/f.Weight + floats.Dot(rotated.Row(i), rotated.Row(i)))
 		if !(1-leverage > leastRest) {
 			return false
 		}

@@ -8,7 +8,9 @@ import (
 
 	"github.com/rff/rff/internal/design"
 	"github.com/rff/rff/internal/errs"
+	"github.com/rff/rff/internal/holdout"
 	"github.com/rff/rff/internal/job"
+	"github.com/rff/rff/internal/random"
 )
 
 // looseTolerance adds 0.16% to the objective.
@@ -34,15 +36,20 @@ func defaultTolerance(f *design.Features) float64 {
 	return looseTolerance
 }
 
-// RidgeIterative solves by preconditioned conjugate gradients, at the one alpha given or at
-// the best on held-out rows. It holds nothing of size n x F, beyond a budget of kept
+// RidgeIterative solves by preconditioned conjugate gradients, at the one alpha given or at the best
+// on held-out units. For that, d has all the rows of the units' table. It holds nothing of size n x F, beyond a budget of kept
 // features, and no matrix larger than the preconditioner's. A tolerance of 0 picks a default.
-func RidgeIterative(r job.Run, d design.Data, given []float64, tolerance float64) (Solution, error) {
+func RidgeIterative(r job.Run, d design.Data, units *holdout.Units, given []float64, tolerance float64) (Solution, error) {
 	if len(given) > 0 && given[0] == 0 {
 		return Solution{}, errs.Parameter("iterative ridge need not converge at alpha = 0; use a positive alpha, or SolverDirect")
 	}
 	if err := d.CheckParameters(d.Targets.Cols); err != nil {
 		return Solution{}, err
+	}
+	var folds *holdout.Folds
+	if len(given) != 1 {
+		folds = units.Split(ridgePlan, random.Seeded(0)).Merged()
+		d.Features = holdout.Features(d.Features, folds.Cases)
 	}
 	targets, err := readTargets(d)
 	if err != nil {
@@ -59,7 +66,7 @@ func RidgeIterative(r job.Run, d design.Data, given []float64, tolerance float64
 	if len(given) == 1 {
 		solution.Alpha = given[0]
 	} else {
-		solution.Alpha, err = s.search(r, d, parameters, given, max(tolerance, singleTolerance))
+		solution.Alpha, err = s.search(r, d, units, folds, parameters, given, max(tolerance, singleTolerance))
 		if err != nil {
 			return Solution{}, err
 		}

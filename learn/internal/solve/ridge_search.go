@@ -9,45 +9,26 @@ import (
 
 	"github.com/rff/rff/internal/design"
 	"github.com/rff/rff/internal/errs"
+	"github.com/rff/rff/internal/holdout"
 	"github.com/rff/rff/internal/job"
 	"github.com/rff/rff/internal/matrix"
-	"github.com/rff/rff/internal/random"
-	"github.com/rff/rff/learn/internal/holdout"
 )
 
-// The iterative solver's search holds out a fifth of the rows, and less where that is more than
-// enoughHeldOut and enoughEffective. It takes more fifths in turn to judge fewestEffective.
-const enoughHeldOut, enoughEffective, fewestEffective = 10000, 1000, 20
+// ridgePlan is modest, as each further fold needs a preconditioner of its own at every alpha.
+var ridgePlan = holdout.Plan{Units: 200, Losses: 50, FoldCases: 10000}
 
-// split cuts each class into parts, or for quantities the rare rows and the rest.
-func (c centredTargets) split(d design.Data) (holdout.Folds, error) {
-	var strata []int32
-	if d.Targets.IsLabels {
-		strata = c.classes()
-	} else {
-		rare, err := FindRare(d)
-		if err != nil {
-			return holdout.Folds{}, err
-		}
-		strata = rare
-	}
-	effective := effectiveRows(c.constantLosses(d))
-	cuts := max(parts, min(d.Rows/enoughHeldOut, int(effective/enoughEffective)))
-	return holdout.NewPopulation(d.Rows, strata, nil).Split(cuts, foldsFor(effective, fewestEffective), random.Seeded(0)), nil
-}
-
-// A ridgeSearch fits all rows but a fold's, for each fold, and judges the fits by those.
+// A ridgeSearch fits all rows but a fold's, for each fold, and validates the fits on those.
 type ridgeSearch struct {
 	*conjugateGradients
 	all       *design.Features
-	folds     holdout.Folds
+	folds     *holdout.Folds
 	paths     []matrix.View // the parameters of each fold
 	tolerance float64
 }
 
 // search follows the solutions from large alphas to small, each starting from the
 // last, and leaves parameters at the best on the held-out rows.
-func (s *conjugateGradients) search(r job.Run, d design.Data, parameters matrix.View, given []float64, tolerance float64) (float64, error) {
+func (s *conjugateGradients) search(r job.Run, d design.Data, units *holdout.Units, folds *holdout.Folds, parameters matrix.View, given []float64, tolerance float64) (float64, error) {
 	_, squares, err := d.ColumnMoments(r)
 	if err != nil {
 		return 0, err
@@ -60,10 +41,6 @@ func (s *conjugateGradients) search(r job.Run, d design.Data, parameters matrix.
 	if len(given) == 0 {
 		alphas = logSpaced(trace, 10*AlphaFloor*trace, 1)
 	}
-	folds, err := s.split(d)
-	if err != nil {
-		return 0, err
-	}
 	if folds.Count == 0 { // each class has one row
 		return alphas[min(1, len(alphas)/2)], nil
 	}
@@ -72,14 +49,14 @@ func (s *conjugateGradients) search(r job.Run, d design.Data, parameters matrix.
 		search.paths = append(search.paths, matrix.Clone(parameters))
 	}
 
-	curve := newCurve(alphas, s.variances, d.Targets.IsLabels)
+	curve := newCurve(alphas, s.variances, d.Targets.IsLabels, units)
 	forSmall := alphaForSmall(squares)
 	var criteria []float64
 	for a, alpha := range alphas {
 		if err := r.Report(chooseAlpha, a, len(alphas)); err != nil {
 			return 0, err
 		}
-		err := search.crossValidate(r, curve.Losses.Row(a), alpha)
+		err := search.crossValidate(r, curve, a)
 		if errors.Is(err, errNotConverged) && a > 0 {
 			break // smaller alphas are harder still
 		}
@@ -101,10 +78,10 @@ func (s *conjugateGradients) search(r job.Run, d design.Data, parameters matrix.
 	return alpha, r.Report(chooseAlpha, len(alphas), len(alphas))
 }
 
-// crossValidate moves each fold's parameters to its solution at alpha, and sets losses to each
-// target's weighted mean squared error on the held-out rows.
-func (s *ridgeSearch) crossValidate(r job.Run, losses []float64, alpha float64) error {
-	sums := matrix.New(design.MaxParts, len(losses))
+// crossValidate moves each fold's parameters to its solution at the a-th alpha, and adds the held-out rows to the curve.
+func (s *ridgeSearch) crossValidate(r job.Run, curve Curve, a int) error {
+	heldOut := s.folds.HeldOut()
+	residuals := matrix.New(len(heldOut), s.y.Cols)
 	for fold, parameters := range s.paths {
 		// Several folds take turns with the memory of one preconditioner.
 		if s.preconditioner == nil || len(s.paths) > 1 {
@@ -113,18 +90,17 @@ func (s *ridgeSearch) crossValidate(r job.Run, losses []float64, alpha float64) 
 				return err
 			}
 		}
-		if err := s.solve(&job.Convergence{Run: r.Quiet()}, parameters, alpha, s.tolerance); err != nil {
+		if err := s.solve(&job.Convergence{Run: r.Quiet()}, parameters, curve.Alphas[a], s.tolerance); err != nil {
 			return err
 		}
-		if err := s.addSquaredErrors(r, sums, fold); err != nil {
+		if err := s.setResiduals(r, residuals, heldOut, fold); err != nil {
 			return err
 		}
 	}
-	var weight float64
-	for _, i := range s.folds.HeldOut() {
-		weight += s.all.Weight(i)
+	total := s.all.TotalWeight()
+	for k, i := range heldOut {
+		curve.add(a, s.folds.Cases[i].TestWeight/total, residuals.Row(k), s.y.Row(i))
 	}
-	floats.ScaleTo(losses, 1/weight, sumRows(sums))
 	return nil
 }
 
@@ -138,16 +114,13 @@ func (s *ridgeSearch) weightsWithout(fold int) []float64 {
 	return weights
 }
 
-// addSquaredErrors adds those of a fold's rows, weighted, to a row of sums for each part of a Pass.
-func (s *ridgeSearch) addSquaredErrors(r job.Run, sums matrix.View, fold int) error {
-	return s.Pass(r, matrix.View{}, s.paths[fold], func(part, first int, scores matrix.View) {
-		for i := first; i < first+scores.Rows; i++ {
-			if int(s.folds.Of[i]) != fold {
-				continue
-			}
-			for t, score := range scores.Row(i - first) {
-				residual := s.y.Row(i)[t] - score
-				sums.Row(part)[t] += s.all.Weight(i) * residual * residual
+// setResiduals sets those of the held-out rows that are in a fold.
+func (s *ridgeSearch) setResiduals(r job.Run, residuals matrix.View, heldOut []int, fold int) error {
+	return s.Pass(r, matrix.View{}, s.paths[fold], func(_, first int, scores matrix.View) {
+		k, _ := slices.BinarySearch(heldOut, first)
+		for ; k < len(heldOut) && heldOut[k] < first+scores.Rows; k++ {
+			if i := heldOut[k]; int(s.folds.Of[i]) == fold {
+				floats.SubTo(residuals.Row(k), s.y.Row(i), scores.Row(i-first))
 			}
 		}
 	})

@@ -35,32 +35,3 @@ func readTargets(d design.Data) (centredTargets, error) {
 	floats.Add(c.mean, origin)
 	return c, nil
 }
-
-// classes decodes labels, as numbers from 0.
-func (c centredTargets) classes() []int32 {
-	classes := make([]int32, c.y.Rows)
-	coded := make([]float64, c.y.Cols)
-	for i := range classes {
-		floats.AddTo(coded, c.y.Row(i), c.mean)
-		if k := floats.MaxIdx(coded); coded[k] > 0 {
-			classes[i] = int32(1 + k)
-		}
-	}
-	return classes
-}
-
-// constantLosses returns what each row adds to a Curve's criterion where the fit is a constant.
-func (c centredTargets) constantLosses(d design.Data) []float64 {
-	losses := make([]float64, d.Rows)
-	for i := range losses {
-		for t, v := range c.y.Row(i) {
-			switch {
-			case d.Targets.IsLabels:
-				losses[i] += d.Weight(i) * v * v
-			case c.variances[t] > 0:
-				losses[i] += d.Weight(i) * v * v / c.variances[t]
-			}
-		}
-	}
-	return losses
-}

@@ -22,9 +22,9 @@ func (identity) Transform(dst *mat.Dense, x mat.Matrix) (*mat.Dense, error) {
 	return dst, nil
 }
 
-func data(z, y *mat.Dense, weights []float64) design.Data {
+func data(z, y *mat.Dense, weights []float64) Data {
 	f := kit.Must(design.Open(identity(z.RawMatrix().Cols), z, 0))
-	return design.Data{Features: kit.Must(f.Weighted(weights)), Targets: kit.Must(design.MatrixTargets(y))}
+	return Independent(design.Data{Features: f.Weighted(weights), Targets: kit.Must(design.MatrixTargets(y))})
 }
 
 // residualsWithout fits all rows but one, as one least-squares problem, and returns its errors on that row.
@@ -65,7 +65,7 @@ func TestWeightedLeaveOneOutAgreesWithBruteForce(t *testing.T) {
 				}
 			}
 			for k := range want {
-				kit.Near(t, fmt.Sprint("n ", n, ", alpha ", alpha), curve.Losses.Row(a)[k]/want[k], 1, 1e-10/min(1e-2, alpha))
+				kit.Near(t, fmt.Sprint("n ", n, ", alpha ", alpha), curve.Loss(a, k)/want[k], 1, 1e-10/min(1e-2, alpha))
 			}
 		}
 	}
@@ -77,7 +77,7 @@ func TestManyTargetsHaveTheLossesThatEachHasAlone(t *testing.T) {
 	all := kit.Must(kit.Must(NewSystem(r, data(z, y, nil))).LeaveOneOut(r, alphas, false, nil))
 	last := kit.Must(kit.Must(NewSystem(r, data(z, mat.DenseCopyOf(y.ColView(399)), nil))).LeaveOneOut(r, alphas, false, nil))
 	for a := range alphas {
-		kit.Near(t, "a loss", all.Losses.Row(a)[399], last.Losses.Row(a)[0], 1e-12)
+		kit.Near(t, "a loss", all.Loss(a, 399), last.Loss(a, 0), 1e-12)
 	}
 }
 

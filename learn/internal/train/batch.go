@@ -2,8 +2,40 @@ package train
 
 import (
 	"context"
+	"math"
 	"math/rand/v2"
 )
+
+// A split is the rows that one run leaves out. The zero value leaves none.
+type split struct {
+	foldOf []int8 // of each row
+	fold   int8
+	// unseen are the indicators that only those rows set. The run keeps their frequencies
+	// at 0, as a model has them for a category that it never met.
+	unseen []int
+}
+
+func (s split) trains(row int32) bool { return s.foldOf == nil || s.foldOf[row] != s.fold }
+
+// onlyIn returns the indicators that no row outside a window sets.
+func (d *dataset) onlyIn(w *window) []int {
+	counts := make([]int, d.count())
+	for i := range w.sources {
+		for _, e := range d.row(w, int32(i)).entries {
+			counts[e.input]++
+		}
+	}
+	var inputs []int
+	for _, c := range d.columns {
+		for k, input := range c.indicators {
+			total := int(math.Round(c.Shares[k] * float64(d.rows.Len())))
+			if input >= 0 && counts[input] == total {
+				inputs = append(inputs, input)
+			}
+		}
+	}
+	return inputs
+}
 
 // A batcher supplies the training rows: a window at a time, each in a new order.
 type batcher struct {
@@ -52,13 +84,13 @@ func (b *batcher) nextWindow(ctx context.Context) error {
 	return nil
 }
 
-// The generators of a seed. The pilots of fold k take pilotStream+k.
+// The generators of a seed. The candidates of fold k take foldStream+k.
 const (
 	splitStream = iota
+	validationStream
 	finalStream
-	mistakeStream
 	importanceStream
-	pilotStream
+	foldStream
 )
 
 // stream returns the k-th generator of a seed.

@@ -3,10 +3,7 @@ package train
 import (
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/rff/rff/internal/grids"
 	"github.com/rff/rff/internal/matrix"
-	"github.com/rff/rff/internal/parallel"
-	"github.com/rff/rff/internal/table"
 	"github.com/rff/rff/internal/tablegrids"
 	"github.com/rff/rff/learn/internal/binned"
 )
@@ -17,36 +14,107 @@ type Grids struct {
 	Coef matrix.View
 }
 
-// A blend is grids that have been fitted beside a Function. Without any it leaves the Function as it is.
+// A blend is grids that have been fitted beside a Function. With each measured from the prior, its k-th
+// output is ofFunction[k] times the function's plus ofGrids[k] times the grids'. nil leaves the Function as it is.
 type blend struct {
-	*binned.Result // or nil
-	targets        *targets
-	splits         *splits // that the grids were judged on
+	*binned.Result
+	targets             *targets
+	ofFunction, ofGrids []float64
+	scores              matrix.View // for the held-out rows
 }
 
-// function returns what the blend keeps of a calibrated function. It also takes the grids' constant.
-func (b blend) function(f Function) Function {
+// blendGrids fits grids on the folds of a cross-validation. It returns nil if they are not wanted, or do not help.
+func (t *trainer) blendGrids(validated *crossFit) (*blend, error) {
+	v := t.validation
+	if !t.wantsGrids() || len(v.folds) == 0 {
+		return nil, nil
+	}
+	p, err := t.gridProblem(validated)
+	if err != nil {
+		return nil, err
+	}
+	b := &blend{targets: v.targets}
+	b.Result, err = p.Fit(t.run, func(scores matrix.View) bool {
+		b.weigh(v, validated.scores, scores)
+		return v.helps(validated.scores, scores, b)
+	})
 	if b.Result == nil {
+		return nil, err
+	}
+	return b, err
+}
+
+func (t *trainer) gridProblem(validated *crossFit) (*binned.Problem, error) {
+	v := t.validation
+	p := &binned.Problem{
+		Grids: t.Hyper.Grids, Rows: t.data.rows, Folds: v.split,
+		Targets: v.values, Weights: v.weights, Classes: v.classes, Prior: v.prior, SavedOutputs: t.outputs(),
+		HeldOut: v.rows, Losses: v.losses, Seed: t.Seed,
+	}
+	for _, f := range v.folds {
+		p.FoldPriors = append(p.FoldPriors, f.prior)
+	}
+	changes, err := t.foldChanges(validated, nil, t.usualPairs()/roughParts, stream(t.Seed, importanceStream))
+	if err != nil {
+		return nil, err
+	}
+	importance := asShares(changes)
+	for _, c := range t.data.encoding.Columns {
+		p.Columns = append(p.Columns, binned.Column{Index: c.Index, Categorical: c.Categorical, Importance: importance[c.Index]})
+	}
+	return p, nil
+}
+
+// weigh finds the grids' weight beside the function, and then a gain for the two together, since
+// the mean of two models deserves more confidence than either.
+func (b *blend) weigh(v *validation, function, grids matrix.View) {
+	h := v.hyper
+	weights := v.perOutput(func(k int) float64 { return v.posteriorMix(function, grids, k, 1, h.Weight, h.WeightDeviation) })
+	b.scores = mix(function, grids, weights)
+	gains := v.perOutput(func(k int) float64 { return v.posteriorMix(v.priors, b.scores, k, 2, 1, h.GainDeviation) })
+	b.scores = mix(v.priors, b.scores, gains)
+	for k, gain := range gains {
+		b.ofFunction = append(b.ofFunction, gain*(1-weights[k]))
+		b.ofGrids = append(b.ofGrids, gain*weights[k])
+	}
+}
+
+// helps reports whether, for any target, the grids beat a constant and add enough to the function.
+func (v *validation) helps(function, grids matrix.View, b *blend) bool {
+	without, with := v.losses(function), v.losses(b.scores)
+	for k, beatsPrior := range v.beatsPrior(grids) {
+		addsEnough := b.ofGrids[k] >= v.hyper.MinWeight || with[k] < (1-v.hyper.MinGain)*without[k]
+		if beatsPrior && addsEnough {
+			return true
+		}
+	}
+	return false
+}
+
+// function returns what the blend keeps of a calibrated function.
+func (b *blend) function(f Function) Function {
+	if b == nil {
 		return f
 	}
 	coef := matrix.Clone(f.Coef)
 	intercepts := make([]float64, coef.Rows)
-	for k, weight := range b.Weights {
+	for k, weight := range b.ofFunction {
 		mean, deviation := b.targets.units(k)
-		floats.Scale(1-weight, coef.Row(k))
-		intercepts[k] = f.Intercepts[k] + weight*(mean+deviation*float64(b.targets.prior[k])-f.Intercepts[k])
+		constant := mean + deviation*float64(b.targets.prior[k])
+		floats.Scale(weight, coef.Row(k))
+		intercepts[k] = constant + weight*(f.Intercepts[k]-constant)
 	}
 	return Function{f.Encoding, f.Frequencies, coef, intercepts}
 }
 
 // grids returns the rest of the blend, in the targets' own units, or nil.
-func (b blend) grids() *Grids {
-	if b.Result == nil {
+func (b *blend) grids() *Grids {
+	if b == nil {
 		return nil
 	}
 	m, shares := b.Model.Map, b.Model.Shares
 	coef := matrix.New(shares.Cols, shares.Rows)
-	for k, weight := range b.Weights {
+	for k, weight := range b.ofGrids {
 		_, deviation := b.targets.units(k)
 		factor := weight * deviation / m.Value()
 		for cell := range shares.Rows {
@@ -54,92 +122,4 @@ func (b blend) grids() *Grids {
 		}
 	}
 	return &Grids{m, coef}
-}
-
-// blendScores turns the function's scores for the held-out rows into the blend's.
-func (t *trainer) blendScores(scores matrix.View, judged *crossFit) error {
-	b := t.blend
-	if b.Result == nil {
-		return nil
-	}
-	const rowsPerTask = 256
-	rows := judged.folds.HeldOut()
-	return parallel.For(t.run.Workers, parallel.Blocks(len(rows), rowsPerTask), func(task int) error {
-		var probes []*gridProbe
-		for fold := range b.OfFold {
-			probes = append(probes, b.probe(fold, 1))
-		}
-		var reader table.Reader
-		for i := task * rowsPerTask; i < min((task+1)*rowsPerTask, len(rows)); i++ {
-			values, _, err := reader.Row(t.Rows.Source, t.Rows.Index(rows[i]))
-			if err != nil {
-				return err
-			}
-			fold := judged.folds.Of[rows[i]]
-			g := probes[fold]
-			g.setOwn(0, values)
-			for k, weight := range b.Weights {
-				score := &scores.Row(i)[k]
-				*score += weight*(float64(judged.priors[fold][k])-*score) + g.scores.Row(0)[k]
-			}
-		}
-		return t.run.Ctx.Err()
-	})
-}
-
-// A gridProbe has what one fold's grids add to the scores of some rows, each of which is paired with another.
-type gridProbe struct {
-	weights []float64
-	shares  matrix.View
-	swapper *tablegrids.Swapper
-	pairs   []*tablegrids.Pair
-	scores  matrix.View
-}
-
-// wholeTable stands for a fold where the grids of all rows are meant.
-const wholeTable = -1
-
-// probe returns one with room for so many pairs, or nil if there are no grids.
-func (b blend) probe(fold, pairs int) *gridProbe {
-	if b.Result == nil {
-		return nil
-	}
-	model := b.Model
-	if fold != wholeTable {
-		model = b.OfFold[fold]
-	}
-	g := &gridProbe{weights: b.Weights, shares: model.Shares, swapper: model.Map.NewSwapper(), scores: matrix.New(pairs, len(b.Weights))}
-	for range pairs {
-		g.pairs = append(g.pairs, g.swapper.NewPair())
-	}
-	return g
-}
-
-// setOwn takes the i-th pair's own row, and sets its scores.
-func (g *gridProbe) setOwn(i int, values []float64) {
-	scores := g.scores.Row(i)
-	clear(scores)
-	for _, cell := range g.swapper.SetOwn(g.pairs[i], values) {
-		g.add(scores, cell, 1)
-	}
-}
-
-// swapped sets scores to those of the i-th pair's own row with one column from the other, and reports whether it changes any cell.
-func (g *gridProbe) swapped(scores []float64, i, column int) (moved bool) {
-	copy(scores, g.scores.Row(i))
-	g.swapper.Swap(g.pairs[i], column, func(from, to int32) {
-		g.add(scores, from, -1)
-		g.add(scores, to, 1)
-		moved = true
-	})
-	return moved
-}
-
-func (g *gridProbe) add(scores []float64, cell int32, sign float64) {
-	if cell == grids.None {
-		return
-	}
-	for k, share := range g.shares.Row(int(cell)) {
-		scores[k] += sign * g.weights[k] * share
-	}
 }

@@ -4,10 +4,10 @@ import (
 	"context"
 	"slices"
 
-	"github.com/rff/rff/internal/job"
+	"github.com/rff/rff/internal/holdout"
 	"github.com/rff/rff/internal/parallel"
 	"github.com/rff/rff/internal/table"
-	"github.com/rff/rff/learn/internal/holdout"
+	"github.com/rff/rff/learn/internal/hyper"
 )
 
 // The rows are encoded a window at a time, so that memory grows little with their number.
@@ -15,17 +15,18 @@ const (
 	windowRows  = 1 << 16
 	windowCells = 1 << 23
 	pageRows    = 1 << 11
-	leastPages  = 8 // in a window of wide rows
+	leastPages  = 8  // in a window of wide rows
+	runRows     = 16 // a window takes so many neighbours at a time, as single rows would each miss the cache
 )
 
 // A dataset is the rows to train on. Its first window stays in memory, and the others take turns in spare.
 type dataset struct {
 	*inputs
-	rows       table.Rows
-	targets    *targets
-	population *holdout.Population
-	workers    int
-	rowWidth   int // in a page's dense
+	rows     table.Rows
+	targets  *targets
+	hyper    hyper.Params
+	workers  int
+	rowWidth int // in a page's dense
 
 	// epoch lists each row as often as one pass visits it. The windows share it out.
 	epoch        []int32
@@ -92,16 +93,25 @@ func (d *dataset) fetch(dst []row, w *window, rows []int32) (sum float32) {
 	return sum
 }
 
-func (p *Problem) newDataset(r job.Run, e *table.Encoding, replaced replacements) (*dataset, error) {
-	t, err := p.newTargets(r.Ctx, replaced)
+func (t *trainer) newDataset(folds *holdout.Folds) (*dataset, error) {
+	r := t.run
+	d := &dataset{rows: table.Rows{Source: t.X}, hyper: t.Hyper, workers: r.Workers}
+	for _, c := range folds.Cases {
+		d.rows.Kept = append(d.rows.Kept, c.Row)
+	}
+	encoding, err := t.encode(d.rows, false)
 	if err != nil {
 		return nil, err
 	}
-	d := &dataset{inputs: newInputs(e), rows: p.Rows, targets: t, population: p.population(t), workers: r.Workers}
-	d.rowWidth = len(d.curves) + 1 + t.stored()
-	d.epoch = make([]int32, 0, p.Rows.Len())
-	for i := range p.Rows.Len() {
-		for range t.visits(i) {
+	d.inputs = newInputs(encoding)
+	d.targets, err = t.newTargets(folds.Cases)
+	if err != nil {
+		return nil, err
+	}
+	d.rowWidth = len(d.curves) + 1 + d.targets.values.Cols
+	d.epoch = make([]int32, 0, d.rows.Len())
+	for i := range d.rows.Len() {
+		for range d.visits(i) {
 			d.epoch = append(d.epoch, int32(i))
 		}
 	}
@@ -116,22 +126,10 @@ func (p *Problem) newDataset(r job.Run, e *table.Encoding, replaced replacements
 	return d, nil
 }
 
-// population returns the rows with the classes that held-out rows must have their share of.
-// For a regression those are the heavy rows and the rest, if both can be held out.
-func (p *Problem) population(t *targets) *holdout.Population {
-	class := make([]int32, p.Rows.Len())
-	for i := range class {
-		if p.Classes > 0 {
-			class[i] = int32(p.ClassOf(p.Rows.Index(i)))
-		} else if t.visits(i) > 1 {
-			class[i] = 1
-		}
-	}
-	population := holdout.NewPopulation(len(class), class, p.groups())
-	if p.Classes == 0 && population.Confined() {
-		return holdout.NewPopulation(len(class), nil, p.groups())
-	}
-	return population
+// visits is how often an epoch has a row. That is importance sampling: the expected gradient stays
+// the same, and an epoch grows by at most 2/HeavyLoss.
+func (d *dataset) visits(row int) int {
+	return max(1, int(d.targets.weights[row]*float64(max(d.targets.cases[row].Loss, 1))/d.hyper.Run.HeavyLoss))
 }
 
 // measure takes the moments of the inputs from the first window.
@@ -176,40 +174,18 @@ func (d *dataset) window(ctx context.Context, k int) (*window, error) {
 	return &d.spare, d.loadTraining(ctx, &d.spare, k)
 }
 
-// loadTraining fills w with an evenly spread part of the epoch. The visits of a row share its weight.
+// loadTraining fills w with an evenly spread part of the epoch.
 func (d *dataset) loadTraining(ctx context.Context, w *window, k int) error {
 	w.sources = w.sources[:0]
-	for i := range parallel.Blocks(len(d.epoch), d.windows) {
-		if at := table.Pick(i, k, d.windows); at < len(d.epoch) {
-			w.sources = append(w.sources, d.epoch[at])
-		}
+	for i := range parallel.Blocks(len(d.epoch), d.windows*runRows) {
+		start := min(table.Pick(i, k, d.windows)*runRows, len(d.epoch))
+		w.sources = append(w.sources, d.epoch[start:min(start+runRows, len(d.epoch))]...)
 	}
-	return d.load(ctx, w, func(row int) float64 {
-		return d.targets.weight(row) / float64(d.targets.visits(row))
-	})
+	return d.load(ctx, w)
 }
 
-// newSplits encodes the rows of each fold.
-func (d *dataset) newSplits(r job.Run, folds holdout.Folds) (*splits, error) {
-	s := &splits{data: d, folds: folds, heldOut: make([]window, folds.Count)}
-	for i, fold := range folds.Of {
-		if fold != holdout.Never {
-			s.heldOut[fold].sources = append(s.heldOut[fold].sources, int32(i))
-		}
-	}
-	for fold := range s.heldOut {
-		if err := d.load(r.Ctx, &s.heldOut[fold], d.targets.weight); err != nil {
-			return nil, err
-		}
-	}
-	s.tooFew = s.rows() < min(leastJudged, d.rows.Len()/leastParts)
-	var err error
-	s.priors, err = d.targets.foldPriors(r.Ctx, folds)
-	return s, err
-}
-
-// load encodes the sources of w.
-func (d *dataset) load(ctx context.Context, w *window, weight func(row int) float64) error {
+// load encodes the sources of w. The visits of a row share its weight.
+func (d *dataset) load(ctx context.Context, w *window) error {
 	pages := parallel.Blocks(len(w.sources), pageRows)
 	for len(w.pages) < pages {
 		w.pages = append(w.pages, page{})
@@ -219,19 +195,18 @@ func (d *dataset) load(ctx context.Context, w *window, weight func(row int) floa
 			return err
 		}
 		end := min(len(w.sources), (p+1)*pageRows)
-		return d.fill(&w.pages[p], w.sources[p*pageRows:end], weight)
+		return d.fill(&w.pages[p], w.sources[p*pageRows:end])
 	})
 }
 
 // fill encodes some rows.
-func (d *dataset) fill(p *page, sources []int32, weight func(row int) float64) error {
+func (d *dataset) fill(p *page, sources []int32) error {
 	width, curves := d.rowWidth, len(d.curves)
 	p.dense = slices.Grow(p.dense[:0], len(sources)*width)[:len(sources)*width]
 	p.entries = p.entries[:0]
 	p.ends = append(p.ends[:0], 0)
 	var reader table.Reader
 	var merged []int
-	var buf []float64
 	for i, source := range sources {
 		values, listed, err := reader.Row(d.rows.Source, d.rows.Index(int(source)))
 		if err != nil {
@@ -245,10 +220,8 @@ func (d *dataset) fill(p *page, sources []int32, weight func(row int) float64) e
 		dense := p.dense[i*width:][:width]
 		p.entries = d.encode(dense[:curves], p.entries, values, listed)
 		p.ends = append(p.ends, int32(len(p.entries)))
-		dense[curves] = float32(weight(int(source)))
-		if err := d.targets.encode(dense[curves+1:], int(source), &buf); err != nil {
-			return err
-		}
+		dense[curves] = float32(d.targets.weights[source] / float64(d.visits(int(source))))
+		copy(dense[curves+1:], d.targets.values.Row(int(source)))
 	}
 	return nil
 }

@@ -19,12 +19,7 @@ import (
 // On few rows of a smooth function, ridge regression on random frequencies beats learned
 // ones: it has only some length scales to get wrong, and it is solved exactly.
 const (
-	minExactRows, maxExactRows = 5, 299
-	maxExactInputs             = 256
-	// The last network does better than its pilot, so the exact fit must have this share of the pilot's loss.
-	exactMargin = 0.9
-	// It is given up once the folds so far have hopelessLoss times the pilot's.
-	hopelessLoss, leastExactFolds = 1.2, 2
+	minExactRows, maxExactInputs = 5, 256
 
 	// exactFrequencies outnumber the rows, so the solver takes the quicker dual form. Over
 	// mostExactFrequencies would change nothing, so the rest of a larger model goes unused.
@@ -38,7 +33,7 @@ type exactFit struct {
 	all      smallTable
 
 	candidate int // the better of tune.Quick's
-	judged    *crossFit
+	validated *crossFit
 }
 
 // A smallTable is some rows, encoded, with their targets for least squares and their weights.
@@ -47,102 +42,80 @@ type smallTable struct {
 	weights []float64
 }
 
-// tryExact returns the exact fit, or nil unless it beats the pilot on the same folds.
+// tryExact returns the exact fit, or nil unless it beats the network on the same folds.
 // Each fold chooses its own kernel: one that had seen the held-out rows could fit pure noise.
-func (t *trainer) tryExact(pilot *crossFit) (*exactFit, error) {
-	if n := t.Rows.Len(); n < minExactRows || n > maxExactRows || t.data.encoding.Outputs() > maxExactInputs {
+func (t *trainer) tryExact(network *crossFit) (*exactFit, error) {
+	v, h := t.validation, t.Hyper.Search
+	if n := t.data.rows.Len(); n < minExactRows || n >= h.ExactRows || t.data.encoding.Outputs() > maxExactInputs || !v.isEnough {
 		return nil, nil
 	}
-	e, err := t.newExactFit()
+	encoding, err := t.encode(t.data.rows, true) // ranks from so few rows would roughen a smooth function
 	if err != nil {
 		return nil, err
 	}
-	fits := [2]*crossFit{newCrossFit(pilot.splits), newCrossFit(pilot.splits)}
-	first := min(leastExactFolds, pilot.folds.Count)
-	if err := e.crossFit(fits, 0, first); err != nil {
+	e := &exactFit{trainer: t, encoding: encoding}
+	e.all, err = t.data.gather(encoding)
+	if err != nil {
 		return nil, err
 	}
-	promising := false
-	for _, c := range fits {
-		near, err := c.leads(t.run.Ctx, pilot, first, hopelessLoss)
-		if err != nil {
-			return nil, err
-		}
-		promising = promising || near
-	}
-	if !promising {
-		return nil, nil
-	}
-
-	if err := e.crossFit(fits, first, pilot.folds.Count); err != nil {
+	fits := [2]*crossFit{v.newCrossFit(), v.newCrossFit()}
+	if err := parallel.For(t.run.Workers, len(v.folds), func(fold int) error { return e.fitFold(fits, fold) }); err != nil {
 		return nil, err
 	}
-	if err := cmp.Or(fits[0].validate(t.run.Ctx), fits[1].validate(t.run.Ctx)); err != nil {
+	if err := cmp.Or(v.calibrate(fits[0]), v.calibrate(fits[1])); err != nil {
 		return nil, err
 	}
 	if fits[1].loss < fits[0].loss {
 		e.candidate = 1
 	}
-	e.judged = fits[e.candidate]
-	if !(e.judged.loss < exactMargin*pilot.loss) {
+	e.validated = fits[e.candidate]
+	if !(e.validated.loss < h.ExactMargin*network.loss) {
 		return nil, nil
 	}
 	return e, nil
 }
 
-func (t *trainer) newExactFit() (*exactFit, error) {
-	encoding, err := t.encode(t.run.Ctx, true, t.run.Workers) // ranks from so few rows would roughen a smooth function
+// fitFold records each candidate's fit without a fold.
+func (e *exactFit) fitFold(fits [2]*crossFit, k int) error {
+	r, fold := job.New(e.run.Ctx, 1), &e.validation.folds[k]
+	training := e.all.subset(func(row int) bool { return fold.split.trains(int32(row)) })
+	heldOut := e.all.subset(func(row int) bool { return !fold.split.trains(int32(row)) })
+	candidates, err := training.tune(r, min(e.frequencies(), exactFrequencies), e.Seed)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	all, err := t.gather(encoding, t.data.targets)
-	return &exactFit{trainer: t, encoding: encoding, all: all}, err
-}
-
-// crossFit records each candidate's fit for the folds [lo, hi).
-func (e *exactFit) crossFit(fits [2]*crossFit, lo, hi int) error {
-	frequencies := min(cmp.Or(e.Frequencies, exactFrequencies), exactFrequencies)
-	return parallel.For(e.run.Workers, hi-lo, func(k int) error {
-		fold, r := lo+k, job.New(e.run.Ctx, 1)
-		training := e.all.subset(func(row int) bool { return int(fits[0].folds.Of[row]) != fold })
-		heldOut := e.all.subset(func(row int) bool { return int(fits[0].folds.Of[row]) == fold })
-		candidates, err := training.tune(r, frequencies, e.Seed)
+	for i, c := range fits {
+		f, m, err := e.solve(r, training, candidates[i])
 		if err != nil {
 			return err
 		}
-		for i, c := range fits {
-			f, m, err := e.solve(r, training, candidates[i])
-			if err != nil {
-				return err
-			}
-			z, err := m.Transform(nil, matrix.Dense(heldOut.x))
-			if err != nil {
-				return err
-			}
-			c.fits[fold] = f
-			for row := range heldOut.x.Rows {
-				for k, intercept := range f.Intercepts {
-					c.outputs[fold] = append(c.outputs[fold], float32(intercept+floats.Dot(f.Coef.Row(k), z.RawRowView(row))))
-				}
+		z, err := m.Transform(nil, matrix.Dense(heldOut.x))
+		if err != nil {
+			return err
+		}
+		c.functions[k] = f
+		for row := range heldOut.x.Rows {
+			for output, intercept := range f.Intercepts {
+				fold.of(c.scores).Row(row)[output] = intercept + floats.Dot(f.Coef.Row(output), z.RawRowView(row))
 			}
 		}
-		return nil
-	})
+	}
+	return nil
 }
 
-// fitAll returns the calibrated fit to all rows, and the cross-validation that stands for it.
-func (e *exactFit) fitAll() (Function, *crossFit, error) {
+// fitAll returns the fit to all rows.
+func (e *exactFit) fitAll() (Function, error) {
 	r := e.run.Quiet()
 	frequencies := cmp.Or(e.Frequencies, exactFrequencies)
 	candidates, err := e.all.tune(r, min(frequencies, mostExactFrequencies), e.Seed)
 	if err != nil {
-		return Function{}, nil, err
+		return Function{}, err
 	}
 	f, _, err := e.solve(r, e.all, candidates[e.candidate])
 	if err != nil {
-		return Function{}, nil, err
+		return Function{}, err
 	}
-	return f.padded(frequencies).calibrated(e.judged.calibration, e.data.targets), e.judged, nil
+	return f.padded(frequencies), nil
 }
 
 func (t smallTable) tune(r job.Run, frequencies int, seed uint64) ([2]tune.Candidate, error) {
@@ -172,7 +145,7 @@ func (e *exactFit) solve(r job.Run, t smallTable, c tune.Candidate) (Function, *
 	if err != nil {
 		return Function{}, nil, err
 	}
-	solution, err := solve.RidgeDirect(r, design.Data{Features: features.Reweighted(t.weights), Targets: targets}, []float64{c.Alpha})
+	solution, err := solve.RidgeDirect(r, solve.Independent(design.Data{Features: features.Reweighted(t.weights), Targets: targets}), []float64{c.Alpha})
 	frequencies := matrix.Of(mat.DenseCopyOf(m.Params().Frequencies))
 	return Function{e.encoding, frequencies, solution.Coef, solution.Intercepts}, m, err
 }
@@ -189,43 +162,28 @@ func (t smallTable) subset(keep func(row int) bool) smallTable {
 	return smallTable{matrix.Shaped(len(weights), t.x.Cols, x), matrix.Shaped(len(weights), t.y.Cols, y), weights}
 }
 
-func (p *Problem) gather(e *table.Encoding, t *targets) (smallTable, error) {
-	all := smallTable{x: matrix.New(p.Rows.Len(), e.Outputs()), y: matrix.New(p.Rows.Len(), t.outputs)}
+func (d *dataset) gather(e *table.Encoding) (smallTable, error) {
+	all := smallTable{matrix.New(d.rows.Len(), e.Outputs()), matrix.New(d.rows.Len(), d.targets.outputs), d.targets.weights}
 	var reader table.Reader
-	var buf []float64
 	for i := range all.x.Rows {
-		values, _, err := reader.Row(p.Rows.Source, p.Rows.Index(i))
+		values, _, err := reader.Row(d.rows.Source, d.rows.Index(i))
 		if err != nil {
 			return all, err
 		}
 		e.Row(all.x.Row(i), values)
-		if err := t.leastSquares(all.y.Row(i), i, &buf); err != nil {
-			return all, err
+		for k := range all.y.Cols {
+			all.y.Row(i)[k] = d.targets.leastSquares(i, k)
 		}
-		all.weights = append(all.weights, t.weight(i))
 	}
 	return all, nil
 }
 
-// leastSquares writes what the exact fit aims at in a row. For a label that
+// leastSquares returns what the k-th output of the exact fit aims at in a row. For a label that
 // is ±labelScore, which the calibration then turns into logits.
-func (t *targets) leastSquares(dst []float64, row int, buf *[]float64) error {
+func (t *targets) leastSquares(row, k int) float64 {
 	const labelScore = 3
 	if t.classes > 0 {
-		for k := range dst {
-			dst[k] = -labelScore
-		}
-		if own := t.class(row) - (t.classes - t.outputs); own >= 0 {
-			dst[own] = labelScore
-		}
-		return nil
+		return labelScore * (2*t.label(row, k, 0) - 1)
 	}
-	values, err := t.values(row, buf)
-	if err != nil {
-		return err
-	}
-	for k, s := range t.scales {
-		dst[k] = s.standard(values[k])
-	}
-	return nil
+	return float64(t.values.Row(row)[k])
 }

@@ -19,13 +19,13 @@ type Function struct {
 }
 
 // calibrated takes a function of standardised targets, and returns it calibrated and in the targets' own units.
-func (f Function) calibrated(c calibration, t *targets) Function {
+func (f Function) calibrated(g gains, t *targets) Function {
 	coef := matrix.Clone(f.Coef)
 	intercepts := make([]float64, coef.Rows)
-	for k, gain := range c {
+	for k, gain := range g {
 		mean, deviation := t.units(k)
 		floats.Scale(gain*deviation, coef.Row(k))
-		intercepts[k] = mean + deviation*c.apply(k, f.Intercepts[k], t.prior)
+		intercepts[k] = mean + deviation*g.apply(k, f.Intercepts[k], float64(t.prior[k]))
 	}
 	return Function{f.Encoding, f.Frequencies, coef, intercepts}
 }

@@ -13,11 +13,12 @@ import (
 	"github.com/rff/rff/internal/simd"
 )
 
-// Importance is measured on about probeCells pairs times columns, but on leastPairs to mostPairs.
-// A task takes blockPairs of them.
+// Importance is measured on about probeCells pairs times columns, but on leastPairs to mostPairs. A rough
+// measure takes 1/roughParts as many, and a task blockPairs.
 const (
 	probeCells            = 1 << 15
 	leastPairs, mostPairs = 512, 4096
+	roughParts            = 4
 	blockPairs            = 64
 )
 
@@ -35,52 +36,50 @@ type pair struct {
 // outputs, or probabilities, when that column takes its value from another row. That is in proportion
 // to Sobol's total index, by Jansen's estimator. If nothing changes, the shares are equal.
 //
-// Each fold's fit is measured on the rows that it has not seen, where what it only memorised has
-// no effect. If none are held out, the model is measured on its own. It is empty if there is none yet.
-func (t *trainer) importance(model Function, judged *crossFit, b blend, wanted int) ([]float64, error) {
-	rnd := stream(t.Seed, importanceStream)
-	if len(judged.fits) == 0 {
-		changes := make([]float64, t.Rows.Source.Cols)
-		err := t.addChanges(changes, model, blend{}, 0, t.data.drawPairs(&t.data.first, wanted, rnd))
-		return asShares(changes), err
-	}
-	changes, err := t.heldOutChanges(judged, wanted, rnd, func(changes []float64, fold int, pairs []pair) error {
-		f := b.function(judged.fits[fold].calibrated(judged.calibration, t.data.targets))
-		return t.addChanges(changes, f, b, fold, pairs)
-	})
-	if err != nil || model.Encoding == nil {
-		return asShares(changes), err
-	}
-
-	// A short pilot still moves with columns that the last run has learned to ignore. Where a rough measure
-	// of the model itself finds less than 1/clearlyLess of a column's change, which is seldom chance, that one stands.
+// Each fold's fit is measured on the rows that it has not seen, where what it only memorised has no effect. But
+// its short run still moves with columns that the model has learned to ignore. So where a rough measure of the model
+// itself finds less than 1/clearlyLess of a column's change, which is seldom chance, that one stands.
+func (t *trainer) importance(model Function, validated *crossFit, b *blend) ([]float64, error) {
 	const clearlyLess = 1.5
-	inModel, err := t.heldOutChanges(judged, wanted/roughParts, rnd, func(changes []float64, _ int, pairs []pair) error {
-		return t.addChanges(changes, b.function(model), b, wholeTable, pairs)
-	})
+	rnd := stream(t.Seed, importanceStream)
+	if len(t.validation.folds) == 0 {
+		changes := make([]float64, t.X.Cols)
+		err := t.addChanges(changes, model, nil, wholeTable, t.data.drawPairs(&t.data.first, t.usualPairs(), rnd))
+		return asShares(changes), err
+	}
+	changes, err := t.foldChanges(validated, b, t.usualPairs(), rnd)
 	if err != nil {
 		return nil, err
 	}
+	inModel, err := t.heldOutChanges(t.usualPairs()/roughParts, rnd, func(changes []float64, _ int, pairs []pair) error {
+		return t.addChanges(changes, b.function(model), b, wholeTable, pairs)
+	})
 	for j, change := range inModel {
 		if clearlyLess*change < changes[j] {
 			changes[j] = change
 		}
 	}
-	return asShares(changes), nil
+	return asShares(changes), err
 }
 
-// With under fewGroups, a fold has too few of them to show what varies between groups.
-const fewGroups = 50
+// foldChanges is heldOutChanges for the fits of the folds.
+func (t *trainer) foldChanges(validated *crossFit, b *blend, wanted int, rnd *rand.Rand) ([]float64, error) {
+	return t.heldOutChanges(wanted, rnd, func(changes []float64, fold int, pairs []pair) error {
+		f := b.function(validated.functions[fold].calibrated(validated.gains, t.data.targets))
+		return t.addChanges(changes, f, b, fold, pairs)
+	})
+}
 
 // heldOutChanges returns each column's sum of what measure adds for about so many pairs from the folds.
 //
-// With few groups, a number is taken from any row of the table instead. A category is not, since the
-// fit may know another fold's code where it could not know a new group's.
-func (t *trainer) heldOutChanges(s *crossFit, wanted int, rnd *rand.Rand, measure func(changes []float64, fold int, pairs []pair) error) ([]float64, error) {
-	within, across := make([]float64, t.Rows.Source.Cols), make([]float64, t.Rows.Source.Cols)
-	few := t.data.population.Groups() < fewGroups
-	for fold := range s.heldOut {
-		pairs := t.data.drawPairs(&s.heldOut[fold], wanted/len(s.heldOut), rnd)
+// With under fewGroups, a fold has too few units to show what varies between them, so a number is taken from any row of
+// the table instead. A category is not, since the fit may know another fold's code where it could not know a new group's.
+func (t *trainer) heldOutChanges(wanted int, rnd *rand.Rand, measure func(changes []float64, fold int, pairs []pair) error) ([]float64, error) {
+	const fewGroups = 50
+	within, across := make([]float64, t.X.Cols), make([]float64, t.X.Cols)
+	few, folds, rows := t.evidence < fewGroups, t.validation.folds, t.data.rows.Len()
+	for fold := range folds {
+		pairs := t.data.drawPairs(&folds[fold].window, wanted/len(folds), rnd)
 		if err := measure(within, fold, pairs); err != nil {
 			return nil, err
 		}
@@ -88,7 +87,7 @@ func (t *trainer) heldOutChanges(s *crossFit, wanted int, rnd *rand.Rand, measur
 			continue
 		}
 		for i, p := range pairs {
-			pairs[i].other = (p.own + 1 + rnd.IntN(t.Rows.Len()-1)) % t.Rows.Len()
+			pairs[i].other = (p.own + 1 + rnd.IntN(rows-1)) % rows
 		}
 		if err := measure(across, fold, pairs); err != nil {
 			return nil, err
@@ -126,10 +125,9 @@ func asShares(shares []float64) []float64 {
 func (d *dataset) drawPairs(w *window, wanted int, rnd *rand.Rand) []pair {
 	weights, losses := make([]float64, len(w.sources)), make([]float64, len(w.sources))
 	var totalWeight, totalLoss float64
-	for i := range weights {
-		r := d.row(w, int32(i))
-		weights[i] = float64(r.weight)
-		losses[i] = weights[i] * d.targets.constantLoss(r.target)
+	for i, row := range w.sources {
+		weights[i] = d.targets.weights[row]
+		losses[i] = weights[i] * float64(d.targets.cases[row].Loss)
 		totalWeight += weights[i]
 		totalLoss += losses[i]
 	}
@@ -153,20 +151,8 @@ func (d *dataset) drawPairs(w *window, wanted int, rnd *rand.Rand) []pair {
 	return pairs
 }
 
-// constantLoss returns the loss of the best constant at an encoded target.
-func (t *targets) constantLoss(target []float32) float64 {
-	if t.classes > 0 {
-		return -math.Log(t.classTotals[int(target[0])] / float64(t.problem.Rows.Len()))
-	}
-	squares := 0.0
-	for _, z := range target {
-		squares += float64(z) * float64(z)
-	}
-	return squares
-}
-
 // addChanges adds to each column's share the weighted squared changes of f, plus any grids of a fold, over some pairs.
-func (t *trainer) addChanges(shares []float64, f Function, b blend, fold int, pairs []pair) error {
+func (t *trainer) addChanges(shares []float64, f Function, b *blend, fold int, pairs []pair) error {
 	turns := matrix.New(f.Frequencies.Cols, f.Frequencies.Rows)
 	simd.Transpose(turns, f.Frequencies, 1/(2*math.Pi))
 	probes := sync.Pool{New: func() any { return newProbe(f, turns, b.probe(fold, blockPairs), t.data.targets) }}
@@ -177,7 +163,7 @@ func (t *trainer) addChanges(shares []float64, f Function, b blend, fold int, pa
 	err := parallel.For(t.run.Workers, len(blocks), func(i int) error {
 		pr := probes.Get().(*probe)
 		defer probes.Put(pr)
-		if err := pr.load(t.Rows, blocks[i]); err != nil {
+		if err := pr.load(t.data.rows, blocks[i]); err != nil {
 			return err
 		}
 		start := 0

@@ -1,10 +1,7 @@
 package train
 
 import (
-	"math"
 	"slices"
-
-	"gonum.org/v1/gonum/floats"
 
 	"github.com/rff/rff/internal/simd"
 )
@@ -64,36 +61,4 @@ func clamp(v, lo, hi float32) float32 {
 		return hi
 	}
 	return v
-}
-
-// logLoss returns the loss of a label of which a share is spread evenly over the classes.
-// Two classes have one score.
-func logLoss(scores []float64, class int, smoothing float64) float64 {
-	if len(scores) == 1 {
-		label := (1-smoothing)*float64(class) + smoothing/2
-		return max(scores[0], 0) - label*scores[0] + math.Log1p(math.Exp(-math.Abs(scores[0])))
-	}
-	mean := 0.0
-	for _, score := range scores {
-		mean += score
-	}
-	mean /= float64(len(scores))
-	return logSumExp(scores) - (1-smoothing)*scores[class] - smoothing*mean
-}
-
-// logSumExp is that of gonum's floats, on our SIMD exponential. With many classes it is most of a validation.
-func logSumExp(scores []float64) float64 {
-	var terms [64]float64
-	top := floats.Max(scores)
-	sum := 0.0
-	for part := range slices.Chunk(scores, len(terms)) {
-		for k, score := range part {
-			terms[k] = score - top
-		}
-		simd.Exp(terms[:len(part)], terms[:len(part)], 1)
-		for _, term := range terms[:len(part)] {
-			sum += term
-		}
-	}
-	return top + math.Log(sum)
 }

@@ -35,15 +35,10 @@ type block struct {
 	coef        params // a row for each output: a, then b
 }
 
-// A member's amplitude is outputGain over its number of frequencies, not over the root of
-// that. A wider network then follows the same path under the same settings, with less noise
-// (the mean-field scaling of Mei, Montanari and Nguyen), so narrow ones can choose them.
-const outputGain = 16
-
 // newNetwork starts at the best constant.
 func newNetwork(d *dataset, r recipe, rnd *rand.Rand) *network {
 	n := &network{dataset: d, members: r.members, means: slices.Clone(d.means), scales: newParams(d.frequent)}
-	n.amplitude = float32(outputGain / float64(r.frequencies/r.members))
+	n.amplitude = float32(d.hyper.Network.OutputGain / float64(r.frequencies/r.members))
 	n.spread = r.bandwidth / math.Sqrt(d.variance) / (2 * math.Pi)
 	for i, c := range d.curves {
 		n.curves = append(n.curves, newCurve(c, d.mass[i][:len(c.Knots)]))

@@ -1,108 +1,75 @@
 package train
 
 import (
-	"cmp"
-	"context"
+	"math"
 	"slices"
 
-	"github.com/rff/rff/internal/parallel"
-	"github.com/rff/rff/internal/table"
+	"github.com/rff/rff/internal/holdout"
+	"github.com/rff/rff/internal/matrix"
 )
 
-// A target is an outlier if it is in the 1/tailParts at either end, and a gap of outlierGap times
-// the range of all the rest parts it from them. Among fewer than leastDistinct values in the bulk,
-// a far one is a rare event, such as a claim among zeros, and is no outlier.
-const (
-	tailParts     = 100
-	outlierGap    = 10
-	leastDistinct = 16
-)
+// Far targets are data, and count in full, with one exception. A value that only one case vouches for, and that lies
+// beyond a gap of loneGap times the range of all the rest, would decide the mean and the loss alone. Nor can any other
+// case test it. Among fewer than leastDistinct values it is a rare event, such as a claim among zeros, and stays.
+const loneGap, leastDistinct = 10, 16
 
-// The bulk is found in a sample of at most windowRows, or of bulkCells targets if that is over leastBulkRows.
-const bulkCells, leastBulkRows = 1 << 20, 1024
-
-// A tail is one end of a target's values. They are multiplied by side, so that outwards is always up.
-type tail struct {
-	target int
-	side   float64 // 1 or -1
-
-	base, edge float64   // the range of the values that are accepted
-	outliers   []outlier // the values beyond a gap above it, ascending
-	// rivals are the rows that a predictor must tell the outliers from; nil is all others.
-	rivals []int
-}
-
-type outlier struct {
-	row   int
-	value float64
-}
-
-// acceptNear moves the edge outwards as far as the next gap, and returns the values that it passed.
-func (t *tail) acceptNear() []outlier {
-	near := 0
-	for near < len(t.outliers) && t.outliers[near].value-t.edge <= outlierGap*(t.edge-t.base) {
-		t.edge = t.outliers[near].value
-		near++
+// clipLoneOutliers returns y with each such value moved to the nearest of the rest, and the number of rows that has changed.
+func clipLoneOutliers(y *matrix.Source, units *holdout.Units) (*matrix.Source, int, error) {
+	rows := make([]int, len(units.Cases))
+	for k, c := range units.Cases {
+		rows[k] = c.Row
 	}
-	accepted := t.outliers[:near]
-	t.outliers = t.outliers[near:]
-	return accepted
-}
-
-// findOutliers returns the tails that have any.
-func (p *Problem) findOutliers(ctx context.Context) ([]*tail, error) {
-	tails, err := p.bulks()
+	values, err := y.Gather(rows)
 	if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
-	raw := &targets{problem: p}
-	err = raw.eachRow(ctx, func(row int, values []float64) {
-		for _, t := range tails {
-			if v := t.side * values[t.target]; v > t.edge {
-				t.outliers = append(t.outliers, outlier{row, v})
-			}
-		}
-	})
-	for i, t := range tails {
-		if t.side < 0 { // its upper tail came just before
-			t.base = -tails[i-1].edge
-		}
-		slices.SortStableFunc(t.outliers, func(a, b outlier) int { return cmp.Compare(a.value, b.value) })
-		t.acceptNear()
-	}
-	return withOutliers(tails), err
-}
-
-func withOutliers(tails []*tail) []*tail {
-	return slices.DeleteFunc(tails, func(t *tail) bool { return len(t.outliers) == 0 })
-}
-
-// bulks returns the upper and then the lower tail of each target that can have outliers, with their
-// edges at the ends of the bulk.
-func (p *Problem) bulks() ([]*tail, error) {
-	parts := parallel.Blocks(p.Rows.Len(), min(windowRows, max(leastBulkRows, bulkCells/p.Y.Cols)))
-	sample := make([]int, p.Rows.Len()/parts)
-	for i := range sample {
-		sample[i] = p.Rows.Index(table.Pick(i, 0, parts))
-	}
-	y, err := p.Y.Gather(sample)
-	if err != nil {
-		return nil, err
-	}
-
-	var tails []*tail
-	sorted := make([]float64, y.Rows)
-	last := y.Rows - 1
-	outer := min(1+last/tailParts, last/2)
-	for k := range y.Cols {
-		for i := range sorted {
-			sorted[i] = y.Row(i)[k]
+	clipped := map[int32]bool{}
+	sorted := make([]float64, values.Rows)
+	for k := range values.Cols {
+		for c := range sorted {
+			sorted[c] = values.Row(c)[k]
 		}
 		slices.Sort(sorted)
-		lo, hi := sorted[outer], sorted[last-outer]
-		if len(slices.Compact(sorted[outer:y.Rows-outer])) >= leastDistinct {
-			tails = append(tails, &tail{target: k, side: 1, base: lo, edge: hi}, &tail{target: k, side: -1, base: -hi, edge: -lo})
+		lo, hi := vouchedRange(sorted)
+		for c := range int32(values.Rows) {
+			v := &values.Row(int(c))[k]
+			if (*v < lo || *v > hi) && units.Cases[c].Count == 1 {
+				*v = min(max(*v, lo), hi)
+				clipped[c] = true
+			}
 		}
 	}
-	return tails, nil
+	if len(clipped) == 0 {
+		return y, 0, nil
+	}
+
+	all, count := matrix.New(y.Rows, y.Cols), 0
+	for row, c := range units.CaseOf {
+		if c >= 0 {
+			copy(all.Row(row), values.Row(int(c)))
+		}
+		if clipped[c] {
+			count++
+		}
+	}
+	y, err = matrix.Open("y", matrix.Dense(all), 0)
+	return y, count, err
+}
+
+// vouchedRange returns the range of some sorted values without their lone outliers, of which each end may have one beyond another.
+func vouchedRange(sorted []float64) (lo, hi float64) {
+	if len(slices.Compact(slices.Clone(sorted))) < leastDistinct {
+		return math.Inf(-1), math.Inf(1)
+	}
+	// A gap is measured against a range that leaves out the other end's outliers.
+	const outer = leastDistinct / 4
+	first, last := 0, len(sorted)-1
+	low, high := sorted[outer], sorted[last-outer]
+	for last > len(sorted)-1-outer && sorted[last]-sorted[last-1] > loneGap*(sorted[last-1]-low) {
+		last--
+	}
+	for first < outer && sorted[first+1]-sorted[first] > loneGap*(high-sorted[first+1]) {
+		first++
+	}
+	return sorted[first], sorted[last]
 }

@@ -26,9 +26,8 @@ type pass struct {
 	precisions []float32 // if set, multiply each target's loss
 	bend       bool      // whether the curves need their gradient
 
-	scaled  [][knotRoom]float32 // each curve times its scale
-	offsets []float32           // minus each frequent input's mean, times its scale
-	factors []float32           // each input's scale, which is 1 for a rare one
+	offsets []float32 // minus each frequent input's mean, times its scale
+	factors []float32 // each input's scale, which is 1 for a rare one
 	chunks  []chunk
 	work    []blockWork
 	// For each chunk and then each block: its share of the outputs, outputs x chunkRows,
@@ -65,7 +64,7 @@ func newPass(n *network, batch int, t *team) *pass {
 	chunks, outputs := batch/chunkRows, n.targets.outputs
 	p := &pass{
 		network: n, team: t, rows: make([]int32, batch),
-		scaled: make([][knotRoom]float32, len(n.curves)), offsets: make([]float32, n.frequent),
+		offsets: make([]float32, n.frequent),
 		factors: slices.Repeat([]float32{1}, n.count()),
 		chunks:  make([]chunk, chunks), work: make([]blockWork, len(n.blocks)),
 		outputSize: roundUp(outputs*chunkRows, simd.Block), curveCols: simd.ProductCols(len(n.curves)),
@@ -106,11 +105,6 @@ func fill(s []float32, v float32) {
 // runForward leaves the batch's outputs in parts, for collect.
 func (p *pass) runForward() {
 	scales := p.scales.values
-	for i := range p.curves {
-		for k, v := range p.curves[i].values[:len(p.curves[i].mass)] {
-			p.scaled[i][k] = scales[i] * v
-		}
-	}
 	for i := p.dense(); i < p.frequent; i++ {
 		p.offsets[i] = -p.means[i] * scales[i]
 		p.factors[i] = scales[i]
@@ -120,13 +114,13 @@ func (p *pass) runForward() {
 }
 
 func (p *pass) prepareChunk(i int) {
-	c := &p.chunks[i]
+	c, curves, scales := &p.chunks[i], p.curves, p.scales.values
 	terms := c.terms[:0]
 	c.touched = p.fetch(c.rows[:], p.window, p.rows[i*chunkRows:])
 	for r := range c.rows {
 		x := c.x.Row(r)
 		for j, position := range c.rows[r].positions {
-			x[j] = interpolate(&p.scaled[j], position)
+			x[j] = scales[j] * interpolate(&curves[j].values, position)
 		}
 		x[len(x)-1] = 1
 		for _, e := range c.rows[r].entries {

@@ -10,6 +10,7 @@ import (
 	"github.com/rff/rff/internal/matrix"
 	"github.com/rff/rff/internal/simd"
 	"github.com/rff/rff/internal/table"
+	"github.com/rff/rff/learn/internal/solve"
 )
 
 // A probe is a function with some pairs, at whose own rows it has been evaluated.
@@ -24,6 +25,7 @@ type probe struct {
 	pairs           []pair
 	own, other      matrix.View // encoded
 	phases, outputs matrix.View
+	chances         []float64 // of the classes
 }
 
 func newProbe(f Function, turns matrix.View, grids *gridProbe, t *targets) *probe {
@@ -38,6 +40,7 @@ func newProbe(f Function, turns matrix.View, grids *gridProbe, t *targets) *prob
 		other:    matrix.New(blockPairs, width),
 		phases:   matrix.New(blockPairs, count),
 		outputs:  matrix.New(blockPairs, t.outputs),
+		chances:  make([]float64, t.classes),
 	}
 }
 
@@ -78,19 +81,17 @@ func (pr *probe) evaluate(out, features, phases, added []float64) {
 	for k := range out {
 		out[k] = floats.Dot(pr.Coef.Row(k), features)
 	}
-	for k, s := range pr.targets.scales {
-		if s.deviation > 0 {
-			out[k] /= s.deviation
-		}
-	}
-	floats.Add(out, added)
-	if pr.targets.classes == 2 {
-		out[0] = 1 / (1 + math.Exp(-out[0]-pr.Intercepts[0]))
-	}
-	if pr.targets.classes > 2 {
+	if pr.targets.classes > 0 {
+		floats.Add(out, added)
 		floats.Add(out, pr.Intercepts)
-		floats.AddConst(-logSumExp(out), out)
-		simd.Exp(out, out, 1)
+		solve.Softmax(pr.chances, out)
+		copy(out, pr.chances[len(pr.chances)-len(out):])
+		return
+	}
+	for k := range out {
+		if _, deviation := pr.targets.units(k); deviation > 0 {
+			out[k] = out[k]/deviation + added[k]
+		}
 	}
 }
 

@@ -2,13 +2,14 @@ package train
 
 import (
 	"cmp"
-	"context"
 
+	"github.com/rff/rff/internal/design"
 	"github.com/rff/rff/internal/errs"
+	"github.com/rff/rff/internal/holdout"
 	"github.com/rff/rff/internal/limit"
-	"github.com/rff/rff/internal/matrix"
 	"github.com/rff/rff/internal/table"
 	"github.com/rff/rff/learn/internal/binned"
+	"github.com/rff/rff/learn/internal/hyper"
 )
 
 // The limits of a fit.
@@ -20,93 +21,87 @@ const (
 )
 
 // The categorical columns share allCodes indicators, and each gets from leastCodes to mostCodes.
-const allCodes, leastCodes, mostCodes = 1 << 12, 16, 1 << 10
+// Grids take any number of codes, so beside them the frequencies keep 1/gridCodeParts as many.
+const allCodes, leastCodes, mostCodes, gridCodeParts = 1 << 12, 16, 1 << 10, 4
 
-// Grids take any number of codes, so beside them the frequencies keep 1/binningCodeParts as many.
-const binningCodeParts = 4
-
-// A Problem is a table, what to predict from it, and how. Its values have been checked,
-// but for the table's own and Categorical.
-//
-// Its fields number the rows as the matrix does. The rest of the package numbers
-// them from 0 to Rows.Len(), unless it says "row of the matrix".
+// A Problem is a table, what to predict from it, and how. It has two rows or more of positive weight,
+// and has been checked, but for the values of X and for Categorical.
 type Problem struct {
-	Rows        table.Rows // two or more, and none of weight 0
-	Categorical []int
-	Weights     []float64 // or nil
-	Groups      []int     // or nil
-
-	Y       *matrix.Source    // for a regression
-	Classes int               // or else their number
-	ClassOf func(row int) int // from 0
+	holdout.Table
+	Classes int               // distinct Labels of those rows, or 0
+	ClassOf func(row int) int // the place of a row's label among those
+	Hyper   hyper.Params
 
 	Frequencies int     // 0 picks a default
 	Effort      float64 // 0 means 1
-	Binning     bool
+	Smooth      bool
 	Seed        uint64
 }
 
-// binning reports whether grids are wanted, and a model has room for them.
-func (p *Problem) binning() bool { return p.Binning && p.outputs() <= binned.MaxOutputs }
+// outputs is the number that the model has: one for each target or class, but one for two classes.
+func (p *Problem) outputs() int {
+	if p.Classes == 0 {
+		return p.Y.Cols
+	}
+	return design.Outputs(p.Classes)
+}
+
+func (p *Problem) frequencies() int {
+	return cmp.Or(p.Frequencies, p.Hyper.Run.Members*p.Hyper.Run.MemberFrequencies)
+}
+
+// wantsGrids reports whether they are wanted, and a model has room for them.
+func (p *Problem) wantsGrids() bool { return !p.Smooth && p.outputs() <= binned.MaxOutputs }
+
+func (p *Problem) checkWidth() error {
+	if p.X.Cols > maxInputs && !p.X.IsSparse() {
+		return errs.TooLarge("x has %d columns; the limit for training is %d", p.X.Cols, maxInputs)
+	}
+	return table.Config{Categorical: p.Categorical}.Check(p.X.Cols)
+}
+
+// checkHeaviest refuses a row that far outweighs all the others together. Every gradient step would follow it alone.
+func checkHeaviest(units *holdout.Units) error {
+	const mostTimes = 2 // the weight of the others
+	total := 0.0
+	for _, c := range units.Cases {
+		total += c.Weight
+	}
+	for _, c := range units.Cases {
+		if c.TestWeight < c.Weight && c.Weight > mostTimes*(total-c.Weight) {
+			return errs.Parameter("row %d has %.4g%% of all the Weights, so a fit would follow it alone and could not be tested; "+
+				"lower its weight, or repeat the row if it stands for many cases", c.Row, 100*c.Weight/total)
+		}
+	}
+	return nil
+}
 
 // encode fits the encoding that training starts from.
-func (p *Problem) encode(ctx context.Context, straight bool, workers int) (*table.Encoding, error) {
-	if src := p.Rows.Source; src.Cols > maxInputs && !src.IsSparse() {
-		return nil, errs.TooLarge("x has %d columns; the limit for training is %d", src.Cols, maxInputs)
+func (t *trainer) encode(rows table.Rows, straight bool) (*table.Encoding, error) {
+	codes := min(allCodes/max(1, len(t.Categorical)), mostCodes)
+	if t.wantsGrids() {
+		codes /= gridCodeParts
 	}
-	codes := min(allCodes/max(1, len(p.Categorical)), mostCodes)
-	if p.binning() {
-		codes /= binningCodeParts
-	}
-	e, err := table.Fit(ctx, table.Config{
-		Categorical:   p.Categorical,
+	e, err := table.Fit(t.run.Ctx, table.Config{
+		Categorical:   t.Categorical,
 		MaxCategories: max(codes, leastCodes),
 		MaxUsed:       maxInputs,
 		ManyUsed:      manyInputs,
 		Straight:      straight,
-		Workers:       workers,
-	}, p.Rows)
+		Workers:       t.run.Workers,
+	}, rows)
 	if err != nil {
 		return nil, err
 	}
 	if e.Outputs() > maxInputs {
 		return nil, errs.TooLarge("x has %d columns once encoded; the limit for training is %d", e.Outputs(), maxInputs)
 	}
-	return e, nil
-}
-
-// checkSize refuses a network that would take too much memory.
-func (p *Problem) checkSize(e *table.Encoding) error {
 	// A pass also keeps two values for each frequency and row of a batch, which
 	// take about as much room as so many parameters with their moments.
 	const batchRoom, parameterBytes = 128, 16
-	count := cmp.Or(p.Frequencies, defaultFrequencies)
-	if limit.Fits(count, batchRoom+e.Outputs()+2*p.outputs(), parameterBytes, maxParameters) {
-		return nil
+	if !limit.Fits(t.frequencies(), batchRoom+e.Outputs()+2*t.outputs(), parameterBytes, maxParameters) {
+		return nil, errs.TooLarge("NumFrequencies is %d, with %d encoded columns and %d outputs; training takes about %d parameters at most",
+			t.frequencies(), e.Outputs(), t.outputs(), maxParameters)
 	}
-	return errs.TooLarge("NumFrequencies is %d, with %d encoded columns and %d outputs; training takes about %d parameters at most",
-		count, e.Outputs(), p.outputs(), maxParameters)
-}
-
-// outputs is the number that a network has: one for each target or class, but one for two classes.
-func (p *Problem) outputs() int {
-	switch p.Classes {
-	case 0:
-		return p.Y.Cols
-	case 2:
-		return 1
-	}
-	return p.Classes
-}
-
-// groups returns the group of each row, or nil.
-func (p *Problem) groups() []int {
-	if p.Groups == nil || p.Rows.Kept == nil {
-		return p.Groups
-	}
-	groups := make([]int, p.Rows.Len())
-	for i, at := range p.Rows.Kept {
-		groups[i] = p.Groups[at]
-	}
-	return groups
+	return e, nil
 }

@@ -2,12 +2,13 @@ package train
 
 import (
 	"math"
-	"slices"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/rff/rff/internal/matrix"
+	"github.com/rff/rff/internal/scale"
+	"github.com/rff/rff/learn/internal/solve"
 )
 
 // A Result is a trained function, and how such a function did on held-out rows.
@@ -19,83 +20,125 @@ type Result struct {
 	HeldOut     []int       // rows of the matrix, ascending
 	Predictions matrix.View // for each of those, its targets or the probability of each class
 	Loss        float64     // of those: the mean squared error, or the log loss
-	Clipped     int         // rows with a target that was taken for a mistake
+	Clipped     int         // rows with a lone outlier
 }
 
-// scores returns the calibrated outputs of the held-out rows, in the order of the rows.
-func (t *trainer) scores(c *crossFit) matrix.View {
-	rows := c.folds.HeldOut()
-	scores := matrix.New(len(rows), t.data.targets.outputs)
-	c.each(func(r *judgedRow) {
-		i, _ := slices.BinarySearch(rows, r.source)
-		c.calibration.applyAll(scores.Row(i), r.outputs, r.prior)
-	})
-	return scores
-}
-
-// report fills in the parts of a result that follow from the scores of the held-out rows:
-// their standardised targets, or their logits.
-func (t *trainer) report(rows []int, scores matrix.View) (Result, error) {
-	targets := t.data.targets
-	result := Result{Clipped: len(targets.replaced)}
-	if len(rows) == 0 {
-		result.Loss = targets.entropy()
+// report returns the result of a calibrated function, the cross-validation that stands for it, and any grids.
+func (t *trainer) report(f Function, validated *crossFit, b *blend) (Result, error) {
+	importance, err := t.importance(f, validated, b)
+	if err != nil {
+		return Result{}, err
+	}
+	pool := t.newPooling()
+	result := Result{Function: b.function(f), Grids: b.grids(), Importance: importance, Clipped: t.clipped}
+	pool.expand(&result)
+	if len(t.validation.rows) == 0 {
+		result.Loss = stat.Entropy(pool.shares)
 		return result, nil
 	}
-	result.Predictions = matrix.New(len(rows), max(targets.classes, targets.outputs))
-	var buf []float64
-	total := 0.0
-	for i, row := range rows {
-		if err := t.run.Ctx.Err(); err != nil {
-			return Result{}, err
-		}
-		targets.predict(result.Predictions.Row(i), scores.Row(i))
-		loss, err := targets.rowLoss(row, scores.Row(i), result.Predictions.Row(i), &buf)
-		if err != nil {
-			return Result{}, err
-		}
-		total += targets.weight(row)
-		result.Loss += targets.weight(row) / total * (loss - result.Loss)
-		result.HeldOut = append(result.HeldOut, t.Rows.Index(row))
+
+	scores := validated.scores
+	if b != nil {
+		scores = b.scores
 	}
-	return result, nil
+	predictions, loss, err := t.predictHeldOut(scores, pool)
+	result.Loss = loss
+	place := make([]int, t.data.rows.Len()) // of each row among those held out, from 1
+	for i, row := range t.validation.rows {
+		if t.validation.isUniform[i] {
+			place[row] = i + 1
+		}
+	}
+	var values []float64
+	for row, c := range t.units.CaseOf {
+		if c < 0 {
+			continue
+		}
+		if at := place[t.validation.split.First[c]]; at > 0 {
+			result.HeldOut = append(result.HeldOut, row)
+			values = append(values, predictions.Row(at-1)...)
+		}
+	}
+	result.Predictions = matrix.Shaped(len(result.HeldOut), predictions.Cols, values)
+	return result, err
 }
 
-// predict turns the scores of a row into its targets, or its probabilities.
-func (t *targets) predict(dst, scores []float64) {
-	if t.classes == 0 {
-		for k, s := range t.scales {
-			dst[k] = s.mean + s.deviation*scores[k]
+// predictHeldOut turns scores into targets or probabilities, and returns their loss in the targets' own units.
+func (t *trainer) predictHeldOut(scores matrix.View, pool pooling) (predictions matrix.View, loss float64, err error) {
+	v := t.validation
+	predictions = matrix.New(scores.Rows, max(t.Classes, len(v.moments)))
+	var losses scale.Moments
+	var buf []float64
+	p := make([]float64, v.classes)
+	for i, row := range v.rows {
+		c, dst := v.cases[row], predictions.Row(i)
+		if v.classes > 0 {
+			solve.Softmax(p, scores.Row(i))
+			for k, class := range t.units.Pool {
+				dst[k] = p[class] * pool.within[k]
+			}
+			losses.Add(-math.Log(max(dst[t.ClassOf(c.Row)], math.SmallestNonzeroFloat64)), v.weight(i))
+			continue
 		}
+		for k, score := range scores.Row(i) {
+			mean, deviation := v.units(k)
+			dst[k] = mean + deviation*score
+		}
+		y, err := t.Y.Block(c.Row, c.Row+1, &buf)
+		if err != nil {
+			return predictions, 0, err
+		}
+		distance := floats.Distance(dst, y.Row(0), 2)
+		losses.Add(distance*distance/float64(len(dst)), v.weight(i))
+	}
+	return predictions, losses.Mean(), t.run.Ctx.Err()
+}
+
+// A pooling relates a model's classes to the network's, in which those of one unit each may be pooled.
+type pooling struct {
+	pool           []int32
+	classes        int       // of the network
+	shares, within []float64 // of each class: in all the weight, and in that of its pool
+}
+
+func (t *trainer) newPooling() pooling {
+	p := pooling{pool: t.units.Pool, classes: t.units.Classes(), shares: make([]float64, t.Classes)}
+	if t.Classes == 0 {
+		return p
+	}
+	ofPools := make([]float64, p.classes)
+	for row, c := range t.data.targets.cases {
+		share := t.data.targets.weights[row] / float64(t.data.rows.Len())
+		p.shares[t.ClassOf(c.Row)] += share
+		ofPools[c.Class] += share
+	}
+	for k, class := range p.pool {
+		p.within = append(p.within, p.shares[k]/ofPools[class])
+	}
+	return p
+}
+
+// expand gives each pooled class the logit of its pool, plus the logarithm of its share in that.
+func (p pooling) expand(r *Result) {
+	if p.classes == len(p.pool) {
 		return
 	}
-	dst[0] = 0 // the logit of the first of two classes
-	copy(dst[t.classes-t.outputs:], scores)
-	total := floats.LogSumExp(dst)
-	for k, logit := range dst {
-		dst[k] = math.Exp(logit - total)
+	rowsOf := func(pooled matrix.View) matrix.View {
+		all := matrix.New(len(p.pool), pooled.Cols)
+		for k, class := range p.pool {
+			if output := int(class) - (p.classes - pooled.Rows); output >= 0 { // the first of two classes has a logit of 0
+				copy(all.Row(k), pooled.Row(output))
+			}
+		}
+		return all
 	}
-}
-
-// rowLoss returns the log loss of a row's scores, or the mean squared error of its predictions.
-func (t *targets) rowLoss(row int, scores, predictions []float64, buf *[]float64) (float64, error) {
-	if t.classes > 0 {
-		return logLoss(scores, t.class(row), 0), nil
+	f := &r.Function
+	f.Intercepts = rowsOf(matrix.Shaped(len(f.Intercepts), 1, f.Intercepts)).Data
+	for k, share := range p.within {
+		f.Intercepts[k] += math.Log(share)
 	}
-	values, err := t.values(row, buf)
-	if err != nil {
-		return 0, err
+	f.Coef = rowsOf(f.Coef)
+	if r.Grids != nil {
+		r.Grids.Coef = rowsOf(r.Grids.Coef)
 	}
-	loss := 0.0
-	for k, v := range values {
-		loss += (predictions[k] - v) * (predictions[k] - v) / float64(len(values))
-	}
-	return loss, nil
-}
-
-// entropy is the log loss of the best constant.
-func (t *targets) entropy() float64 {
-	shares := slices.Clone(t.classTotals)
-	floats.Scale(1/float64(t.problem.Rows.Len()), shares)
-	return stat.Entropy(shares)
 }

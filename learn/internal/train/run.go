@@ -7,35 +7,10 @@ import (
 	"slices"
 
 	"github.com/rff/rff/internal/job"
+	"github.com/rff/rff/internal/matrix"
 	"github.com/rff/rff/internal/parallel"
 	"github.com/rff/rff/internal/simd"
-)
-
-// A recipe is the settings of one run.
-type recipe struct {
-	frequencies, members int
-	steps, batch         int
-	curveInterval        int     // the steps from one update of the curves to the next
-	strength             float64 // of all the regularisation
-	bandwidth            float64 // the deviation of the phases at the start, in radians
-}
-
-// The peak learning rates. That of the frequencies is in units of their spread at the start.
-const (
-	biasRate      = 0.02
-	scaleRate     = 0.02
-	frequencyRate = 0.04
-	coefRate      = 0.06
-	curveRate     = 0.03 // for each step of its interval
-)
-
-// The regularisation in a step at the peak rate, for a strength of 1.
-const (
-	weightDecay = 0.004
-	curveDecay  = 0.0003 // likewise
-	sparsity    = 0.07   // of the frequencies, as a share of their rate
-	dropout     = 0.06
-	maxDropout  = 0.1
+	"github.com/rff/rff/learn/internal/hyper"
 )
 
 const (
@@ -46,16 +21,16 @@ const (
 )
 
 // schedule is the share of the peak rate at a step: a linear warm-up, and then a cosine.
-func schedule(step, steps int) float64 {
-	const warmUp = 0.05
-	at := (float64(step) + 0.5) / float64(steps)
-	return min(at/warmUp, 1) * (1 + math.Cos(math.Pi*at)) / 2
+func (s *descent) schedule(step int) float64 {
+	at := (float64(step) + 0.5) / float64(s.steps)
+	return min(at/s.WarmUp, 1) * (1 + math.Cos(math.Pi*at)) / 2
 }
 
 // A descent takes gradient steps.
 type descent struct {
 	*pass
 	recipe
+	hyper.Network
 
 	rate, decay            float64 // shares of their peaks, the second times the strength
 	update, curveUpdate    update
@@ -63,19 +38,19 @@ type descent struct {
 	stepBlocks, stepCurves *phase
 }
 
-// run trains a new network on the rows that a split does not leave out.
-func run(r job.Run, d *dataset, rec recipe, leftOut split, rnd *rand.Rand) (*network, error) {
+// train fits a new network to the rows that a split does not leave out.
+func (d *dataset) train(r job.Run, rec recipe, leftOut split, rnd *rand.Rand) (*network, error) {
 	const reports = 100
 	n := newNetwork(d, rec, rnd)
 	n.silence(leftOut.unseen)
 	workers := newTeam(min(r.Workers, len(n.blocks)))
 	defer workers.stop()
-	s := &descent{pass: newPass(n, rec.batch, workers), recipe: rec}
+	s := &descent{pass: newPass(n, rec.batch, workers), recipe: rec, Network: d.hyper.Network}
 	s.rare = newRareUpdates(d, rec.batch)
 	s.stepBlocks = newPhase(len(n.blocks), s.stepBlock)
 	s.stepCurves = newPhase(parallel.Blocks(len(n.curves), curvesPerTask), s.stepSomeCurves)
-	s.masks = newMasks(min(dropout*rec.strength, maxDropout), rnd)
-	if len(d.targets.scales) > 1 {
+	s.masks = newMasks(min(s.Dropout*rec.strength, s.MaxDropout), rnd)
+	if len(d.targets.moments) > 1 {
 		s.precisions = slices.Repeat([]float32{1}, d.targets.outputs)
 	}
 	batches := batcher{data: d, split: leftOut, rnd: rnd}
@@ -100,10 +75,10 @@ func run(r job.Run, d *dataset, rec recipe, leftOut split, rnd *rand.Rand) (*net
 }
 
 func (s *descent) step(step int) {
-	s.rate = schedule(step, s.steps)
+	s.rate = s.schedule(step)
 	s.decay = s.rate * s.strength
 	s.update = newUpdate(step + 1)
-	s.bend = len(s.curves) > 0 && (step+1)%s.curveInterval == 0
+	s.bend = len(s.curves) > 0 && s.curveInterval > 0 && (step+1)%s.curveInterval == 0
 	s.runForward()
 	s.team.run(s.differentiate)
 	s.rare.prepare(s.chunks, step+1, s.frequencyStep())
@@ -115,8 +90,8 @@ func (s *descent) step(step int) {
 	}
 	s.backwardShared()
 	s.followNoise()
-	s.update.apply(&s.biases, move{rate: s.rate * biasRate})
-	s.update.apply(&s.scales, move{rate: s.rate * scaleRate, decay: s.decay * weightDecay})
+	s.update.apply(&s.biases, move{rate: s.rate * s.BiasRate})
+	s.update.apply(&s.scales, move{rate: s.rate * s.ScaleRate, decay: s.decay * s.WeightDecay})
 	for i, scale := range s.scales.values {
 		if scale < minScale {
 			s.scales.values[i] = minScale
@@ -142,22 +117,22 @@ func (s *descent) followNoise() {
 }
 
 func (s *descent) frequencyStep() move {
-	peak := frequencyRate * s.spread
-	return move{rate: s.rate * peak, decay: s.decay * weightDecay, shrink: s.decay * sparsity * peak}
+	peak := s.FrequencyRate * s.spread
+	return move{rate: s.rate * peak, decay: s.decay * s.WeightDecay, shrink: s.decay * s.Sparsity * peak}
 }
 
 func (s *descent) stepBlock(b int) {
 	s.backwardBlock(b)
 	s.update.apply(s.blocks[b].frequencies.rows(0, s.frequent), s.frequencyStep())
 	s.rare.apply(&s.blocks[b].frequencies)
-	s.update.apply(&s.blocks[b].coef, move{rate: s.rate * coefRate, decay: s.decay * weightDecay})
+	s.update.apply(&s.blocks[b].coef, move{rate: s.rate * s.CoefRate, decay: s.decay * s.WeightDecay})
 }
 
 func (s *descent) stepSomeCurves(task int) {
 	steps := float64(s.curveInterval)
 	for j := task * curvesPerTask; j < min(len(s.curves), (task+1)*curvesPerTask); j++ {
 		s.backwardCurve(j)
-		s.curveUpdate.apply(&s.curves[j].logRises, move{rate: steps * s.rate * curveRate, decay: steps * s.decay * curveDecay})
+		s.curveUpdate.apply(&s.curves[j].logRises, move{rate: steps * s.rate * s.CurveRate, decay: steps * s.decay * s.CurveDecay})
 		s.curves[j].refresh()
 	}
 }
@@ -187,29 +162,28 @@ func newMasks(dropout float64, rnd *rand.Rand) []float32 {
 	return masks
 }
 
-// predict returns the ensemble's outputs for the rows of a window.
-func (n *network) predict(ctx context.Context, w *window) ([]float32, error) {
+// predict adds the ensemble's outputs for the rows of a window to dst.
+func (n *network) predict(ctx context.Context, dst matrix.View, w *window) error {
 	p := newPass(n, chunkRows, newTeam(1))
 	p.window = w
 	p.masks = newMasks(0, nil)
-	dst := make([]float32, 0, len(w.sources)*n.targets.outputs)
-	for first := 0; first < len(w.sources); first += chunkRows {
+	for first := 0; first < dst.Rows; first += chunkRows {
 		if err := ctx.Err(); err != nil {
-			return nil, err
+			return err
 		}
-		used := min(chunkRows, len(w.sources)-first)
+		used := min(chunkRows, dst.Rows-first)
 		for i := range used {
 			p.rows[i] = int32(first + i)
 		}
 		p.runForward()
 		p.collect(0)
-		for at := range used * n.targets.outputs {
-			var sum float32
-			for _, out := range p.chunks[0].outputs {
-				sum += out.Data[at]
+		for _, out := range p.chunks[0].outputs {
+			for i := range used {
+				for k, output := range out.Row(i) {
+					dst.Row(first + i)[k] += float64(output) / float64(n.members)
+				}
 			}
-			dst = append(dst, sum/float32(n.members))
 		}
 	}
-	return dst, nil
+	return nil
 }

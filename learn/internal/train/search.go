@@ -1,244 +1,192 @@
 package train
 
-import "math"
+import (
+	"cmp"
+	"math"
+	"slices"
 
-// The strengths that are tried are levels on a logarithmic scale, from lowestLevel to levelsUp above the
-// plan's first level. The frequencies start in one of a few bands, of which 0 is the lowest.
-const (
-	lowestLevel = -5
-	levelsUp    = 3
-	topBand     = 2
-	// High frequencies are of use only where the regularisation lets them stay, so
-	// another band is tried at highBandLevel or under.
-	highBandLevel = -1
+	"github.com/rff/rff/internal/parallel"
 )
 
-// The shares of the loss that another level, and another band, must save to be followed up.
-const (
-	levelGain = 0.005
-	bandGain  = 0.03
-)
+// A candidate is a choice of the two hyperparameters that are searched. Each counts steps of its ratio from the first guess.
+type candidate struct{ strength, bandwidth float64 }
 
-// A table is noisy if a pilot leaves noisyShare of the best constant's loss, a whole one saves under
-// noLengthGain of a brief one's, and less regularisation does not help. Brief pilots then do for the rest of the search.
-const noisyShare, noLengthGain = 0.3, 0.02
+// A recipe is the settings of one run.
+type recipe struct {
+	frequencies, members int
+	steps, batch         int
+	curveInterval        int     // the steps from one update of the curves to the next; 0 is never
+	strength             float64 // of all the regularisation
+	bandwidth            float64 // the deviation of the phases at the start, in radians
+}
 
-// A search chooses the strength of the regularisation and the size of the first
-// frequencies, by pilots: short runs of a narrow network.
+// sizeOf measures a table as the formulas of package hyper do.
+func sizeOf(rows float64) float64 { return rows / 3000 }
+
+// recipe returns the settings that cross-validate a candidate.
+func (t *trainer) recipe(c candidate) recipe {
+	const fewestSteps, mostSteps = 10, 1 << 30
+	h, rows := t.Hyper, t.data.rows.Len()
+	root := math.Sqrt(max(sizeOf(float64(rows)), h.Run.MinSize))
+	batch := chunkRows * int(min(max(root, h.Run.MinChunks), h.Run.MaxChunks))
+	steps := cmp.Or(t.Effort, 1) * h.Run.Samples * root / float64(batch)
+	if t.wantsGrids() {
+		steps *= h.Run.GridShare
+	}
+	firstGuess := h.Search.Strength / math.Pow(max(sizeOf(t.evidence), h.Search.SmallSize), h.Search.StrengthDecay)
+	return recipe{
+		frequencies:   min(t.frequencies(), h.Run.MemberFrequencies),
+		members:       1,
+		steps:         int(min(max(steps, fewestSteps), mostSteps)),
+		batch:         min(batch, roundUp(rows, chunkRows)),
+		curveInterval: t.curveInterval(h.Run.CandidateCurveInterval),
+		strength:      firstGuess * math.Pow(h.Search.StrengthRatio, c.strength),
+		bandwidth:     math.Pow(h.Search.BandwidthRatio, c.bandwidth),
+	}
+}
+
+// curveInterval returns 0 in place of an interval if there are more curves than rows, which could not tell their shapes.
+func (t *trainer) curveInterval(usual int) int {
+	if len(t.data.curves) > t.data.rows.Len() {
+		return 0
+	}
+	return usual
+}
+
+// finalRecipe returns the settings of the model itself.
+func (t *trainer) finalRecipe(c candidate, validated *crossFit) recipe {
+	h := t.Hyper.Run
+	r := t.recipe(c)
+	r.frequencies = t.frequencies()
+	r.curveInterval = t.curveInterval(h.CurveInterval)
+	if r.frequencies%h.MemberFrequencies == 0 && t.evidence < h.WideRows {
+		r.members = r.frequencies / h.MemberFrequencies
+	}
+	root := math.Sqrt(sizeOf(float64(t.data.rows.Len())))
+	power := min(max(h.LengthRate*root, h.MinPower), h.MaxPower)
+	length := math.Pow(t.validation.loss(t.validation.priors)/validated.loss, power)
+	length = min(length, max(h.MaxLength, root/2))
+	r.steps = int(length * float64(r.steps))
+	return r
+}
+
+// A search is a coordinate descent on the validation loss.
 type search struct {
 	*trainer
-	splits *splits
-
+	tried  map[candidate]*crossFit
 	rounds int
-	trials map[candidate]*crossFit
-}
-
-// A candidate is the settings of a pilot.
-type candidate struct {
-	level, band int
-	brief       bool
-}
-
-func (c candidate) up(levels int) candidate {
-	c.level += levels
-	return c
-}
-
-func (c candidate) shortened() candidate {
-	c.brief = true
-	return c
-}
-
-// A choice is what a search found.
-type choice struct {
-	pilot *crossFit // the best
-	band  int
-	level float64
-	// lengthGain is the share of a brief pilot's loss that a whole one saves. It is near 0
-	// where noise limits the fit, and large where the length of training does.
-	lengthGain float64
-	noisy      bool
-}
-
-// search goes through the bands for as long as the next is better.
-func (t *trainer) search(splits *splits) (choice, error) {
-	s := &search{trainer: t, splits: splits, trials: map[candidate]*crossFit{}}
-	start := candidate{level: t.plan.firstLevel()}
-	if splits.tooFew {
-		err := t.crossValidate(s.job(start))
-		return choice{pilot: s.trials[start], level: float64(start.level)}, err
-	}
-	lengthGain := 0.0
-	for {
-		c, higher, err := s.searchBand(start)
-		if err != nil {
-			return choice{}, err
-		}
-		lengthGain = max(lengthGain, c.lengthGain)
-		c.lengthGain = lengthGain
-		better, err := s.bandIsBetter(higher, c)
-		if err != nil {
-			return choice{}, err
-		}
-		if !better {
-			return c, t.run.Report("search", searchRounds, searchRounds)
-		}
-		c.pilot.fits = nil
-		start = higher
-	}
-}
-
-// searchBand goes up or down the levels of one band until the loss stops falling. It also
-// returns the candidate in the next band that it glanced at.
-func (s *search) searchBand(start candidate) (c choice, higher candidate, err error) {
-	noisy, err := s.isNoisy(start)
-	if err != nil {
-		return c, higher, err
-	}
-	best := start
-	if noisy {
-		best = start.shortened()
-	}
-	if err := s.try(s.job(best.up(-1))); err != nil {
-		return c, higher, err
-	}
-	step := 1
-	if s.better(best, best.up(-1)) != best {
-		best, step = best.up(-1), -1
-	}
-	whole := candidate{level: best.level, band: best.band}
-
-	// These are needed whatever the next step finds, so they run beside it.
-	higher = candidate{level: min(best.level, highBandLevel), band: best.band + 1}
-	var alongside []pilotJob
-	if higher.band <= topBand {
-		alongside = append(alongside, s.glance(higher))
-	}
-	alongside = append(alongside, s.job(whole.shortened()))
-	best, err = s.walk(best, step, alongside)
-	if err != nil {
-		return c, higher, err
-	}
-
-	c = choice{band: best.band, level: s.refine(best), lengthGain: s.saving(whole.shortened(), whole), noisy: noisy}
-	if noisy {
-		best = s.better(best, start)
-	}
-	c.pilot = s.trials[best]
-	return c, higher, nil
-}
-
-// isNoisy runs a whole pilot at the start of a band, and what else it needs for the answer.
-func (s *search) isNoisy(start candidate) (bool, error) {
-	brief := start.shortened()
-	if start.band > 0 {
-		return false, s.try(s.job(start), s.job(start.up(-1)))
-	}
-	if err := s.try(s.job(brief)); err != nil {
-		return false, err
-	}
-	constant, err := s.trials[brief].lossAt(s.run.Ctx, make(calibration, s.data.targets.outputs))
-	if err != nil {
-		return false, err
-	}
-	if s.trials[brief].loss < noisyShare*constant {
-		return false, s.try(s.job(start), s.job(start.up(-1)))
-	}
-	if err := s.try(s.job(start), s.job(brief.up(-1)), s.job(brief.up(1))); err != nil {
-		return false, err
-	}
-	return s.saving(brief, start) < noLengthGain && s.saving(brief, brief.up(-1)) == 0, nil
-}
-
-// bandIsBetter reports whether a higher band saves bandGain. Few do, so it has had only
-// a glance, and gets the other folds if it led in that.
-func (s *search) bandIsBetter(higher candidate, c choice) (bool, error) {
-	if higher.band > topBand {
-		return false, nil
-	}
-	leads, err := s.trials[higher].leads(s.run.Ctx, c.pilot, s.glance(higher).folds, 1)
-	if err != nil || !leads {
-		return false, err
-	}
-	if err := s.try(s.job(higher)); err != nil {
-		return false, err
-	}
-	return s.trials[higher].loss < (1-bandGain)*c.pilot.loss, nil
-}
-
-// walk takes steps of a level for as long as each saves levelGain, and returns the best.
-// It runs some other jobs beside the first.
-func (s *search) walk(best candidate, step int, alongside []pilotJob) (candidate, error) {
-	for {
-		next := best.up(step)
-		if next.level < lowestLevel || next.level > s.plan.firstLevel()+levelsUp {
-			return best, s.try(alongside...)
-		}
-		if err := s.try(append([]pilotJob{s.job(next)}, alongside...)...); err != nil {
-			return best, err
-		}
-		saved := s.saving(best, next)
-		best = s.better(best, next)
-		if saved <= levelGain {
-			return best, nil
-		}
-	}
-}
-
-// better returns the better of two candidates, and frees the fits of the other.
-func (s *search) better(a, b candidate) candidate {
-	if s.saving(a, b) > 0 {
-		a, b = b, a
-	}
-	s.trials[b].fits = nil
-	return a
-}
-
-// saving returns the share of one candidate's loss that another saves, or 0.
-func (s *search) saving(from, to candidate) float64 {
-	if before, after := s.trials[from].loss, s.trials[to].loss; after < before {
-		return 1 - after/before
-	}
-	return 0
-}
-
-// refine returns the bottom of the parabola through the best level and its neighbours.
-func (s *search) refine(best candidate) float64 {
-	below, above := s.trials[best.up(-1)], s.trials[best.up(1)]
-	if below == nil || above == nil {
-		return float64(best.level)
-	}
-	down := math.Log(below.loss / s.trials[best].loss)
-	up := math.Log(above.loss / s.trials[best].loss)
-	if shift := (down - up) / (down + up) / 2; math.Abs(shift) <= 0.5 {
-		return float64(best.level) + shift
-	}
-	return float64(best.level)
-}
-
-// job asks for a candidate on every fold.
-func (s *search) job(c candidate) pilotJob {
-	if s.trials[c] == nil {
-		s.trials[c] = newCrossFit(s.splits)
-	}
-	return pilotJob{s.trials[c], s.plan.pilot(c), s.splits.folds.Count}
-}
-
-// glance asks for a candidate on a third of the folds.
-func (s *search) glance(c candidate) pilotJob {
-	job := s.job(c)
-	job.folds = (job.folds + 2) / 3
-	return job
 }
 
 // searchRounds is the total that progress is reported against. Few searches take as many.
 const searchRounds = 12
 
-// try is one round of the search.
-func (s *search) try(jobs ...pilotJob) error {
+// search returns the best candidate, and the cross-validation of the nearest that was tried.
+func (t *trainer) search() (candidate, *crossFit, error) {
+	s := &search{trainer: t, tried: map[candidate]*crossFit{}}
+	var best candidate
+	err := s.try(best)
+	if err == nil && t.validation.isEnough {
+		best, err = s.descend(best)
+	}
+	if err != nil {
+		return best, nil, err
+	}
+	return s.interpolate(best), s.tried[best], t.run.Report("search", searchRounds, searchRounds)
+}
+
+// descend finds the best strength, and does so again at each higher bandwidth for as long as that is better.
+func (s *search) descend(best candidate) (candidate, error) {
+	for {
+		var err error
+		best, err = s.walk(best)
+		// High frequencies are of use only where the regularisation lets them stay.
+		higher := candidate{min(best.strength, -1), best.bandwidth + 1}
+		if err != nil || s.recipe(higher).bandwidth > s.Hyper.Search.MaxBandwidth {
+			return best, err
+		}
+		if err := s.try(higher); err != nil || s.saving(best, higher) < s.Hyper.Search.BandwidthGain {
+			return best, err
+		}
+		best = s.better(best, higher)
+	}
+}
+
+// walk moves the strength one way, or else the other, until the loss stops falling.
+func (s *search) walk(start candidate) (candidate, error) {
+	h, best := s.Hyper.Search, start
+	steps := []float64{-1, 1}
+	if slices.Max(s.tried[start].gains) < 1 { // its confidence had to be lowered, so it has probably overfitted
+		slices.Reverse(steps)
+	}
+	for _, step := range steps {
+		for saved := 1.0; saved > h.StrengthGain; {
+			next := candidate{best.strength + step, best.bandwidth}
+			if strength := s.recipe(next).strength; strength < h.MinStrength || strength > h.MaxStrength {
+				break
+			}
+			if err := s.try(next); err != nil {
+				return best, err
+			}
+			saved = s.saving(best, next)
+			best = s.better(best, next)
+		}
+		if best != start {
+			break
+		}
+	}
+	return best, nil
+}
+
+// saving returns the share of one candidate's loss that another saves.
+func (s *search) saving(from, to candidate) float64 { return 1 - s.tried[to].loss/s.tried[from].loss }
+
+// better returns the better of two candidates, and frees all but the loss of the other.
+func (s *search) better(a, b candidate) candidate {
+	if s.saving(a, b) > 0 {
+		a, b = b, a
+	}
+	s.tried[b] = &crossFit{loss: s.tried[b].loss}
+	return a
+}
+
+// interpolate moves the strength to the bottom of the parabola through the logarithms of its loss and its neighbours'.
+func (s *search) interpolate(best candidate) candidate {
+	below, above := s.tried[candidate{best.strength - 1, best.bandwidth}], s.tried[candidate{best.strength + 1, best.bandwidth}]
+	if below == nil || above == nil {
+		return best
+	}
+	down := math.Log(below.loss / s.tried[best].loss)
+	up := math.Log(above.loss / s.tried[best].loss)
+	if down+up > 0 {
+		best.strength += (down - up) / (down + up) / 2
+	}
+	return best
+}
+
+// try cross-validates a candidate, with its folds side by side. All start from the same draws, so that their losses differ by less noise.
+func (s *search) try(c candidate) error {
 	if err := s.run.Report("search", min(s.rounds, searchRounds-1), searchRounds); err != nil {
 		return err
 	}
 	s.rounds++
-	return s.crossValidate(jobs...)
+	folds, fit := s.validation.folds, s.validation.newCrossFit()
+	sideBySide := 1
+	if s.data.resident() {
+		sideBySide = max(1, min(s.run.Workers, len(folds)))
+	}
+	each := s.run.Quiet()
+	each.Workers /= sideBySide
+	err := parallel.For(sideBySide, len(folds), func(k int) error {
+		n, err := s.data.train(each, s.recipe(c), folds[k].split, stream(s.Seed, foldStream+k))
+		if err != nil {
+			return err
+		}
+		fit.functions[k] = n.export()
+		return n.predict(each.Ctx, folds[k].of(fit.scores), &folds[k].window)
+	})
+	if err != nil {
+		return err
+	}
+	s.tried[c] = fit
+	return s.validation.calibrate(fit)
 }

@@ -1,22 +1,22 @@
-// Package train fits a sum of cosines and sines to a raw table by minibatch gradient steps, in
-// float32. It learns the frequencies, their coefficients, a scale for each input and a monotone
-// curve for each numeric column. docs/tables.md describes the method.
+// Package train fits a sum of cosines and sines to a raw table by minibatch gradient steps, in float32, and
+// blends it with random binning. It learns the frequencies, their coefficients, a scale for each input and a
+// monotone curve for each numeric column. Package hyper has its hyperparameters.
 //
-// [Problem.Fit] is the outline, and these files are its steps:
-//
-//  1. outliers.go and mistakes.go pull in the targets that are far out, and that nothing predicts.
-//  2. data.go encodes the rows, and split.go holds some out, as plan.go says.
-//  3. search.go chooses the regularisation by pilots, which validate.go judges. For Binning, binning.go
-//     also fits the grids of package binned, and blend.go joins them to the function.
-//  4. exact.go tries ridge regression on a small table.
-//  5. final.go trains the model itself, and checks it. run.go takes the steps, through pass.go.
-//  6. result.go and importance.go report on the held-out rows.
+// The method has one path, which [Problem.Fit] follows. Cut the independent units into folds, and encode the
+// rows (data.go). Choose the strength of the regularisation and the bandwidth by cross-validating short runs of
+// a narrow network (search.go), each calibrated on its held-out rows (validation.go). Train an ensemble of such
+// networks on all the rows (run.go); on a small table, ridge regression takes its place if it validates better
+// (exact.go). Fit grids on the same folds, and blend the two (blend.go). Report the blend's held-out predictions
+// (result.go, importance.go).
 package train
 
 import (
 	"runtime"
 
+	"github.com/rff/rff/internal/errs"
+	"github.com/rff/rff/internal/holdout"
 	"github.com/rff/rff/internal/job"
+	"github.com/rff/rff/internal/matrix"
 	"github.com/rff/rff/internal/parallel"
 )
 
@@ -29,80 +29,98 @@ func (p *Problem) Fit(r job.Run) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	f, judged, err := t.fit()
+	chosen, validated, err := t.search()
 	if err != nil {
 		return Result{}, err
 	}
-	if err := t.settleBlend(judged); err != nil {
-		return Result{}, err
-	}
-	scores := t.scores(judged)
-	if err := t.blendScores(scores, judged); err != nil {
-		return Result{}, err
-	}
-	importance, err := t.importance(f, judged, t.blend, t.usualPairs())
+	exact, err := t.tryExact(validated)
 	if err != nil {
 		return Result{}, err
 	}
-	result, err := t.report(judged.folds.HeldOut(), scores)
-	result.Function = t.blend.function(f)
-	result.Grids = t.blend.grids()
-	result.Importance = importance
-	return result, err
+	var f Function
+	if exact != nil {
+		validated = exact.validated
+		f, err = exact.fitAll()
+	} else {
+		f, err = t.fitEnsemble(chosen, validated)
+	}
+	if err != nil {
+		return Result{}, err
+	}
+	b, err := t.blendGrids(validated)
+	if err != nil {
+		return Result{}, err
+	}
+	return t.report(f.calibrated(validated.gains, t.data.targets), validated, b)
 }
 
-// A trainer is what the steps of a fit share.
+// A trainer is what the steps of a fit share. From here on a row is one of the folds' cases, unless it is "of the matrix".
 type trainer struct {
 	*Problem
-	run  job.Run
-	data *dataset
-	plan *plan
-
-	blend blend // empty until there are grids
+	run        job.Run
+	units      *holdout.Units
+	evidence   float64 // of the units
+	clipped    int     // rows of the matrix
+	data       *dataset
+	validation *validation
 }
 
 func (p *Problem) newTrainer(r job.Run) (*trainer, error) {
-	encoding, err := p.encode(r.Ctx, false, r.Workers)
+	if err := p.checkWidth(); err != nil {
+		return nil, err
+	}
+	t := &trainer{Problem: p, run: r}
+	if err := t.findUnits(); err != nil {
+		return nil, err
+	}
+	t.evidence = t.units.Evidence()
+	folds := t.units.Split(p.Hyper.Folds, stream(p.Seed, splitStream))
+	if folds.Count == 0 && p.Groups != nil {
+		return nil, errs.Parameter("none of the Groups can be held out, as each has all the rows of some class")
+	}
+	var err error
+	t.data, err = t.newDataset(folds)
 	if err != nil {
 		return nil, err
 	}
-	if err := p.checkSize(encoding); err != nil {
-		return nil, err
-	}
-	mistakes, err := p.findMistakes(r.Quiet())
-	if err != nil {
-		return nil, err
-	}
-	d, err := p.newDataset(r, encoding, mistakes)
-	if err != nil {
-		return nil, err
-	}
-	return &trainer{Problem: p, run: r, data: d, plan: p.newPlan(d)}, nil
+	t.validation, err = t.newValidation(folds)
+	return t, err
 }
 
-// fit returns the calibrated function, and the cross-validation that stands for it.
-func (t *trainer) fit() (Function, *crossFit, error) {
-	splits, err := t.searchSplits()
+// findUnits also clips any lone outlier among the targets.
+func (t *trainer) findUnits() (err error) {
+	t.units, err = holdout.Find(t.run.Ctx, t.Table)
 	if err != nil {
-		return Function{}, nil, err
+		return err
 	}
-	if splits.folds.Count == 0 {
-		return t.fitUnjudged()
+	if err := checkHeaviest(t.units); err != nil || t.Labels != nil {
+		return err
 	}
-	search := t.search
-	if t.binning() {
-		search = t.searchWithGrids
+	t.Y, t.clipped, err = clipLoneOutliers(t.Y, t.units)
+	if err != nil || t.clipped == 0 {
+		return err
 	}
-	chosen, err := search(splits)
+	t.units, err = holdout.Find(t.run.Ctx, t.Table)
+	return err
+}
+
+// fitEnsemble trains the model itself, on all the rows.
+//
+// A run can find a pattern or miss it by luck, as with many cycles of one column. This one has seen the held-out rows, so if
+// it still does worse on them than was validated, it has failed. The model is then the fit that did best on its own fold.
+func (t *trainer) fitEnsemble(c candidate, validated *crossFit) (Function, error) {
+	v, r := t.validation, t.finalRecipe(c, validated)
+	n, err := t.data.train(t.run, r, split{}, stream(t.Seed, finalStream))
 	if err != nil {
-		return Function{}, nil, err
+		return Function{}, err
 	}
-	exact, err := t.tryExact(chosen.pilot)
-	if err != nil {
-		return Function{}, nil, err
+	scores := matrix.New(len(v.rows), v.outputs)
+	err = parallel.For(t.run.Workers, len(v.folds), func(k int) error {
+		return n.predict(t.run.Ctx, v.folds[k].of(scores), &v.folds[k].window)
+	})
+	validated.gains.applyAll(scores, v.priors)
+	if err != nil || v.loss(scores) <= t.Hyper.Run.FailedLoss*validated.loss {
+		return n.export(), err
 	}
-	if exact != nil {
-		return exact.fitAll()
-	}
-	return t.fitFinal(chosen)
+	return validated.functions[v.bestFold(validated.scores)].padded(r.frequencies), nil
 }

@@ -10,18 +10,20 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/rff/rff/internal/holdout"
 	"github.com/rff/rff/internal/job"
 	"github.com/rff/rff/internal/matrix"
 	"github.com/rff/rff/internal/simd"
 	"github.com/rff/rff/internal/table"
 	"github.com/rff/rff/internal/testkit"
+	"github.com/rff/rff/learn/internal/hyper"
 )
 
 // mixedProblem has every kind of input: two curves, one with gaps, a two-valued column,
 // and two columns of codes, one with some that are rare among hundreds of rows. With no classes it has two targets.
 func mixedProblem(n, classes int) *Problem {
 	x, rnd := testkit.Normal(1, n, 5), testkit.Rand(2)
-	p := &Problem{Categorical: []int{3, 4}, Classes: classes}
+	var weights []float64
 	for i := range n {
 		copy(x.RawRowView(i)[2:], []float64{float64(rnd.IntN(2)), float64(rnd.IntN(2)), float64(max(0, rnd.IntN(8)-4))})
 		if i%300 == 7 {
@@ -30,13 +32,31 @@ func mixedProblem(n, classes int) *Problem {
 		if i%5 == 0 {
 			x.Set(i, 1, math.NaN())
 		}
-		p.Weights = append(p.Weights, 0.5+rnd.Float64())
+		weights = append(weights, 0.5+rnd.Float64())
 	}
-	p.Rows.Source = testkit.Must(matrix.Open("x", x, 0))
-	p.ClassOf = func(i int) int { return i % classes }
+	p := labelledProblem(x, classes, func(i int) int { return i % classes })
+	p.Categorical, p.Weights = []int{3, 4}, weights
 	if classes == 0 {
 		p.Y = testkit.Must(matrix.Open("y", testkit.Normal(3, n, 2), 0))
 	}
+	return p
+}
+
+// labelledProblem has no targets yet if it has no classes.
+func labelledProblem(x mat.Matrix, classes int, classOf func(row int) int) *Problem {
+	p := &Problem{Table: holdout.Table{X: testkit.Must(matrix.Open("x", x, 0))}, Classes: classes, ClassOf: classOf, Hyper: hyper.Default()}
+	if classes == 0 {
+		return p
+	}
+	for i := range p.X.Rows {
+		p.Labels = append(p.Labels, classOf(i))
+	}
+	return p
+}
+
+func regressionProblem(x, y mat.Matrix) *Problem {
+	p := labelledProblem(x, 0, nil)
+	p.Y = testkit.Must(matrix.Open("y", y, 0))
 	return p
 }
 
@@ -70,7 +90,7 @@ func randomNetwork(p *Problem, r recipe) *network {
 // scalarOutputs evaluates f at a row by its definition, in float64, in the network's units.
 func scalarOutputs(f Function, d *dataset, i int) []float64 {
 	var reader table.Reader
-	row, _, _ := reader.Row(d.rows.Source, i)
+	row, _, _ := reader.Row(d.rows.Source, d.rows.Index(i))
 	u, z := make([]float64, f.Frequencies.Cols), make([]float64, f.Coef.Cols)
 	f.Encoding.Row(u, row)
 	for j := range f.Frequencies.Rows {
@@ -93,7 +113,7 @@ func TestExportAgreesWithTheForwardPass(t *testing.T) {
 		return v
 	}, wide)
 	sparse := mixedProblem(60, 2)
-	sparse.Rows.Source, sparse.Categorical = testkit.Must(matrix.Open("x", testkit.ByRow{Scattered: testkit.Scattered{M: wide}}, 0)), nil
+	sparse.X, sparse.Categorical = testkit.Must(matrix.Open("x", testkit.ByRow{Scattered: testkit.Scattered{M: wide}}, 0)), nil
 	rare := mixedProblem(600, 2)
 	for name, p := range map[string]*Problem{"rare": rare, "targets": mixedProblem(60, 0), "classes": mixedProblem(60, 3), "sparse": sparse} {
 		n := randomNetwork(p, recipe{frequencies: 2 * simd.Block, members: 2, bandwidth: 1})
@@ -103,11 +123,12 @@ func TestExportAgreesWithTheForwardPass(t *testing.T) {
 		if (n.frequent < n.count()) != (p == rare) {
 			t.Errorf("%s: %d of the %d inputs are not rare", name, n.frequent, n.count())
 		}
-		c := calibration{0.7, 1.2, 0.4}[:n.targets.outputs]
-		f, outputs := n.export().calibrated(c, n.targets), testkit.Must(n.predict(t.Context(), &n.first))
+		c := gains{0.7, 1.2, 0.4}[:n.targets.outputs]
+		f, outputs := n.export().calibrated(c, n.targets), matrix.New(len(n.first.sources), n.targets.outputs)
+		testkit.Must(0, n.predict(t.Context(), outputs, &n.first))
 		for i := range 60 {
 			for k, got := range scalarOutputs(f, n.dataset, i) {
-				testkit.Near(t, name, got, c.apply(k, float64(outputs[i*f.Coef.Rows+k]), n.targets.prior), 1e-5)
+				testkit.Near(t, name, got, c.apply(k, outputs.Row(i)[k], float64(n.targets.prior[k])), 1e-5)
 			}
 		}
 	}
@@ -134,13 +155,14 @@ func TestGradientsMatchFiniteDifferences(t *testing.T) {
 			for j := range n.curves {
 				n.curves[j].refresh()
 			}
-			f := n.export().calibrated(calibration{1, 1, 1}[:n.targets.outputs], n.targets)
+			f := n.export().calibrated(gains{1, 1, 1}[:n.targets.outputs], n.targets)
 			for i := range rows {
 				r, out := n.row(&n.first, int32(i)), scalarOutputs(f, n.dataset, i)
 				if classes > 0 {
-					sum += float64(r.weight) * logLoss(out, i%classes, float64(n.targets.smoothing))
+					logits, smoothing := append(make([]float64, classes-len(out)), out...), float64(n.targets.smoothing)
+					sum += float64(r.weight) * (floats.LogSumExp(logits) - (1-smoothing)*logits[i%classes] - smoothing*floats.Sum(logits)/float64(classes))
 				}
-				for k := range n.targets.scales {
+				for k := range n.targets.moments {
 					sum += float64(r.weight) * math.Pow(out[k]-float64(r.target[k]), 2) / 2
 				}
 			}
@@ -190,9 +212,8 @@ func TestGradientsMatchFiniteDifferences(t *testing.T) {
 
 func TestExactFitAimsAtTheScoresOfItsClass(t *testing.T) {
 	for classes, want := range map[int][]float64{2: {-3, 3, -3, 3}, 3: {3, -3, -3, -3, 3, -3, -3, -3, 3, 3, -3, -3}} {
-		p := mixedProblem(4, classes)
-		d := open(p)
-		if got := testkit.Must(p.gather(d.encoding, d.targets)).y.Data; !slices.Equal(got, want) {
+		d := open(mixedProblem(4, classes))
+		if got := testkit.Must(d.gather(d.encoding)).y.Data; !slices.Equal(got, want) {
 			t.Errorf("%d classes: got %v, want %v", classes, got, want)
 		}
 	}
@@ -202,7 +223,7 @@ func TestWorkersChangeNoBits(t *testing.T) {
 	d := open(mixedProblem(600, 3))
 	fit := func(workers int) Function {
 		r := recipe{frequencies: 4 * simd.Block, members: 2, bandwidth: 1, steps: 4, curveInterval: 2, batch: 2 * chunkRows, strength: 1}
-		return testkit.Must(run(job.New(context.Background(), workers), d, r, split{}, stream(1, 0))).export()
+		return testkit.Must(d.train(job.New(context.Background(), workers), r, split{}, stream(1, 0))).export()
 	}
 	one, three := fit(1), fit(3)
 	if !slices.Equal(one.Coef.Data, three.Coef.Data) || !slices.Equal(one.Frequencies.Data, three.Frequencies.Data) ||
@@ -252,14 +273,14 @@ func TestWindowsCoverASortedTableEvenly(t *testing.T) {
 		t.Skip("reads 200,000 rows")
 	}
 	const n = 3*windowRows + 7
-	x := mat.NewDense(n, 1, nil)
-	p := &Problem{Rows: table.Rows{Source: testkit.Must(matrix.Open("x", x, 0))}, Classes: n, ClassOf: func(i int) int { return i }}
-	d := testkit.Must(p.newDataset(job.New(t.Context(), 2), &table.Encoding{Inputs: 1}, nil))
+	x := mat.NewDense(n, 1, floats.Span(make([]float64, n), 0, n-1))
+	d := open(regressionProblem(x, x))
 	seen := make([]int, n)
 	for k := range d.windows {
 		w, odd := testkit.Must(d.window(context.Background(), k)), 0
 		for i := range int32(len(w.sources)) {
-			at := int(d.row(w, i).target[0])
+			mean, deviation := d.targets.units(0)
+			at := int(math.Round(mean + deviation*float64(d.row(w, i).target[0])))
 			seen[at]++
 			if at/d.windows != int(i) {
 				t.Fatalf("row %d of window %d is row %d of the table", i, k, at)

@@ -6,18 +6,26 @@ import (
 
 	"github.com/rff/rff/internal/design"
 	"github.com/rff/rff/internal/errs"
+	"github.com/rff/rff/internal/holdout"
 	"github.com/rff/rff/internal/job"
 	"github.com/rff/rff/learn/internal/solve"
 )
 
 // Fit chooses alpha for the data, whose features are those of the chosen kernel. It returns
 // the solution on all rows, and their exact mean squared leave-one-out error.
-func (c Choice) Fit(r job.Run, d design.Data) (solve.Solution, float64, error) {
+func (c Choice) Fit(r job.Run, all design.Data) (solve.Solution, float64, error) {
+	d := solve.InUnits(all, c.units)
 	system, err := solve.NewSystem(r, d)
 	if err != nil {
 		return solve.Solution{}, 0, err
 	}
-	tally := newTally(system, d.Targets, c.outlying, c.distinct, 0)
+	outlying := make([]bool, d.Rows)
+	for i := range outlying {
+		outlying[i] = c.outlying[d.InputRow(i)]
+	}
+	units := c.units.Evidence()
+	tally := newTally(system, d.Targets, outlying, units, 0)
+	c.alpha *= tally.unitWeight
 	if d.Cols > 2*compareSize.frequencies || d.Targets.Cols > mostTargets { // all alphas would cost several fits
 		factored, err := solve.NewFactored(r, system, probeRows(d.Cols, d.Targets.Cols))
 		if err != nil {
@@ -34,6 +42,16 @@ func (c Choice) Fit(r job.Run, d design.Data) (solve.Solution, float64, error) {
 	best = tally.unlessLucky(best)
 	solution, err := system.Solve(r, best.alpha)
 	return solution, curve.MeanLoss(best.index), err
+}
+
+// Optimism is the factor by which the leave-one-out error understates that on new rows, as the scales were learned on the same
+// ones. By Takeuchi's criterion it is 1 + 2 k tails/n for k parameters. That is slight, and taken for 1, unless the target has heavy tails.
+func (c Choice) Optimism() float64 {
+	tails := c.units.Tails()
+	if c.units.Classes() > 0 || tails <= holdout.HeavyTails {
+		return 1
+	}
+	return 1 + 2*c.learned*tails/c.units.Evidence()
 }
 
 // probeRows is how many rows rank the alphas.

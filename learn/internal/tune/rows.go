@@ -2,68 +2,49 @@ package tune
 
 import (
 	"math"
-	"slices"
 
-	"github.com/rff/rff/internal/design"
-	"github.com/rff/rff/internal/job"
+	"github.com/rff/rff/internal/holdout"
 	"github.com/rff/rff/internal/matrix"
 	"github.com/rff/rff/internal/random"
-	"github.com/rff/rff/learn/internal/solve"
 )
 
-// A selection is the rows of x to tune on, in such an order that its first rows are a sample too.
+// A selection is the rows of x to tune on, one from each of some units, in such an order that its first rows are a sample too.
 type selection struct {
-	rows     []int
-	distinct int // rows in all of x
-
-	rare solve.Rare
+	rows []int
+	rare map[int]bool // of those rows
 	// excess is how many times their share of the selection the rare rows have.
 	excess float64
 }
 
-// selectRows leaves out accidental copies, with which held-out rows would not be new.
-func selectRows(r job.Run, x *matrix.Source, targets design.Targets, seed uint64) (selection, error) {
-	d := design.Data{Features: &design.Features{Rows: x.Rows, Cols: 2 * mostFrequencies, Input: x}, Targets: targets}
-	copies, err := solve.FindCopies(r, d)
-	if err != nil {
-		return selection{}, err
-	}
-	s := selection{excess: 1}
-	s.rare, err = solve.FindRare(d)
-	if err != nil {
-		return selection{}, err
-	}
-	var typical, rare []int
-	for i := range x.Rows {
-		switch {
-		case copies.IsRepeat(i):
-		case s.rare.Has(i):
-			rare = append(rare, i)
-		default:
-			typical = append(typical, i)
-		}
-	}
-	s.distinct = len(typical) + len(rare)
+// Rows are rare if each has over rareLoss times the mean loss of a constant, and together they are under rareShare of the
+// rows and hold over rareLossShare of that loss. A sample would then have some dozens at most. No normal target has any.
+const rareLoss, rareShare, rareLossShare = 25, 0.01, 0.25
 
-	rnd := random.Seeded(seed)
-	draw := func(from []int, most int) (rows []int) {
-		for _, k := range random.Prefix(rnd, len(from), min(len(from), most)) {
-			rows = append(rows, from[k])
+func selectRows(units *holdout.Units, seed uint64) selection {
+	var all, typical, rare []int
+	lossOfRare := 0.0
+	for _, k := range units.Shuffled(random.Seeded(seed)) {
+		c := units.Cases[k]
+		all = append(all, c.Row)
+		if c.Loss > rareLoss {
+			rare = append(rare, c.Row)
+			lossOfRare += float64(c.Loss)
+		} else {
+			typical = append(typical, c.Row)
 		}
-		return rows
 	}
-	if len(rare) == 0 || len(typical) == 0 {
-		s.rare = nil
-		s.rows = draw(slices.Concat(typical, rare), mostRows)
-		return s, nil
+	if n := float64(len(all)); float64(len(rare)) >= rareShare*n || lossOfRare <= rareLossShare*n {
+		return selection{rows: all[:min(len(all), mostRows)]}
 	}
 	// Each step sees the more of the rare rows, the fewer others there are to mix them with.
-	someTypical := draw(typical, compareSize.rows)
+	someTypical := typical[:min(len(typical), compareSize.rows)]
 	share := float64(len(someTypical)) / float64(len(typical))
-	someRare := draw(rare, max(enoughRare, int(math.Ceil(share*float64(len(rare))))))
-	s.rows = interleave(someTypical, someRare)
-	s.excess = float64(len(someRare)) / float64(len(rare)) / share
-	return s, nil
+	someRare := rare[:min(len(rare), max(enoughRare, int(math.Ceil(share*float64(len(rare))))))]
+	s := selection{rows: interleave(someTypical, someRare), rare: map[int]bool{}, excess: float64(len(someRare)) / float64(len(rare)) / share}
+	for _, row := range someRare {
+		s.rare[row] = true
+	}
+	return s
 }
 
 // enoughRare rows give the smallest step a few dozen.
@@ -92,13 +73,13 @@ func (s selection) temper(y matrix.View) {
 	for t := range y.Cols {
 		var typical moments
 		for k := range y.Rows {
-			if !s.rare.Has(s.rows[k]) {
+			if !s.rare[s.rows[k]] {
 				typical.add(y.Row(k)[t], 1)
 			}
 		}
 		mean := typical.sum / max(1, typical.count)
 		for k := range y.Rows {
-			if s.rare.Has(s.rows[k]) {
+			if s.rare[s.rows[k]] {
 				y.Row(k)[t] = mean + (y.Row(k)[t]-mean)/math.Sqrt(s.excess)
 			}
 		}

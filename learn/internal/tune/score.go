@@ -18,12 +18,13 @@ import (
 // likelihood when each target and group has a noise of its own. So neither a target's
 // units nor a few wild rows can decide it.
 type tally struct {
-	alphas   []float64
-	spread   float64 // the variance of the features, from 0 to 1
-	distinct float64 // rows in the fit
-	isLabels bool
-	width    int // losses of a row
-	outlying []bool
+	alphas     []float64
+	spread     float64 // the variance of the features, from 0 to 1
+	units      float64 // independent ones, in the fit
+	unitWeight float64 // the rows in each; alpha grows with it
+	isLabels   bool
+	width      int // losses of a row
+	outlying   []bool
 
 	groups    [2]groupTally
 	leverages []float64 // their sum at each alpha
@@ -42,14 +43,14 @@ type groupTally struct {
 }
 
 // newTally keeps the losses of the first rowsKept one by one.
-func newTally(system solve.System, targets design.Targets, outlying []bool, distinct, rowsKept int) *tally {
+func newTally(system solve.System, targets design.Targets, outlying []bool, units float64, rowsKept int) *tally {
 	alphas := solve.CandidateAlphas(nil, system.Trace())
 	width := targets.Cols
 	if targets.IsLabels {
 		width = 1
 	}
 	t := &tally{
-		alphas: alphas, spread: system.Trace() / float64(targets.Rows), distinct: float64(distinct),
+		alphas: alphas, spread: system.Trace() / float64(targets.Rows), units: units, unitWeight: float64(targets.Rows) / units,
 		isLabels: targets.IsLabels, width: width, outlying: outlying, leverages: make([]float64, len(alphas)), firstSeen: -1,
 		losses: matrix.New(rowsKept, len(alphas)*width), mistakes: matrix.New(rowsKept, len(alphas)),
 	}
@@ -108,18 +109,18 @@ func (t *tally) rowLosses(row, a int) []float64 { return t.losses.Row(row)[a*t.w
 // else near 0. Counting close calls in part makes a sum of these vary less by chance.
 func mistake(y, residuals []float64) float64 {
 	const softness = 0.1 // of the gap between two scores
-	own, rival := y[0]*(y[0]-residuals[0]), -y[0]*(y[0]-residuals[0])
+	own, bestOther := y[0]*(y[0]-residuals[0]), -y[0]*(y[0]-residuals[0])
 	if len(y) > 1 {
-		rival = math.Inf(-1)
+		bestOther = math.Inf(-1)
 		for k, label := range y {
 			if label > 0 {
 				own = label - residuals[k]
 			} else {
-				rival = max(rival, label-residuals[k])
+				bestOther = max(bestOther, label-residuals[k])
 			}
 		}
 	}
-	return 1 / (1 + math.Exp((own-rival)/softness))
+	return 1 / (1 + math.Exp((own-bestOther)/softness))
 }
 
 // A score is how well one of a tally's alphas does.
@@ -158,11 +159,11 @@ func (t *tally) score(a int) score {
 			continue
 		}
 		logLoss += fit.logLoss
-		priorPenalty += fit.rows * t.priorPenalty(math.Exp(fit.logUnexplained/fit.rows), t.alphas[a])
+		priorPenalty += fit.rows * t.priorPenalty(math.Exp(fit.logUnexplained/fit.rows), t.alphas[a]/t.unitWeight)
 		total += fit.rows
 	}
 	total = max(total, 1)
-	s := score{index: a, alpha: t.alphas[a], degreesOfFreedom: t.leverages[a] / max(1, t.groups[0].rows+t.groups[1].rows) * t.distinct}
+	s := score{index: a, alpha: t.alphas[a], degreesOfFreedom: t.leverages[a] / max(1, t.groups[0].rows+t.groups[1].rows) * t.units}
 	s.criterion = logLoss/total + t.chancePenalty(s.degreesOfFreedom)
 	if !t.isLabels {
 		s.criterion += priorPenalty / total
@@ -212,12 +213,12 @@ func (t *tally) fitOf(a, k int) (fit targetFit) {
 func (t *tally) chancePenalty(degreesOfFreedom float64) float64 {
 	// The growth stops at either of these, so that a function without noise can still be interpolated.
 	const leastResidualShare, leastResidualRows = 0.1, 6
-	penalty := 2 * math.Sqrt(max(0, degreesOfFreedom)) / t.distinct
+	penalty := 2 * math.Sqrt(max(0, degreesOfFreedom)) / t.units
 	if t.isLabels {
 		return penalty
 	}
-	residual := max(t.distinct-degreesOfFreedom, leastResidualShare*t.distinct, leastResidualRows)
-	growth := math.Sqrt(t.distinct / residual)
+	residual := max(t.units-degreesOfFreedom, leastResidualShare*t.units, leastResidualRows)
+	growth := math.Sqrt(t.units / residual)
 	return penalty * max(1, growth)
 }
 
@@ -227,7 +228,7 @@ func (t *tally) chancePenalty(degreesOfFreedom float64) float64 {
 func (t *tally) unlessLucky(best score) score {
 	const independentFits = 10 // neighbouring scales and alphas give much the same one
 	constant := t.score(0)
-	values := t.distinct * float64(t.width)
+	values := t.units * float64(t.width)
 	gain := values / 2 * (constant.criterion - best.criterion)
 	if !t.isLabels && gain < math.Log(independentFits) {
 		return constant
@@ -243,5 +244,5 @@ func (t *tally) unlessLucky(best score) score {
 // shows. So each factor of e must buy about a standard error of the criterion. A kernel much
 // longer than the data has little spread and extrapolates as a low polynomial, and pays little.
 func (t *tally) priorPenalty(noise, alpha float64) float64 {
-	return t.spread * math.Log(max(1, t.spread*noise/alpha)) / math.Sqrt(t.distinct)
+	return t.spread * math.Log(max(1, t.spread*noise/alpha)) / math.Sqrt(t.units)
 }

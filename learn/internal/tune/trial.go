@@ -58,11 +58,11 @@ func (t *tuner) try(scales []float64, s size, rowsKept int) (trial, error) {
 		return trial{}, err
 	}
 	targets.IsLabels = t.isLabels
-	system, err := solve.NewSystem(r, design.Data{Features: features, Targets: targets})
+	system, err := solve.NewSystem(r, solve.Independent(design.Data{Features: features, Targets: targets}))
 	if err != nil {
 		return trial{}, err
 	}
-	tally := newTally(system, targets, t.outlying, s.rows, rowsKept)
+	tally := newTally(system, targets, t.outlying, float64(s.rows), rowsKept)
 	best, _, err := tally.compareAll(r, system)
 	return trial{scales: scales, score: best, tally: tally}, err
 }

@@ -7,7 +7,7 @@
 //
 //  1. screen.go compares the usual scalings of the columns by leave-one-out error.
 //  2. ascent.go learns a scale for each column by stochastic ascent of the evidence.
-//  3. holdout.go keeps those scales if they do better on rows that they were not fitted to.
+//  3. scales.go keeps those scales if they do better on rows that they were not fitted to.
 //  4. trial.go picks among draws, if the model has few frequencies.
 //  5. It also adjusts the scales' common factor.
 //  6. [Choice.Fit] chooses alpha, and fits all rows.
@@ -15,9 +15,14 @@ package tune
 
 import (
 	"cmp"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
 
 	"github.com/rff/rff"
 	"github.com/rff/rff/internal/design"
+	"github.com/rff/rff/internal/holdout"
 	"github.com/rff/rff/internal/job"
 	"github.com/rff/rff/internal/limit"
 	"github.com/rff/rff/internal/matrix"
@@ -28,9 +33,10 @@ type Choice struct {
 	// Config has an ARD kernel, in which a constant column's length scale is +Inf.
 	Config rff.Config
 
+	units    *holdout.Units
 	outlying []bool  // of each row
-	distinct int     // rows
 	alpha    float64 // the best on the sample
+	learned  float64 // the number of columns that learned scales use, in effect; 0 if none were learned
 }
 
 // A size is how many of the sample's rows a step works on, and with how many frequencies.
@@ -50,18 +56,19 @@ const fewestFrequencies, mostFrequencies = 256, 1024
 type tuner struct {
 	*sample
 	run         job.Run
-	seed        uint64 // of the frequencies
-	frequencies int    // the most that the model may have
+	seed        uint64  // of the frequencies
+	frequencies int     // the most that the model may have
+	learned     float64 // as in Choice
 }
 
 // Choose tunes on at least two rows x, and their targets. frequencies is the number
 // that the model will have, or 0 to have it chosen too.
 func Choose(r job.Run, x *matrix.Source, targets design.Targets, frequencies int, seed uint64) (Choice, error) {
-	s, distinct, err := drawSample(r, x, targets, seed)
+	s, units, err := drawSample(r, x, targets, seed)
 	if err != nil {
 		return Choice{}, err
 	}
-	t := &tuner{s, r, seed, cmp.Or(frequencies, frequenciesFor(distinct, x))}
+	t := &tuner{sample: s, run: r, seed: seed, frequencies: cmp.Or(frequencies, frequenciesFor(int(math.Round(units.Evidence())), x))}
 	best, err := t.search()
 	if err != nil {
 		return Choice{}, err
@@ -69,21 +76,22 @@ func Choose(r job.Run, x *matrix.Source, targets design.Targets, frequencies int
 	if frequencies == 0 && x.Cols <= WideColumns && !t.wantsFeatures(best) {
 		t.frequencies = min(t.frequencies, mostFrequencies/2)
 	}
-	return Choice{Config: t.config(x.Cols, best), outlying: s.columns.outlying, distinct: distinct, alpha: best.alpha}, nil
+	return Choice{Config: t.config(x.Cols, best), units: units, outlying: s.columns.outlying, alpha: best.alpha, learned: t.learned}, nil
 }
 
-// drawSample also returns the number of distinct rows in x.
-func drawSample(r job.Run, x *matrix.Source, targets design.Targets, seed uint64) (s *sample, distinct int, err error) {
-	chosen, err := selectRows(r, x, targets, seed)
+// drawSample also returns the units of all the rows.
+func drawSample(r job.Run, x *matrix.Source, targets design.Targets, seed uint64) (*sample, *holdout.Units, error) {
+	units, err := holdout.Find(r.Ctx, holdout.Table{X: x, Y: targets.Values, Labels: targets.Labels})
 	if err != nil {
-		return nil, 0, err
+		return nil, nil, err
 	}
+	chosen := selectRows(units, seed)
 	cols, err := describeColumns(r, x, chosen.rows)
 	if err != nil {
-		return nil, 0, err
+		return nil, nil, err
 	}
-	s, err = newSample(r, x, targets, chosen, cols, seed)
-	return s, chosen.distinct, err
+	s, err := newSample(r, x, targets, chosen, cols, seed)
+	return s, units, err
 }
 
 // config returns the map of a trial, for raw rows of a width.
@@ -110,11 +118,21 @@ func (t *tuner) search() (trial, error) {
 	if err != nil {
 		return trial{}, err
 	}
+	if !slices.Equal(best.scales, plain[0].scales) {
+		t.learned = t.columnsUsed(best.scales)
+	}
 	best, err = t.redraw(best)
 	if err != nil {
 		return trial{}, err
 	}
 	return t.adjust(best)
+}
+
+// columnsUsed is the number of equal columns that would share the distances between rows as these scales do.
+func (t *tuner) columnsUsed(scales []float64) float64 {
+	shares := floats.DivTo(make([]float64, len(scales)), t.columns.deviations(), scales)
+	ratio := floats.Norm(shares, 1) / floats.Norm(shares, 2)
+	return ratio * ratio
 }
 
 // fit suits a size to the problem. What a model with few frequencies saves goes to more rows.
@@ -130,7 +148,7 @@ const denseWeights = 1 << 25
 // map, which spends as long on a zero as on a value.
 const WideColumns = denseWeights / fewestFrequencies
 
-// frequenciesFor is the most frequencies that repay their cost on so many distinct rows of x.
+// frequenciesFor is the most frequencies that repay their cost on so many independent rows of x.
 func frequenciesFor(rows int, x *matrix.Source) int {
 	const rowsForFewest = 500 // fewer than the fewest frequencies have features
 	frequencies := mostFrequencies

@@ -121,7 +121,7 @@ func TestSteppingThroughAlphasFindsTheBest(t *testing.T) {
 	r, x, y := job.New(t.Context(), 1), kit.Normal(1, n, 3), kit.Normal(2, n, 2)
 	y.Apply(func(i, k int, e float64) float64 { return math.Sin(2*x.At(i, k)) + e/10 }, y)
 	d := design.Data{Features: kit.Must(design.Open(unitMapOf(t, 3, 30), x, 1)), Targets: kit.Must(design.MatrixTargets(y))}
-	system, c := kit.Must(solve.NewSystem(r, d)), Choice{outlying: make([]bool, n), distinct: n}
+	system, c := kit.Must(solve.NewSystem(r, solve.Independent(d))), Choice{outlying: make([]bool, n)}
 	best, curve, err := newTally(system, d.Targets, c.outlying, n, 0).compareAll(r, system)
 	kit.Must(0, err)
 	for _, c.alpha = range []float64{best.alpha / 30, best.alpha, 100 * best.alpha} {

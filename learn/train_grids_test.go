@@ -21,7 +21,7 @@ import (
 
 // mostlyGrids is options for a quick fit in which the frequencies hardly learn.
 func mostlyGrids(seed uint64, categorical ...int) learn.TrainOptions {
-	return learn.TrainOptions{Binning: true, Categorical: categorical, NumFrequencies: 8, Effort: 0.01, Seed: seed}
+	return learn.TrainOptions{Categorical: categorical, NumFrequencies: 8, Effort: 0.01, Seed: seed}
 }
 
 func hasGrids(m rff.Transformer) bool {
@@ -54,7 +54,7 @@ func levels(count int) func(row []float64, rnd *rand.Rand) float64 {
 }
 
 // The noise alone leaves 0.27 of the deviation.
-func TestBinningFindsAWeeklyCycle(t *testing.T) {
+func TestGridsFindAWeeklyCycle(t *testing.T) {
 	week := func(row []float64, rnd *rand.Rand) float64 {
 		row[0] = 365 * rnd.Float64()
 		return math.Sin(2*math.Pi*row[0]/7) + 0.2*rnd.NormFloat64()
@@ -70,7 +70,7 @@ func TestBinningFindsAWeeklyCycle(t *testing.T) {
 }
 
 // The noise alone leaves 0.24 of the deviation, and six rows of it in each code's mean make that 0.27.
-func TestBinningTakesThousandsOfLevels(t *testing.T) {
+func TestGridsTakeThousandsOfLevels(t *testing.T) {
 	testX, testY := drawTable(99, 5000, 3, levels(3000))
 	eachSeed(t, func(t *testing.T, seed uint64) {
 		x, y := drawTable(seed, 18000, 3, levels(3000))
@@ -88,7 +88,7 @@ func TestBinningTakesThousandsOfLevels(t *testing.T) {
 	})
 }
 
-func TestBinningOnPureNoise(t *testing.T) {
+func TestGridsOnPureNoise(t *testing.T) {
 	noise := func(row []float64, rnd *rand.Rand) float64 {
 		row[0] = float64(rnd.IntN(300))
 		return rnd.NormFloat64()
@@ -106,7 +106,7 @@ func TestBinningOnPureNoise(t *testing.T) {
 }
 
 // Each customer has a code, and an effect that says nothing of the next customer's.
-func TestBinningWithGroupsIsForNewGroups(t *testing.T) {
+func TestGridsWithGroupsAreForNewGroups(t *testing.T) {
 	customers := func(seed uint64, count, visits int) (x, y *mat.Dense, groups []int) {
 		own := testkit.Normal(seed+500, count, 3)
 		x, y = drawTable(seed, count*visits, 4, func(row []float64, _ *rand.Rand) float64 {
@@ -132,7 +132,7 @@ func TestBinningWithGroupsIsForNewGroups(t *testing.T) {
 	})
 }
 
-func TestBinningGivesTheWeightedMeanOfEachTarget(t *testing.T) {
+func TestGridsGiveTheWeightedMeanOfEachTarget(t *testing.T) {
 	const n, codes = 1800, 30
 	x, y := mat.NewDense(n, 1, nil), mat.NewDense(n, 3, nil)
 	opts := mostlyGrids(1, 0)
@@ -151,7 +151,7 @@ func TestBinningGivesTheWeightedMeanOfEachTarget(t *testing.T) {
 	}
 }
 
-func TestBinningWithManyClasses(t *testing.T) {
+func TestGridsWithManyClasses(t *testing.T) {
 	skipWhereTrainingIsSlow(t)
 	for classes, fits := range map[int]bool{21: true, 129: false} {
 		x, labels := mat.NewDense(10*classes+300, 1, nil), []int(nil)
@@ -199,14 +199,33 @@ func TestBinnedModelIsAnOrdinaryOne(t *testing.T) {
 	want := testkit.Must(model.Probabilities(nil, x))
 	testkit.Close(t, "the loaded model", testkit.Must(loaded.Probabilities(nil, testkit.Scattered{M: x})), want, 1e-14)
 	testkit.Is(t, testkit.Err(loaded.PredictRow([]float64{0, 0, 0, math.Inf(1)})), rff.ErrNonFinite, "column 3")
+	testkit.Is(t, testkit.Err(loaded.WithFloat32(x, 1)), rff.ErrUnsupported, "Smooth")
 	testkit.SkipUnderRace(t)
 	if allocs := testing.AllocsPerRun(20, func() { _, _ = loaded.PredictRow(x.RawRowView(0)) }); allocs > 0 {
 		t.Errorf("PredictRow allocates %g times", allocs)
 	}
 }
 
+func TestOnlyASmoothModelHasAJacobianAndAFloat32Form(t *testing.T) {
+	x, y := drawTable(1, 320, 2, levels(20))
+	opts := mostlyGrids(1, 0)
+	model, _ := trainedRegressor(x, y, opts)
+	testkit.Is(t, testkit.Err(model.Jacobian(nil, x.RawRowView(0))), rff.ErrUnsupported, "Smooth")
+	testkit.Is(t, testkit.Err(model.WithFloat32(x, 1)), rff.ErrUnsupported, "Smooth")
+
+	opts.Smooth = true
+	model, _ = trainedRegressor(x, y, opts)
+	const step = 1e-7
+	row := slices.Clone(x.RawRowView(0))
+	slope, before := testkit.Must(model.Jacobian(nil, row)).At(0, 1), testkit.Must(model.PredictRow(nil, row))[0]
+	row[1] += step
+	testkit.Near(t, "the slope", slope, (testkit.Must(model.PredictRow(nil, row))[0]-before)/step, 1e-5)
+	single := testkit.Must(model.WithFloat32(x, 1e-4))
+	testkit.Close(t, "float32", testkit.Must(single.Predict(nil, x)), testkit.Must(model.Predict(nil, x)), 1e-4)
+}
+
 // With no noise, the model agrees with the held-out predictions only if both are the blend's.
-func TestBinningKeepsMissingValuesApart(t *testing.T) {
+func TestGridsKeepMissingValuesApart(t *testing.T) {
 	x, y := drawTable(1, 600, 2, func(row []float64, rnd *rand.Rand) float64 {
 		row[0] = []float64{math.NaN(), -1, 0, 1}[rnd.IntN(4)]
 		row[1] = []float64{math.NaN(), 7}[rnd.IntN(2)]
@@ -223,7 +242,7 @@ func TestBinningKeepsMissingValuesApart(t *testing.T) {
 	}
 }
 
-func TestBinningOnDegenerateTables(t *testing.T) {
+func TestGridsOnDegenerateTables(t *testing.T) {
 	for _, n := range []int{2, 3, 12} {
 		varied, constant := testkit.Normal(1, n, 2), mat.NewDense(n, 2, slices.Repeat([]float64{0.3}, 2*n))
 		model, _ := trainedRegressor(varied, constant, mostlyGrids(1))
@@ -241,7 +260,7 @@ func TestBinningOnDegenerateTables(t *testing.T) {
 	}
 }
 
-func TestBinningReportsProgressAndStops(t *testing.T) {
+func TestGridsReportProgressAndStop(t *testing.T) {
 	x, y := messyTable(1, 320)
 	var reports []learn.Progress
 	opts := mostlyGrids(1, 2)

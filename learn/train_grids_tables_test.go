@@ -5,7 +5,6 @@ import (
 	"slices"
 	"testing"
 
-	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/rff/rff/internal/testkit"
@@ -19,10 +18,10 @@ var catBoost = map[string]float64{
 }
 
 // meanTestLoss returns the RMS error over the targets' deviation, or the log loss, in the mean of three seeds.
-func meanTestLoss(table testkit.Table, binning bool) float64 {
+func meanTestLoss(table testkit.Table, grids bool) float64 {
 	var losses []float64
 	for seed := range uint64(3) {
-		opts := learn.TrainOptions{Categorical: table.Categorical, Binning: binning, Seed: seed}
+		opts := learn.TrainOptions{Categorical: table.Categorical, Smooth: !grids, Seed: seed}
 		if table.Test.Labels == nil {
 			model, _ := trainedRegressor(table.Train.X, table.Train.Y, opts)
 			losses = append(losses, shareLeft(model, table.Test.X, table.Test.Y))
@@ -35,7 +34,7 @@ func meanTestLoss(table testkit.Table, binning bool) float64 {
 	return stat.Mean(losses, nil)
 }
 
-func TestBinningOnEverydayTables(t *testing.T) {
+func TestGridsOnEverydayTables(t *testing.T) {
 	testkit.SkipUnlessLong(t)
 	var ratios []float64
 	for _, name := range testkit.EverydayNames {
@@ -50,14 +49,14 @@ func TestBinningOnEverydayTables(t *testing.T) {
 	}
 }
 
-func TestBinningDoesNoHarmOnSmoothTables(t *testing.T) {
+func TestGridsDoNoHarmOnSmoothTables(t *testing.T) {
 	testkit.SkipUnlessLong(t)
 	var ratios []float64
 	for _, name := range testkit.TableNames {
 		table := testkit.ReadTable(t, name)
 		ratio := meanTestLoss(table, true) / meanTestLoss(table, false)
 		ratios = append(ratios, ratio)
-		t.Logf("%s: %.3f of the loss without Binning", name, ratio)
+		t.Logf("%s: %.3f of the loss with Smooth", name, ratio)
 	}
 	mean := stat.GeometricMean(ratios, nil)
 	if mean > 1 || slices.Max(ratios) > 1.05 {
@@ -70,10 +69,10 @@ func BenchmarkBinnedRow(b *testing.B) {
 	for _, name := range []string{"concrete", "wages", "diamonds"} {
 		table := testkit.ReadTable(b, name)
 		rows, _ := table.Test.X.Dims()
-		for _, binning := range []bool{false, true} {
-			opts := learn.TrainOptions{Categorical: table.Categorical, Binning: binning, Effort: 0.1}
+		for _, grids := range []bool{false, true} {
+			opts := learn.TrainOptions{Categorical: table.Categorical, Smooth: !grids, Effort: 0.1}
 			model, _ := trainedRegressor(table.Train.X, table.Train.Y, opts)
-			b.Run(fmt.Sprintf("%s/Binning=%t", name, binning), func(b *testing.B) {
+			b.Run(fmt.Sprintf("%s/grids=%t", name, grids), func(b *testing.B) {
 				b.ReportAllocs()
 				y := make([]float64, 1)
 				for i := range b.N {
@@ -81,20 +80,5 @@ func BenchmarkBinnedRow(b *testing.B) {
 				}
 			})
 		}
-	}
-}
-
-// BenchmarkBinningRows is BenchmarkTrainRows with grids.
-func BenchmarkBinningRows(b *testing.B) {
-	train := testkit.ReadTable(b, "covtype").Train
-	n, d := train.X.Dims()
-	for _, copies := range []int{1, 10} {
-		b.Run(fmt.Sprint(copies*n), func(b *testing.B) {
-			x, labels := mat.NewDense(copies*n, d, slices.Repeat(train.X.RawMatrix().Data, copies)), slices.Repeat(train.Labels, copies)
-			b.ReportAllocs()
-			for b.Loop() {
-				trainedClassifier(x, labels, learn.TrainOptions{Binning: true})
-			}
-		})
 	}
 }

@@ -2,11 +2,33 @@ package holdout
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"slices"
 	"testing"
 
 	"github.com/rff/rff/internal/testkit"
 )
+
+// splitOf deals rows of some classes and groups, either of which may be nil.
+func splitOf(rows int, class []int32, group []int, parts, count int, rnd *rand.Rand) *Folds {
+	u := &Units{Cases: make([]Case, rows)}
+	for i := range rows {
+		u.Cases[i] = Case{Row: i, Unit: int32(i), TestWeight: 1, Loss: 1}
+		if class != nil {
+			u.Cases[i].Class = class[i]
+		}
+	}
+	if group != nil {
+		u.renumber(func(c int) int { return group[c] })
+	}
+	f := &Folds{Cases: u.Cases}
+	f.Of, f.Count = newPopulation(u.Cases).split(parts, count, rnd)
+	return f
+}
+
+func (f *Folds) rows(fold int) []int {
+	return slices.DeleteFunc(f.HeldOut(), func(c int) bool { return int(f.Of[c]) != fold })
+}
 
 // ofSizes returns so many rows of each class, in turn.
 func ofSizes(sizes ...int) (class []int32) {
@@ -21,14 +43,14 @@ func TestEachFoldHasItsShareOfEachClass(t *testing.T) {
 	class := ofSizes(sizes...)
 	for _, plan := range [][2]int{{5, 5}, {5, 2}, {5, 1}, {20, 1}, {2, 2}} {
 		parts, count := plan[0], plan[1]
-		folds := NewPopulation(len(class), class, nil).Split(parts, count, testkit.Rand(1))
+		folds := splitOf(len(class), class, nil, parts, count, testkit.Rand(1))
 		if folds.Count != count {
 			t.Fatalf("%v: there are %d folds", plan, folds.Count)
 		}
 		judged := make([]int, len(sizes))
 		for fold := range count {
 			held := make([]int, len(sizes))
-			for _, i := range folds.Rows(fold) {
+			for _, i := range folds.rows(fold) {
 				held[class[i]]++
 				judged[class[i]]++
 			}
@@ -57,7 +79,7 @@ func TestGroupsStayWholeAndLeaveEveryClassToTrainOn(t *testing.T) {
 			class[i] = int32(min(rnd.IntN(classes), rnd.IntN(classes)))
 			group[i] = 1000 - 77*rnd.IntN(groups)
 		}
-		folds := NewPopulation(rows, class, group).Split(5, 1+rnd.IntN(5), rnd)
+		folds := splitOf(rows, class, group, 5, 1+rnd.IntN(5), rnd)
 		for i := range rows {
 			if first := slices.Index(group, group[i]); folds.Of[i] != folds.Of[first] {
 				t.Fatalf("seed %d: rows %d and %d of one group are parted", seed, first, i)
@@ -73,7 +95,7 @@ func TestGroupsStayWholeAndLeaveEveryClassToTrainOn(t *testing.T) {
 					t.Fatalf("seed %d: fold %d has all of class %d", seed, fold, c)
 				}
 			}
-			if len(folds.Rows(fold)) == 0 {
+			if len(folds.rows(fold)) == 0 {
 				t.Fatalf("seed %d: fold %d of %d is empty", seed, fold, folds.Count)
 			}
 		}
@@ -89,7 +111,7 @@ func TestARareClassInTwoGroupsIsJudged(t *testing.T) {
 	class[7], class[150] = 1, 1
 	class[20], class[20+groups] = 2, 2 // in one group
 	for seed := range uint64(20) {
-		folds := NewPopulation(len(class), class, group).Split(20, 1, testkit.Rand(seed))
+		folds := splitOf(len(class), class, group, 20, 1, testkit.Rand(seed))
 		if (folds.Of[7] == 0) == (folds.Of[150] == 0) || folds.Of[20] != Never {
 			t.Errorf("seed %d: the rare rows are in folds %d, %d and %d", seed, folds.Of[7], folds.Of[150], folds.Of[20])
 		}
@@ -99,22 +121,22 @@ func TestARareClassInTwoGroupsIsJudged(t *testing.T) {
 
 func TestAHugeGroupIsHeldOutOnlyIfNoOtherCanBe(t *testing.T) {
 	group := []int{0, 0, 0, 0, 0, 0, 0, 0, 1, 1}
-	if got := NewPopulation(10, nil, group).Split(2, 2, testkit.Rand(1)).HeldOut(); !slices.Equal(got, []int{8, 9}) {
+	if got := splitOf(10, nil, group, 2, 2, testkit.Rand(1)).HeldOut(); !slices.Equal(got, []int{8, 9}) {
 		t.Errorf("rows %v are held out", got)
 	}
 	class := ofSizes(9, 1) // the small group has all of a class
-	if got := NewPopulation(10, class, group).Split(2, 2, testkit.Rand(1)).HeldOut(); len(got) != 8 {
+	if got := splitOf(10, class, group, 2, 2, testkit.Rand(1)).HeldOut(); len(got) != 8 {
 		t.Errorf("rows %v are held out", got)
 	}
 }
 
 func TestNothingToHoldOut(t *testing.T) {
-	for name, p := range map[string]*Population{
-		"one group":          NewPopulation(3, nil, []int{4, 4, 4}),
-		"classes of one row": NewPopulation(2, []int32{0, 1}, nil),
-		"a group to a class": NewPopulation(4, []int32{0, 0, 1, 1}, []int{1, 1, 2, 2}),
+	for name, folds := range map[string]*Folds{
+		"one group":          splitOf(3, nil, []int{4, 4, 4}, 2, 2, testkit.Rand(1)),
+		"classes of one row": splitOf(2, []int32{0, 1}, nil, 2, 2, testkit.Rand(1)),
+		"a group to a class": splitOf(4, []int32{0, 0, 1, 1}, []int{1, 1, 2, 2}, 2, 2, testkit.Rand(1)),
 	} {
-		if folds := p.Split(2, 2, testkit.Rand(1)); folds.Count != 0 || folds.HeldOut() != nil {
+		if folds.Count != 0 || folds.HeldOut() != nil {
 			t.Errorf("%s: got %v", name, folds)
 		}
 	}

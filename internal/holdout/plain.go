@@ -1,0 +1,69 @@
+package holdout
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"math"
+	"slices"
+
+	"github.com/rff/rff/internal/matrix"
+	"github.com/rff/rff/internal/scale"
+)
+
+// IsPlain reports whether a uniform sample of a table's rows will do as its held-out units: if the rows have no weights, are far
+// too many for copies to matter, and have no rare class or far target that a sample could miss. It needs far less memory than Find.
+func IsPlain(ctx context.Context, t Table) (bool, error) {
+	const rarestShare, farthestDeviations = 0.01, 10
+	if t.Weights != nil {
+		return false, nil
+	}
+	if isMany, err := t.hasDistinct(ctx, mostMemorised(t.Features)); !isMany {
+		return false, err
+	}
+	if t.Labels != nil {
+		counts := map[int]float64{}
+		for _, label := range t.Labels {
+			counts[label]++
+		}
+		return slices.Min(slices.Collect(maps.Values(counts))) >= rarestShare*float64(len(t.Labels)), nil
+	}
+
+	moments, farthest := make([]scale.Moments, t.Y.Cols), 0.0
+	err := t.Y.EachRow(func(_ int, y []float64) error {
+		for k, v := range y {
+			moments[k].Add(v, 1)
+		}
+		return ctx.Err()
+	})
+	if err != nil {
+		return false, err
+	}
+	err = t.Y.EachRow(func(_ int, y []float64) error {
+		for k, v := range y {
+			farthest = max(farthest, math.Abs(moments[k].Standardise(v)))
+		}
+		return ctx.Err()
+	})
+	return farthest <= farthestDeviations, err
+}
+
+// hasDistinct reports whether over so many rows have different xs. It reads only as far as it must.
+func (t Table) hasDistinct(ctx context.Context, count int) (bool, error) {
+	if t.X.Rows <= count {
+		return false, nil
+	}
+	seen := make(map[uint64]struct{}, count+1)
+	var reader matrix.NonzeroReader
+	for i := 0; len(seen)+t.X.Rows-i > count; i++ {
+		if len(seen) > count {
+			return true, nil
+		}
+		entries, err := reader.Row(t.X, i)
+		if err = cmp.Or(err, ctx.Err()); err != nil {
+			return false, err
+		}
+		seen[t.hashX(i, entries)] = struct{}{}
+	}
+	return false, nil
+}
