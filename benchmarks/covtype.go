@@ -28,12 +28,15 @@ var covtypeJob = job{
 		for _, grids := range []int{25, 50, 100, 200} {
 			fits = append(fits, s.ridgeFit("binning", grids, "grids", 1.4, 0.1))
 		}
-		for _, effort := range []float64{0.1, 0.3, 1} {
-			e := entry("trained", harness.RFF, "train", "")
+		for _, effort := range []float64{0.3, 1, 3} {
+			e := entry(smooth, harness.RFF, "train", "smooth")
 			e.Effort = s.effort(effort)
 			fits = append(fits, covtypeFit{e, fmt.Sprint("Effort ", effort)})
 		}
+		withGrids := entry("trained", harness.RFF, "train", "")
+		withGrids.Effort = s.effort(1)
 		return s.fitCovtype(append(fits,
+			covtypeFit{withGrids, "defaults"},
 			covtypeFit{entry("LightGBM", harness.LightGBM, "train", ""), "defaults"},
 			covtypeFit{entry("LightGBM", harness.LightGBM, "train", "early stopping"), stoppedEarly})...)
 	},

@@ -68,11 +68,11 @@ func accuracyHeadline(results report.Results) string {
 		score             score
 		ours, peer        string
 	}{
-		{"everyday, with `Binning`", "CatBoost's defaults", everyday, testLoss, binned, catBoost},
-		{"of those, without leaf", "CatBoost's defaults", report.Select(everyday, notLeaf), testLoss, binned, catBoost},
-		{"everyday, with `Binning`", "LightGBM, stopped early", everyday, testLoss, binned, stoppedEarly},
-		{"classic, without `Binning`", "LightGBM's defaults", classic, testError, plain, lightGBM},
-		{"classic, without `Binning`", "LightGBM, stopped early", classic, testError, plain, stoppedEarly},
+		{"everyday", "CatBoost's defaults", everyday, testLoss, trained, catBoost},
+		{"of those, without leaf", "CatBoost's defaults", report.Select(everyday, notLeaf), testLoss, trained, catBoost},
+		{"everyday", "LightGBM, stopped early", everyday, testLoss, trained, stoppedEarly},
+		{"classic", "LightGBM's defaults", classic, testError, trained, lightGBM},
+		{"classic", "LightGBM, stopped early", classic, testError, trained, stoppedEarly},
 	} {
 		ratio := c.score(c.ours).Over(c.score(c.peer))
 		rows := report.Select(c.rows, ratio.In)

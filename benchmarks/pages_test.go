@@ -42,9 +42,9 @@ func TestPagesHeadlineFollowsItsMethod(t *testing.T) {
 			row("cpu", figures{"rff": 1, "scikit-learn": 6, "rff's fit": 5, "scikit-learn's fit": 5}),
 		}},
 		"everyday": {Rows: []report.Row{
-			row("wages", figures{binned: 2, catBoost: 1, "Binning error": 0.4, "CatBoost error": 0.2}),
-			row("taxi", figures{binned: 4, catBoost: 1, "Binning error": 9, "CatBoost error": 1, "Binning log loss": 0.3, "CatBoost log loss": 0.3}),
-			row("leaf", figures{binned: 1, catBoost: 64, "Binning log loss": 1, "CatBoost log loss": 16}),
+			row("wages", figures{trained: 2, catBoost: 1, "rff error": 0.4, "CatBoost error": 0.2}),
+			row("taxi", figures{trained: 4, catBoost: 1, "rff error": 9, "CatBoost error": 1, "rff log loss": 0.3, "CatBoost log loss": 0.3}),
+			row("leaf", figures{trained: 1, catBoost: 64, "rff log loss": 1, "CatBoost log loss": 16}),
 		}},
 	})
 	for _, want := range []string{
@@ -52,7 +52,7 @@ func TestPagesHeadlineFollowsItsMethod(t *testing.T) {
 		"scikit-learn's Nystroem | 4.00 to 16.0x | 8.00x |",
 		"| Nystroem's fit and transform, at equal error | scikit-learn | 1.50 to 6.00x | 3.00x |",
 		"| Nystroem's fit, at equal landmarks | scikit-learn | 0.250 to 1.00x | 0.500x |",
-		"| 3 everyday, with `Binning` | CatBoost's defaults | 0.500 (1.00) | 1 | 2.00 | 0.500 |",
+		"| 3 everyday | CatBoost's defaults | 0.500 (1.00) | 1 | 2.00 | 0.500 |",
 		"| 2 of those, without leaf | CatBoost's defaults | 1.41 (1.50) | 1 | 2.00 | 2.83 |",
 		"tuned on these tables",
 	} {

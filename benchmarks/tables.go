@@ -10,8 +10,8 @@ import (
 
 // The contestants on raw tables. Each name is also the figure of its time on one thread.
 const (
-	plain        = "rff"
-	binned       = "Binning"
+	trained      = "rff"
+	smooth       = "Smooth"
 	lightGBM     = "LightGBM"
 	stoppedEarly = "stopped early" // LightGBM too
 	catBoost     = "CatBoost"
@@ -39,12 +39,12 @@ var tablesJob = job{
 	},
 	tables: []table{
 		byTable("tables-errors", nil,
-			scores(testError, report.Percent, lightGBM, stoppedEarly, plain, binned),
-			ratios(testError, lightGBM, plain), ratios(testError, stoppedEarly, plain, binned)),
+			scores(testError, report.Percent, lightGBM, stoppedEarly, trained, smooth),
+			ratios(testError, lightGBM, trained), ratios(testError, stoppedEarly, trained, smooth)),
 		byTable("tables-losses", nil,
-			scores(testLoss, report.Number, lightGBM, stoppedEarly, plain, binned),
-			ratios(testLoss, stoppedEarly, plain, binned), ratios(testLoss, plain, binned)),
-		byTable("tables-times", nil, fitTimes(lightGBM, stoppedEarly, plain, binned, plain+twoThreads, binned+twoThreads)),
+			scores(testLoss, report.Number, lightGBM, stoppedEarly, trained, smooth),
+			ratios(testLoss, stoppedEarly, trained, smooth), ratios(testLoss, trained, smooth)),
+		byTable("tables-times", nil, fitTimes(lightGBM, stoppedEarly, trained, smooth, trained+twoThreads, smooth+twoThreads)),
 	},
 }
 
@@ -52,8 +52,9 @@ var tablesJob = job{
 var everydayJob = job{
 	name: "everyday",
 	run: func(s *jobRun) error {
+		// The variant turns on the grids of a revision in which they are not the default.
 		others := slices.Concat(
-			[]harness.Entry{entry(revision, harness.Revision, "train", "")}, lightGBMEntries,
+			[]harness.Entry{entry(revision, harness.Revision, "train", "binning")}, lightGBMEntries,
 			[]harness.Entry{entry(catBoost, harness.CatBoost, "train", "")})
 		return s.eachTable(everydayTables, func(name string, set *dataset.Set) error {
 			t := s.newTableRun(name, set)
@@ -66,13 +67,13 @@ var everydayJob = job{
 	},
 	tables: []table{
 		byTable("everyday-losses", everydayGroups,
-			scores(testLoss, report.Number, lightGBM, stoppedEarly, catBoost, plain, binned),
-			ratios(testLoss, catBoost, stoppedEarly, plain, binned)),
-		byTable("everyday-times", nil, fitTimes(lightGBM, stoppedEarly, catBoost, plain, binned, plain+twoThreads, binned+twoThreads)),
-		byTable("everyday-workers", nil, ratios(fitTime, plain+twoThreads, plain), ratios(fitTime, binned+twoThreads, binned)),
-		byTable("everyday-revision-times", nil, fitTimes(revision), ratios(fitTime, revision, plain, binned)),
+			scores(testLoss, report.Number, lightGBM, stoppedEarly, catBoost, trained, smooth),
+			ratios(testLoss, catBoost, stoppedEarly, trained, smooth)),
+		byTable("everyday-times", nil, fitTimes(lightGBM, stoppedEarly, catBoost, trained, smooth, trained+twoThreads, smooth+twoThreads)),
+		byTable("everyday-workers", nil, ratios(fitTime, trained+twoThreads, trained), ratios(fitTime, smooth+twoThreads, smooth)),
+		byTable("everyday-revision-times", nil, fitTimes(revision), ratios(fitTime, revision, trained)),
 		byTable("everyday-revision-losses", everydayGroups,
-			scores(testLoss, report.Number, revision), ratios(testLoss, revision, plain+firstSeed, binned+firstSeed)),
+			scores(testLoss, report.Number, revision), ratios(testLoss, revision, trained+firstSeed)),
 	},
 }
 

@@ -11,7 +11,7 @@ import (
 	"github.com/rff/rff/benchmarks/internal/report"
 )
 
-var ourTrainers = []harness.Entry{entry(plain, harness.RFF, "train", ""), entry(binned, harness.RFF, "train", "binning")}
+var ourTrainers = []harness.Entry{entry(trained, harness.RFF, "train", ""), entry(smooth, harness.RFF, "train", "smooth")}
 
 // A tableRun makes the fits on one raw table. They are dear, so each gives both a time and a score.
 type tableRun struct {

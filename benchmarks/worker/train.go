@@ -8,11 +8,11 @@ import (
 	"github.com/rff/rff/learn"
 )
 
-// train fits a raw table with a Seed and an Effort, and with Binning if the Variant is
-// "binning". For the test rows it gives the predictions, or the probabilities of the classes.
+// train fits a raw table with a Seed and an Effort, and with Smooth if the Variant is
+// "smooth". For the test rows it gives the predictions, or the probabilities of the classes.
 func train(p problem) trial {
 	x, y, labels := p.matrix("x"), p.matrix("y"), p.labels()
-	opts := learn.TrainOptions{Seed: p.Seed, Effort: p.Effort, Binning: p.Variant == "binning"}
+	opts := learn.TrainOptions{Seed: p.Seed, Effort: p.Effort, Smooth: p.Variant == "smooth"}
 	for j, is := range lastRow(p.matrix("categorical")) {
 		if is != 0 {
 			opts.Categorical = append(opts.Categorical, j)

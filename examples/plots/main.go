@@ -30,7 +30,7 @@ import (
 const root = "../.."
 
 // palette is Okabe and Ito's, which colour-blind readers can tell apart.
-var palette = []color.NRGBA{{0, 114, 178, 255}, {230, 159, 0, 255}, {0, 158, 115, 255}, {204, 121, 167, 255}, {213, 94, 0, 255}}
+var palette = []color.NRGBA{{0, 114, 178, 255}, {230, 159, 0, 255}, {0, 158, 115, 255}, {204, 121, 167, 255}, {213, 94, 0, 255}, {86, 180, 233, 255}}
 
 var pictures = map[string]func() ([]*plot.Plot, error){
 	"error.png": errorPanels, "speed.png": speedPanels, "gp.png": gpPanels, "maps.png": mapsPanels,

@@ -14,7 +14,7 @@ func mapsPanels() ([]*plot.Plot, error) {
 		return nil, err
 	}
 	p := newPlot("Forest cover, type 2 against the rest: 80,000 rows", "seconds to fit", "test error, %")
-	for i, model := range []string{"Fourier", "Nystroem", "binning", "trained", "LightGBM"} {
+	for i, model := range []string{"Fourier", "Nystroem", "binning", "trained", "LightGBM", "Smooth"} {
 		var points plotter.XYLabels
 		for _, fit := range fits {
 			if fit.Case[0] == model {
