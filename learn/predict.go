@@ -45,7 +45,7 @@ func (l *linear) withFloat32(x mat.Matrix, tolerance float64) (*linear, error) {
 	if l == nil {
 		return nil, errZero("model")
 	}
-	if err := cmp.Or(errs.NonNegative("tolerance", tolerance), l.refuseGrids("float32 form")); err != nil {
+	if err := cmp.Or(errs.NonNegative("tolerance", tolerance), l.refuseGrids()); err != nil {
 		return nil, err
 	}
 	double, single := *l, *l

@@ -68,9 +68,6 @@ func (r *Regressor) Jacobian(dst *mat.Dense, x []float64) (*mat.Dense, error) {
 	if l == nil {
 		return nil, errZero("model")
 	}
-	if err := l.refuseGrids("Jacobian"); err != nil {
-		return nil, err
-	}
 	ofFeatures, err := maps.Of(l.m).Jacobian(nil, x)
 	if err != nil {
 		return nil, err

@@ -252,15 +252,15 @@ func trainedMap(f train.Function) (*pipeline.Map, error) {
 	return pipeline.Chain(table.AsMap(f.Encoding), features)
 }
 
-// refuseGrids returns an error if a model was trained with grids, which lack something that frequencies have.
-func (l *linear) refuseGrids(lacking string) error {
+// refuseGrids returns an error if a model was trained with grids, which have no float32 form.
+func (l *linear) refuseGrids() error {
 	m, isPipeline := l.m.(*pipeline.Map)
 	if !isPipeline {
 		return nil
 	}
 	for _, part := range m.Parts() {
 		if _, isGrids := part.(*tablegrids.Map); isGrids {
-			return errs.Unsupported("a model with grids has no %s; train it with TrainOptions.Smooth", lacking)
+			return errs.Unsupported("a model with grids has no float32 form; train it with TrainOptions.Smooth")
 		}
 	}
 	return nil

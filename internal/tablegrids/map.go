@@ -102,6 +102,14 @@ func (m *Map) String() string {
 	return fmt.Sprintf("Grids(%d grids, d=%d, F=%d)", len(m.grids), m.InputDim(), m.OutputDim())
 }
 
+// Jacobian is an error that tells a user how to get a model with one.
+func (m *Map) Jacobian(*mat.Dense, []float64) (*mat.Dense, error) {
+	if m.empty() {
+		return nil, errEmptyMap()
+	}
+	return nil, errs.Unsupported("a model with grids has no Jacobian; train it with TrainOptions.Smooth")
+}
+
 // WithWorkers returns a cheap copy of the map that transforms a matrix on at most n goroutines.
 func (m *Map) WithWorkers(n int) *Map {
 	if m == nil {
