@@ -162,7 +162,7 @@ func newMasks(dropout float64, rnd *rand.Rand) []float32 {
 	return masks
 }
 
-// predict adds the ensemble's outputs for the rows of a window to dst.
+// predict adds the ensemble's outputs for the rows of a window to dst. It writes the centres of the blocks, so one call runs at a time.
 func (n *network) predict(ctx context.Context, dst matrix.View, w *window) error {
 	p := newPass(n, chunkRows, newTeam(1))
 	p.window = w

@@ -115,12 +115,14 @@ func (t *trainer) fitEnsemble(c candidate, validated *crossFit) (Function, error
 		return Function{}, err
 	}
 	scores := matrix.New(len(v.rows), v.outputs)
-	err = parallel.For(t.run.Workers, len(v.folds), func(k int) error {
-		return n.predict(t.run.Ctx, v.folds[k].of(scores), &v.folds[k].window)
-	})
+	for k := range v.folds {
+		if err := n.predict(t.run.Ctx, v.folds[k].of(scores), &v.folds[k].window); err != nil {
+			return Function{}, err
+		}
+	}
 	validated.gains.applyAll(scores, v.priors)
-	if err != nil || v.loss(scores) <= t.Hyper.Run.FailedLoss*validated.loss {
-		return n.export(), err
+	if v.loss(scores) <= t.Hyper.Run.FailedLoss*validated.loss {
+		return n.export(), nil
 	}
 	return validated.functions[v.bestFold(validated.scores)].padded(r.frequencies), nil
 }
