@@ -15,8 +15,7 @@ const (
 	windowRows  = 1 << 16
 	windowCells = 1 << 23
 	pageRows    = 1 << 11
-	leastPages  = 8  // in a window of wide rows
-	runRows     = 16 // a window takes so many neighbours at a time, as single rows would each miss the cache
+	leastPages  = 8 // in a window of wide rows
 )
 
 // A dataset is the rows to train on. Its first window stays in memory, and the others take turns in spare.
@@ -177,9 +176,10 @@ func (d *dataset) window(ctx context.Context, k int) (*window, error) {
 // loadTraining fills w with an evenly spread part of the epoch.
 func (d *dataset) loadTraining(ctx context.Context, w *window, k int) error {
 	w.sources = w.sources[:0]
-	for i := range parallel.Blocks(len(d.epoch), d.windows*runRows) {
-		start := min(table.Pick(i, k, d.windows)*runRows, len(d.epoch))
-		w.sources = append(w.sources, d.epoch[start:min(start+runRows, len(d.epoch))]...)
+	for i := range parallel.Blocks(len(d.epoch), d.windows) {
+		if at := table.Pick(i, k, d.windows); at < len(d.epoch) {
+			w.sources = append(w.sources, d.epoch[at])
+		}
 	}
 	return d.load(ctx, w)
 }
@@ -217,9 +217,12 @@ func (d *dataset) fill(p *page, sources []int32) error {
 			slices.Sort(merged)
 			listed = slices.Compact(merged)
 		}
-		dense := p.dense[i*width:][:width]
-		p.entries = d.encode(dense[:curves], p.entries, values, listed)
+		p.entries = d.encode(p.dense[i*width:][:curves], p.entries, values, listed)
 		p.ends = append(p.ends, int32(len(p.entries)))
+	}
+	// The sources lie far apart. In a loop this short their cache misses overlap.
+	for i, source := range sources {
+		dense := p.dense[i*width:][:width]
 		dense[curves] = float32(d.targets.weights[source] / float64(d.visits(int(source))))
 		copy(dense[curves+1:], d.targets.values.Row(int(source)))
 	}
