@@ -23,6 +23,8 @@ type Search struct {
 	Strength, StrengthDecay, SmallSize float64
 	// The strength moves by factors of StrengthRatio, within these bounds, while a step saves StrengthGain of the loss.
 	StrengthRatio, StrengthGain, MinStrength, MaxStrength float64
+	// UntriedRise is the share by which a step past the end of the walk is taken to raise the loss.
+	UntriedRise float64
 	// The bandwidth is the deviation of the phases at the start, in radians. It rises from 1 by factors
 	// of BandwidthRatio, up to MaxBandwidth, while a step saves BandwidthGain of the loss.
 	BandwidthRatio, BandwidthGain, MaxBandwidth float64
@@ -44,7 +46,8 @@ type Run struct {
 	// grids, which make up for most of what more steps would add, it sees GridShare of those.
 	Samples, MinSize, GridShare float64
 	// The less noise and the more rows, the more further steps gain. With L the validation loss, L₀ a constant's
-	// and p = clamp(LengthRate √size, MinPower, MaxPower), the final run is (L₀/L)^p times as long, up to max(MaxLength, √size/2).
+	// and p = clamp(LengthRate √size, MinPower, MaxPower), the final run is (L₀/L)^p g² times as long, up to max(MaxLength, √size/2).
+	// g is 1, unless the candidate stopped so early that its calibrated outputs were still g times too small.
 	LengthRate, MinPower, MaxPower, MaxLength float64
 	// The final run has failed if its loss on the held-out rows is over FailedLoss times the validation loss.
 	FailedLoss float64
@@ -115,7 +118,7 @@ func Default() Params {
 		Folds: holdout.Plan{Units: 1200, Losses: 40, FoldCases: 4000},
 		Search: Search{
 			Strength: 1.3, StrengthDecay: 0.75, SmallSize: 0.3,
-			StrengthRatio: 3, StrengthGain: 0.005, MinStrength: 5e-4, MaxStrength: 30,
+			StrengthRatio: 3, StrengthGain: 0.005, MinStrength: 5e-4, MaxStrength: 30, UntriedRise: 0.02,
 			BandwidthRatio: 3, BandwidthGain: 0.03, MaxBandwidth: 30,
 			MinHeldOut: 30,
 			ExactRows:  300, ExactMargin: 0.9,

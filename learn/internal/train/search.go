@@ -65,6 +65,11 @@ func (t *trainer) finalRecipe(c candidate, validated *crossFit) recipe {
 	root := math.Sqrt(sizeOf(float64(t.data.rows.Len())))
 	power := min(max(h.LengthRate*root, h.MinPower), h.MaxPower)
 	length := math.Pow(t.validation.loss(t.validation.priors)/validated.loss, power)
+	squaredGains := t.validation.perOutput(func(k int) float64 {
+		gain, variance := t.validation.uncappedGain(validated.scores, k)
+		return gain*gain - variance
+	})
+	length *= max(1, slices.Max(squaredGains))
 	length = min(length, max(h.MaxLength, root/2))
 	r.steps = int(length * float64(r.steps))
 	return r
@@ -150,13 +155,16 @@ func (s *search) better(a, b candidate) candidate {
 }
 
 // interpolate moves the strength to the bottom of the parabola through the logarithms of its loss and its neighbours'.
+// One that was not tried counts as clearly worse, so a walk that ended in a tie settles between the two.
 func (s *search) interpolate(best candidate) candidate {
-	below, above := s.tried[candidate{best.strength - 1, best.bandwidth}], s.tried[candidate{best.strength + 1, best.bandwidth}]
-	if below == nil || above == nil {
-		return best
+	rise := func(step float64) float64 {
+		neighbour := s.tried[candidate{best.strength + step, best.bandwidth}]
+		if neighbour == nil {
+			return s.Hyper.Search.UntriedRise
+		}
+		return math.Log(neighbour.loss / s.tried[best].loss)
 	}
-	down := math.Log(below.loss / s.tried[best].loss)
-	up := math.Log(above.loss / s.tried[best].loss)
+	down, up := rise(-1), rise(1)
 	if down+up > 0 {
 		best.strength += (down - up) / (down + up) / 2
 	}

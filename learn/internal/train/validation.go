@@ -175,21 +175,28 @@ func (v *validation) calibrate(c *crossFit) error {
 	return nil
 }
 
-// bestGain returns that with the least loss, shrunk by Wiener's factor g²/(g² + variance). A
+// bestGain returns the gain g with the least loss, capped, and shrunk by Wiener's factor g²/(g² + variance). A
 // gain that chance could explain then leaves little but the prior.
 func (v *validation) bestGain(scores matrix.View, k int) float64 {
-	gain, variance := v.bestMix(v.priors, scores, k, 0, 1)
+	gain, variance := v.uncappedGain(scores, k)
 	if gain == 0 {
 		return 0
 	}
-	if gain == 1 {
+	wiener := gain * gain / (gain*gain + (1+v.hyper.RareVariance*v.caution)*variance)
+	if gain >= 1 {
 		most := v.hyper.MaxValueGain
 		if v.classes > 0 {
 			most = v.hyper.MaxClassGain
 		}
 		gain, _ = v.bestMix(matrix.New(len(v.rows), v.outputs), scores, k, 1, most)
 	}
-	return gain * gain * gain / (gain*gain + (1+v.hyper.RareVariance*v.caution)*variance)
+	return wiener * gain
+}
+
+// uncappedGain returns the best factor on the scores' distance from the prior, and its variance.
+func (v *validation) uncappedGain(scores matrix.View, k int) (gain, variance float64) {
+	const largest = 100
+	return v.bestMix(v.priors, scores, k, 0, largest)
 }
 
 // perOutput returns a value for each output: its own for a target, and one for all classes.
