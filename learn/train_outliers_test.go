@@ -76,6 +76,7 @@ func TestTrainLearnsFromAFewRowsAmongMany(t *testing.T) {
 		}
 		opts := narrow(seed)
 		opts.Effort = 0.1
+		opts.Smooth = true // grids would make steps between so few values
 		model, _ := trainedRegressor(x, x, opts)
 		for _, v := range []float64{0, 3, 6.5, 11} {
 			testkit.Near(t, "the prediction", testkit.Must(model.PredictRow(nil, []float64{v}))[0], v, 0.01+v/5)

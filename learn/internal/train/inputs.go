@@ -39,8 +39,8 @@ type inputColumn struct {
 // A sparse input is rare if under rareShare of the rows have it, and so most batches do not.
 const rareShare = 1.0 / 256
 
-// Past mostCurves curves, those that leave their typical value in under sparseShare of the
-// rows, as the columns of a sparse matrix do, keep their shape and become sparse inputs.
+// A curve that is rarely off its typical value has too noisy a gradient to learn, so it keeps its shape and is a
+// sparse input. Past mostCurves curves, so is one that is off it in under sparseShare of the rows, to save time.
 const (
 	mostCurves  = 256
 	sparseShare = 0.2
@@ -54,6 +54,10 @@ func newInputs(e *table.Encoding) *inputs {
 			bent++
 		}
 	}
+	leastVarying := rareShare
+	if bent > mostCurves {
+		leastVarying = sparseShare
+	}
 	for k := range e.Columns {
 		c := &e.Columns[k]
 		in.byIndex[c.Index] = int32(k)
@@ -61,7 +65,7 @@ func newInputs(e *table.Encoding) *inputs {
 			Column: c, curve: -1, fixed: -1, reference: referenceCode(c),
 			indicators: slices.Repeat([]int{-1}, len(c.Shares)),
 		}
-		if len(c.Values) > 2 && (bent <= mostCurves || c.Varying > sparseShare) {
+		if len(c.Values) > 2 && c.Varying > leastVarying {
 			in.columns[k].curve = in.add(0)
 			in.curves = append(in.curves, c)
 		}
