@@ -175,7 +175,7 @@ func (u *Units) firsts() []int {
 }
 
 // ForLikelihood returns a row of each unit, for the estimate of a normal noise. It leaves out the repeats of a row that
-// recurs far more than any other, and always with one target: their likelihood would rise without end as the noise fell.
+// recurs always with one target, unless by chance: their likelihood would rise without end as the noise fell.
 func (u *Units) ForLikelihood() (rows []int) {
 	for _, c := range u.firsts() {
 		if !u.Cases[c].repeatsSpike {

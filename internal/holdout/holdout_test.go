@@ -79,6 +79,27 @@ func TestEvidenceCountsIndependentUnits(t *testing.T) {
 	remeasured := smooth.changed(func(j int, v float64) float64 { return v + float64(j/2)*rnd.NormFloat64() })
 	zeros := drawRows(400, func(i int) []float64 { return []float64{float64(i % 2), float64(max(i-300, 0)) * rnd.Float64()} })
 	plateau := drawRows(500, func(i int) []float64 { return []float64{float64(i), 7} })
+	oversampled := slices.Concat(smooth, slices.Repeat(smooth[:9], 99))
+	blank := slices.Concat(smooth, slices.Repeat(rows{{-0.3, -0.3, -1}}, 500))
+	idle := drawRows(1500, func(i int) []float64 { // of five kinds, each with a row that comes 200 times
+		active := float64(i / 1000)
+		return []float64{float64(i % 5), active*rnd.Float64() - 0.3, active*rnd.Float64() - 0.3, active * rnd.Float64()}
+	})
+	doses := drawRows(1200, func(i int) []float64 { // of twelve trials, of which two have one outcome
+		return []float64{smooth[i%12][0], smooth[i%12][1], float64(min(i%12/2, i/12%2))}
+	})
+	answers := drawRows(60, func(int) (row []float64) {
+		for range 12 {
+			row = append(row, float64(rnd.IntN(5)))
+		}
+		return row
+	})
+	oneHot := drawRows(500, func(i int) []float64 {
+		row := make([]float64, 21)
+		row[i%20], row[20] = 1, smooth[i%20][0]
+		return row
+	})
+	codes := drawRows(500, func(i int) []float64 { return []float64{float64(i % 20), smooth[i%20][0]} })
 	grouped := smooth.table()
 	for i := range smooth {
 		grouped.Groups = append(grouped.Groups, i%30)
@@ -91,6 +112,9 @@ func TestEvidenceCountsIndependentUnits(t *testing.T) {
 	}{
 		{"distinct rows", smooth.table(), 300},
 		{"given three times", slices.Repeat(smooth, 3).table(), 300},
+		{"given fifty times", slices.Repeat(smooth, 50).table(), 300},
+		{"ten given ten times", slices.Repeat(smooth[:10], 10).table(), 10},
+		{"nine oversampled", oversampled.table(), 1191 * 1191 / (291 + 9*1e4)},
 		{"a third given twice", slices.Concat(smooth, smooth[:100]).table(), 400 * 400 / (200 + 100*4.0)},
 		{"again in float32", slices.Concat(smooth, inFloat32).table(), 300},
 		{"again with jitter", slices.Concat(smooth, jittered).table(), 300},
@@ -99,6 +123,13 @@ func TestEvidenceCountsIndependentUnits(t *testing.T) {
 		{"recurring", coins.table(), 600},
 		{"recurring, given twice", slices.Repeat(coins, 2).table(), 600},
 		{"mostly exact zeros", zeros.table(), 400},
+		{"one atom", blank.table(), 800},
+		{"five atoms", idle.table(), 1500},
+		{"few xs, most with several targets", doses.table(), 1200},
+		{"a lookup table in one-hot codes", oneHot.table(), 500},
+		{"a lookup table by a number", codes.table(), 500},
+		{"few rows of a large grid, given twice", slices.Repeat(answers, 2).table(), 60},
+		{"few rows of a large grid, with whole weights", answers.weighted(func(int) float64 { return 40 }), 60},
 		{"small weights", smooth.weighted(func(int) float64 { return 1e-3 }), 300},
 		{"whole weights of distinct rows", smooth.weighted(func(int) float64 { return 50 }), 300},
 		{"uneven weights", smooth.weighted(func(i int) float64 { return float64(i % 3) }), 300 * 300 / (100 + 100*4.0)},

@@ -17,8 +17,8 @@ import (
 const (
 	// Targets are the same within this share of their spread, which is the rounding of six digits.
 	targetRounding = 1e-5
-	// The m rows of one target would lie about a spread over m apart, even on a line. Near copies are within this share of that,
-	// and within a spread over n, so that the n rows of a slow series are none.
+	// Among the m rows of one target, near copies that differ in k columns are within (spacingShare/m)^(1/k) spreads, where about
+	// this share of rows have a neighbour by chance. They are also within a spread over n, so that the n rows of a slow series are none.
 	spacingShare = 0.03
 	// The spreads are those of a sample of rows.
 	spreadRows = 256
@@ -99,15 +99,19 @@ func (u *Units) project(ctx context.Context, t Table, xs *projection, recurs []b
 // compared with the first of its unit, so no unit grows by a chain of neighbours.
 func (u *Units) joinNeighbours(points []point, xs *projection) (joined bool, err error) {
 	slices.SortFunc(points, func(a, b point) int { return cmp.Or(cmp.Compare(a.x, b.x), a.c-b.c) })
-	tolerance := min(spacingShare/float64(len(points)), 1/float64(len(u.Cases)))
+	tolerance := func(differing int) float64 {
+		return min(math.Pow(spacingShare/float64(len(points)), 1/float64(differing)), 1/float64(len(u.Cases)))
+	}
+	widest := tolerance(xs.src.Cols)
 	first := points[0]
 	for _, p := range points[1:] {
 		isNear := false
-		if p.x-first.x <= tolerance {
-			isNear, err = xs.within(u.Cases[first.c].Row, u.Cases[p.c].Row, tolerance)
+		if p.x-first.x <= widest {
+			distance, differing, err := xs.compare(u.Cases[first.c].Row, u.Cases[p.c].Row)
 			if err != nil {
 				return false, err
 			}
+			isNear = differing == 0 || distance <= tolerance(differing)
 		}
 		if isNear {
 			u.Cases[p.c].Unit = u.Cases[first.c].Unit
@@ -171,17 +175,19 @@ func (p *projection) of(row int) (sum float64, err error) {
 	return sum, nil
 }
 
-// within reports whether two rows differ in no column by more than a share of its spread.
-func (p *projection) within(i, k int, share float64) (bool, error) {
+// compare returns the largest difference between two rows, in spreads, and the number of columns that have any.
+// It is infinite or NaN if they differ in a category, or in what is missing.
+func (p *projection) compare(i, k int) (distance float64, differing int, err error) {
 	a, errA := p.src.Block(i, i+1, &p.bufs[0])
 	b, errB := p.src.Block(k, k+1, &p.bufs[1])
 	if err := cmp.Or(errA, errB); err != nil {
-		return false, err
+		return 0, 0, err
 	}
 	for j, v := range a.Row(0) {
-		if other := b.Row(0)[j]; bitsOf(v) != bitsOf(other) && !(math.Abs(v-other) <= share*p.spreads[j]) {
-			return false, nil
+		if other := b.Row(0)[j]; bitsOf(v) != bitsOf(other) {
+			distance = max(distance, math.Abs(v-other)/p.spreads[j])
+			differing++
 		}
 	}
-	return true, nil
+	return distance, differing, nil
 }

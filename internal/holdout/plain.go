@@ -63,7 +63,8 @@ func (t Table) hasDistinct(ctx context.Context, count int) (bool, error) {
 		if err = cmp.Or(err, ctx.Err()); err != nil {
 			return false, err
 		}
-		seen[t.hashX(i, entries)] = struct{}{}
+		x, _ := t.hashX(i, entries)
+		seen[x] = struct{}{}
 	}
 	return false, nil
 }

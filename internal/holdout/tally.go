@@ -22,14 +22,19 @@ type Tally struct {
 	Rest Squares
 }
 
+// profileParts give each column of a narrow table its own, in 16 bytes.
+const profileParts = 8
+
 type distinct struct {
-	x, y  uint64 // hashes
-	count int
+	x, y uint64 // hashes
+	// profile tells which values two xs share. Each part is a hash of every profileParts-th column.
+	profile [profileParts]uint16
+	count   int
 	// given is the sum of the rows' weights as they came, and weight is that after any Decay.
 	given, weight float64
 
 	recurs  bool // as classify found
-	isSpike bool // it recurs only for being so frequent, and its x has no other target
+	isSpike bool // it recurs with one target, and not as noisy targets do by chance
 }
 
 // Squares are sums over independent units. With the total weight W, W² over either is a number of units.
@@ -52,7 +57,7 @@ func mostMemorised(features int) int {
 // NewTally returns one for a fit of so many features. Past mostMemorised it closes, and each further row counts as a unit.
 func NewTally(categorical []int, features int) *Tally {
 	t := &Tally{places: map[uint64]int32{}, most: mostMemorised(features)}
-	t.values = values{categorical: map[int]bool{}, seen: map[value]bool{}, columns: map[int]columnValues{}}
+	t.values = values{categorical: map[int]bool{}, seen: map[value]int{}, columns: map[int]columnValues{}}
 	for _, j := range categorical {
 		t.values.categorical[j] = true
 	}
@@ -95,7 +100,8 @@ func (t *Tally) add(ctx context.Context, table Table) ([]int32, error) {
 		if err != nil {
 			return nil, err
 		}
-		row := distinct{x: table.hashX(i, entries), count: 1, given: weight, weight: weight}
+		row := distinct{count: 1, given: weight, weight: weight}
+		row.x, row.profile = table.hashX(i, entries)
 		row.y, err = table.hashY(i, &buf)
 		if err != nil {
 			return nil, err
@@ -128,7 +134,7 @@ func (t *Tally) put(row distinct) int32 {
 	if !seen {
 		place = int32(len(t.rows))
 		t.places[key] = place
-		t.rows = append(t.rows, distinct{x: row.x, y: row.y})
+		t.rows = append(t.rows, distinct{x: row.x, y: row.y, profile: row.profile})
 	}
 	t.rows[place].count += row.count
 	t.rows[place].given += row.given
@@ -179,14 +185,16 @@ func (s *Squares) add(given, weight, units float64) {
 }
 
 // hashX takes the nonzeros of a row. Rows of different groups are never equal.
-func (t Table) hashX(row int, entries []matrix.Entry) (h uint64) {
+func (t Table) hashX(row int, entries []matrix.Entry) (h uint64, profile [profileParts]uint16) {
 	if t.Groups != nil {
 		h = hash(h, uint64(t.Groups[row]))
 	}
 	for _, e := range entries {
-		h = hash(h+uint64(e.Col), bitsOf(e.Value))
+		cell := hash(uint64(e.Col), bitsOf(e.Value))
+		h += cell
+		profile[uint(e.Col)%profileParts] += uint16(cell)
 	}
-	return h
+	return h, profile
 }
 
 func (t Table) hashY(row int, buf *[]float64) (h uint64, err error) {

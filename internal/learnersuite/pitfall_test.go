@@ -52,8 +52,22 @@ func TestCopiesOfNoisyLabelsAreNotMemorised(t *testing.T) {
 	s, fresh := draw(1, 300, 8, label).withClasses(2), draw(99, 5000, 8, label)
 	for _, l := range []learner{logistic, trained} {
 		once := l.fit(s).meanLoss(fresh)
-		for _, copies := range []int{3, 20} {
+		for _, copies := range []int{3, 20, 50} {
 			kit.Near(t, fmt.Sprint(l.name, " on ", copies, " copies"), l.fit(s.repeated(times(copies))).meanLoss(fresh), once, copyTolerance*once)
+		}
+	}
+}
+
+func TestAnOversampledClassIsNotMemorised(t *testing.T) {
+	skipWhereFitsAreSlow(t)
+	rare := func(x []float64, rnd *rand.Rand) float64 { return coin(x[0]-4.5, rnd) }
+	balanced := func(s sample) sample {
+		return s.withClasses(2).repeated(func(row int) int { return 1 + 69*int(s.y[row]) })
+	}
+	s, fresh := balanced(draw(1, 1000, 6, rare)), balanced(draw(99, 10000, 6, rare))
+	for _, l := range []learner{logistic, trained} {
+		if loss := l.fit(s).meanLoss(fresh); !(loss <= 1.05*math.Ln2) {
+			t.Errorf("%s has a log loss of %.3g, and a coin 0.693", l.name, loss)
 		}
 	}
 }
