@@ -11,11 +11,11 @@ import (
 	"github.com/rff/rff/internal/design"
 	"github.com/rff/rff/internal/errs"
 	"github.com/rff/rff/internal/holdout"
+	"github.com/rff/rff/internal/hyper"
 	"github.com/rff/rff/internal/job"
 	"github.com/rff/rff/internal/matrix"
 	"github.com/rff/rff/internal/table"
 	"github.com/rff/rff/internal/tablegrids"
-	"github.com/rff/rff/learn/internal/hyper"
 	"github.com/rff/rff/learn/internal/train"
 	"github.com/rff/rff/pipeline"
 )
@@ -51,6 +51,12 @@ type TrainOptions struct {
 	Seed uint64
 	// Progress is as in Options.
 	Progress func(Progress)
+
+	hyper *hyper.Params // nil for the default
+}
+
+func init() {
+	hyper.Set = func(opts any, p *hyper.Params) { opts.(*TrainOptions).hyper = p }
 }
 
 // Training is what a trained fit found.
@@ -68,7 +74,7 @@ type Training struct {
 	HeldOut []int
 	// Predictions has a row for each of HeldOut, from a calibrated fit that had not seen it: each
 	// target in y's units, or the probability of each of the model's Classes. Their weighted loss is
-	// ValidationLoss, unless rows were sampled, clipped or rolled up, or a weight was so large that it was capped.
+	// ValidationLoss, unless rows were sampled, clipped or rolled up, or a weight or a group was so large that it was capped.
 	Predictions *mat.Dense
 	// Clipped is the number of rows with a lone outlier, which counts as the nearest of the other targets, in
 	// ValidationLoss too. It lies beyond a gap of ten times the range of all the rest, and no other row vouches
@@ -99,7 +105,7 @@ func TrainRegressor(ctx context.Context, x, y mat.Matrix, opts TrainOptions) (*R
 	if err != nil {
 		return nil, Training{}, err
 	}
-	model, training, err := trainModel(r, p)
+	model, training, err := opts.train(r, p)
 	if err != nil {
 		return nil, Training{}, err
 	}
@@ -123,7 +129,7 @@ func TrainClassifier(ctx context.Context, x mat.Matrix, labels []int, opts Train
 		class, _ := slices.BinarySearch(classes, labels[row])
 		return class
 	}
-	model, training, err := trainModel(r, p)
+	model, training, err := opts.train(r, p)
 	c, err := asClassifier(model, classes, true, err)
 	return c, training, err
 }
@@ -152,9 +158,13 @@ func (opts TrainOptions) open(ctx context.Context, x mat.Matrix) (job.Run, *trai
 	if err := checkGroups(opts.Groups, rows); err != nil {
 		return r, nil, err
 	}
+	params := hyper.Default()
+	if opts.hyper != nil {
+		params = *opts.hyper
+	}
 	return r, &train.Problem{
 		Table: holdout.Table{X: src, Categorical: opts.Categorical, Weights: opts.Weights, Groups: opts.Groups},
-		Hyper: hyper.Default(), Frequencies: opts.NumFrequencies, Effort: opts.Effort, Smooth: opts.Smooth, Seed: opts.Seed,
+		Hyper: params, Frequencies: opts.NumFrequencies, Effort: opts.Effort, Smooth: opts.Smooth, Seed: opts.Seed,
 	}, nil
 }
 
@@ -209,10 +219,13 @@ func openTargets(y mat.Matrix, rows table.Rows) (*matrix.Source, error) {
 	return src, nil
 }
 
-func trainModel(r job.Run, p *train.Problem) (*linear, Training, error) {
+func (opts TrainOptions) train(r job.Run, p *train.Problem) (*linear, Training, error) {
 	result, err := p.Fit(r)
 	if err != nil {
 		return nil, Training{}, err
+	}
+	if opts.hyper != nil {
+		opts.hyper.Search = result.Search
 	}
 	model, err := trainedLinear(result.Function, result.Grids)
 	if err != nil {

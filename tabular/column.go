@@ -27,7 +27,13 @@ type column struct {
 
 	layouts []string // of a Date
 	parts   []datePart
+	zone    cell.Zone
+
+	at int // the place of its first input in a row of Matrix
 }
+
+// of returns the column's inputs in a row of Matrix.
+func (c *column) of(row []float64) []float64 { return row[c.at:][:c.width()] }
 
 // width returns the number of inputs that the column gives.
 func (c *column) width() int {
@@ -148,9 +154,12 @@ func (c *column) date(dst []float64, text string) error {
 		}
 		return nil
 	}
-	t, ok := cell.ParseDate(text, c.layouts)
+	t, hasOffset, ok := cell.ParseDate(text, c.layouts)
 	if !ok {
 		return fmt.Errorf("is not a date in the layout of training, %q, nor in that of RFC 3339", c.layouts[0])
+	}
+	if hasOffset {
+		t = c.zone.In(t)
 	}
 	c.split(dst, t)
 	return nil

@@ -52,7 +52,7 @@ func (in *inference) readDates(c *column, values []value) (found bool, err error
 	}
 	c.kind = Date
 	c.layouts = finder.Layouts(order)
-	c.parts = varyingParts(dates, c.layouts)
+	c.setClock(dates)
 	in.setMissing(c, words)
 	_, shown := first[cell.DayFirst]
 	if !shown && !slices.Equal(c.layouts, finder.Layouts(cell.MonthFirst)) {
@@ -102,22 +102,28 @@ func layoutOf(date string, order cell.Order) string {
 	return finder.Layouts(order)[0]
 }
 
-// varyingParts returns the instant, and the other parts that differ among some dates.
-// The season differs if the month does.
-func varyingParts(dates []value, layouts []string) []datePart {
+// setClock sets the zone of a Date, and its parts: the instant, and the others that differ among
+// some dates. The season differs if the month does.
+func (c *column) setClock(dates []value) {
 	var first time.Time
+	var zoned []time.Time
 	varies := map[datePart]bool{instant: true}
+	isZoned := slices.ContainsFunc(c.layouts, cell.StatesOffset)
 	for k, v := range dates {
-		t, _ := cell.ParseDate(v.text, layouts)
+		t, hasOffset, _ := cell.ParseDate(v.text, c.layouts)
 		if k == 0 {
 			first = t
+		}
+		if hasOffset {
+			zoned = append(zoned, t)
 		}
 		varies[weekday] = varies[weekday] || t.Weekday() != first.Weekday()
 		varies[season] = varies[season] || t.Month() != first.Month()
 		varies[hour] = varies[hour] || hour.of(t) != hour.of(first)
-		if varies[weekday] && varies[season] && varies[hour] {
+		if !isZoned && varies[weekday] && varies[season] && varies[hour] {
 			break
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(dateParts), func(p datePart) bool { return !varies[p] })
+	c.zone = cell.FindZone(zoned)
+	c.parts = slices.DeleteFunc(slices.Clone(dateParts), func(p datePart) bool { return !varies[p] })
 }

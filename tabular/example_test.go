@@ -63,7 +63,7 @@ func Example() {
 
 	for _, body := range []string{
 		`{"plan": "monthly", "bill": 90, "joined": "2024-03-01"}`,
-		`{"plan": "weekly", "bill": "$25.00", "joined": null}`,
+		`{"plan": "weekly", "bill": "$25.00", "joined": "2024-12-02"}`,
 		`{"plan": "yearly", "bill": "a lot", "joined": null}`,
 	} {
 		response := httptest.NewRecorder()

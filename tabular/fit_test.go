@@ -213,7 +213,8 @@ func TestPredictAndPredictRowAgree(t *testing.T) {
 				t.Errorf("%v gives %+v, and %s gives %+v", row, got, text, want)
 			}
 		}
-		if unseen := strings.Contains(text, "Kiel"); unseen != slices.Equal(want.Unseen, []string{"town", "floor"}) || !unseen && want.Unseen != nil {
+		unseen := map[string]string{",,,,": "area town floor lift day", "50,Kiel,7,t,2024-04-03": "town floor"}
+		if strings.Join(want.Unseen, " ") != unseen[text] {
 			t.Errorf("%s has the unseen %q", text, want.Unseen)
 		}
 	}

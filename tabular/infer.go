@@ -158,6 +158,10 @@ func (in *inference) readInputs(ctx context.Context) error {
 				inputs++
 			}
 		}
+		if j == in.roles.time && c.kind != Date && c.kind != Number {
+			return errs.Parameter("Options.Time, %q, holds %s, and must hold dates or numbers; Options.DateLayout gives the form of unusual dates",
+				name, excerpt(c.categories))
+		}
 		if c.kind == Category && !in.roles.categorical[j] && namesRows(len(c.categories), len(in.rows)) {
 			identifiers = append(identifiers, len(columns))
 		}
@@ -187,7 +191,7 @@ func (in *inference) readInput(c *column, j int) error {
 			c.kind = Number
 			in.checkCodes(c.name, cells)
 			in.checkPlainTotal(cells, numbers)
-			if len(numbers) == len(cells) && isIdentifier(c.name, numbers) {
+			if j != in.roles.time && len(numbers) == len(cells) && isIdentifier(c.name, numbers) {
 				in.warnOfIdentifier(c.name)
 			}
 			return nil

@@ -1,100 +1,116 @@
 package tabular
 
 import (
-	"cmp"
+	"context"
 	"math"
-	"slices"
 	"sort"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/rff/rff/internal/hyper"
+	"github.com/rff/rff/learn"
+	"github.com/rff/rff/tabular/internal/conformal"
 )
 
-// intervals are the quantiles of the held-out residuals within ranges of the prediction. One
-// width for all rows would cover far too few of the largest targets, whose errors are larger.
-// The ranges' medians rise strictly, and between them the quantiles are interpolated.
-type intervals []quantiles
+// intervals are split conformal, on residuals that are divided by a fitted scale, so that noisy rows get wide ones.
+type intervals struct {
+	// reaches has one, for a scale of 1. Only a file of format 3 has more.
+	reaches []reachAt
+	// scale takes a row and then its prediction. It is nil where the residuals were too few to learn from.
+	scale *learner
+}
 
-// quantiles say how far below and above the predictions of one range its interval ends.
-type quantiles struct{ median, below, above float64 }
+// A reachAt is the reach at one prediction. Between two of them it is interpolated.
+type reachAt struct {
+	predicted float64
+	conformal.Reach
+}
 
 const (
-	mostRanges  = 20  // so that the highest tenth has two
-	rowsInATail = 2.5 // a range expects at least so many independent residuals beyond each quantile
-	rowsInRange = 50  // and has at least so many, whatever the coverage
+	// With fewer residuals than this, a fitted scale would add more noise than it removed.
+	scaleResiduals = 100
+	// The scale's regressor learns log(size + scaleFloor) of a residual, in units of their mean size. Without the
+	// floor, the least residuals would be its outliers. It is also the least scale. Saved models depend on it.
+	scaleFloor = 0.1
 )
 
-// rowsToCover returns the fewest residuals whose least and greatest have a coverage.
-func rowsToCover(coverage float64) int {
-	return int(min(math.Round(2/(1-coverage))-1, math.MaxInt32))
+func scaleOf(output float64) float64 { return max(scaleFloor, math.Exp(output)-scaleFloor) }
+
+// fitIntervals fits the scale to the held-out rows of a regression, and calibrates it on those that its own fit held out.
+func (p problem) fitIntervals(ctx context.Context, h heldOut, coverage float64) (intervals, error) {
+	constant := intervals{reaches: []reachAt{{Reach: h.residuals.Reach(coverage)}}}
+	if len(h.rows) < scaleResiduals || h.residuals.RMS() == 0 {
+		return constant, nil
+	}
+	scale, training, err := p.sizesOf(h).train(ctx, hyper.Scale())
+	if isUnfit(err) {
+		return constant, nil
+	}
+	if err != nil {
+		return intervals{}, err
+	}
+	var scaled conformal.Residuals
+	for k, i := range training.HeldOut {
+		r := h.residuals[i]
+		r.Value /= scaleOf(training.Predictions.At(k, 0))
+		scaled = append(scaled, r)
+	}
+	return intervals{reaches: []reachAt{{Reach: scaled.Reach(coverage)}}, scale: &scale}, nil
 }
 
-// A residual is a held-out target less its prediction.
-type residual struct{ predicted, value, weight float64 }
-
-func newIntervals(h heldOut, coverage float64) (in intervals) {
-	residuals := make([]residual, len(h.y))
-	for i := range residuals {
-		residuals[i] = residual{h.predicted[i], h.y[i] - h.predicted[i], h.weights[i]}
+// sizesOf returns the problem of the scale.
+func (p problem) sizesOf(h heldOut) problem {
+	sizes := problem{
+		x:    beside(rowsOf(p.x, h.rows), h.predicted),
+		opts: learn.TrainOptions{Categorical: p.opts.Categorical, Smooth: true, Workers: p.opts.Workers, Seed: p.opts.Seed},
 	}
-	slices.SortStableFunc(residuals, func(a, b residual) int { return cmp.Compare(a.predicted, b.predicted) })
-
-	tail := (1 - coverage) / 2
-	fewest := math.Round(max(rowsInRange, rowsInATail/tail))
-	ranges := min(max(int(math.Round(min(h.units, float64(len(h.y))))/fewest), 1), mostRanges)
-	size := len(h.y) / ranges
-	for len(residuals) > 0 {
-		// Equal predictions stay together, and the last range takes what is left.
-		end := min(size, len(residuals))
-		for end < len(residuals) && residuals[end].predicted == residuals[end-1].predicted {
-			end++
-		}
-		if len(residuals)-end < size {
-			end = len(residuals)
-		}
-		part := residuals[:end]
-		residuals = residuals[end:]
-		median := part[len(part)/2].predicted
-		slices.SortStableFunc(part, func(a, b residual) int { return cmp.Compare(a.value, b.value) })
-		units := h.units * float64(len(part)) / float64(len(h.y))
-		in = append(in, quantiles{median, max(0, -quantile(part, units, tail)), max(0, quantile(part, units, 1-tail))})
+	mean := 0.0
+	for _, r := range h.residuals {
+		mean += math.Abs(r.Value) / float64(len(h.rows))
 	}
-	return in
+	for _, r := range h.residuals {
+		sizes.y = append(sizes.y, math.Log(math.Abs(r.Value)/mean+scaleFloor))
+		sizes.opts.Groups = append(sizes.opts.Groups, r.Unit)
+	}
+	return sizes
 }
 
-// quantile returns the median-unbiased quantile, which gonum lacks: the i-th of n residuals of
-// equal weight stands at p = (i - 1/3)/(n + 1/3). The usual i/(n+1) suits one range alone, and
-// covers too much once neighbouring ranges are interpolated. n is the independent units that the residuals are worth.
-func quantile(sorted []residual, units, p float64) float64 {
-	total := 0.0
-	for _, r := range sorted {
-		total += r.weight
+// beside returns x with one more column.
+func beside(x *mat.Dense, column []float64) *mat.Dense {
+	n, d := x.Dims()
+	values := make([]float64, 0, n*(d+1))
+	for i, v := range column {
+		values = append(values, x.RawRowView(i)...)
+		values = append(values, v)
 	}
-	margin := total / units / 6 // at each end
-	wanted := p * (total + 2*margin)
-	previous := 0.0 // the position of the residual before
-	before := margin
-	for i, r := range sorted {
-		position := before + r.weight/2
-		if position > wanted {
-			if i == 0 {
-				return r.value
-			}
-			return between(sorted[i-1].value, r.value, (wanted-previous)/(position-previous))
-		}
-		previous = position
-		before += r.weight
-	}
-	return sorted[len(sorted)-1].value
+	return mat.NewDense(n, d+1, values)
 }
 
-func between(a, b, share float64) float64 { return a + share*(b-a) }
-
-// around returns the interval of a prediction.
-func (in intervals) around(v float64) (low, high float64) {
-	k := sort.Search(len(in), func(k int) bool { return in[k].median >= v })
-	if k == 0 || k == len(in) {
-		q := in[max(0, k-1)]
-		return v - q.below, v + q.above
+// reach returns that of each row of x, given their predictions.
+func (in *intervals) reach(x *mat.Dense, predicted []float64) ([]conformal.Reach, error) {
+	reaches := make([]conformal.Reach, x.RawMatrix().Rows)
+	for i := range reaches {
+		reaches[i] = in.reachAt(predicted[i])
 	}
-	a, b := in[k-1], in[k]
-	share := (v - a.median) / (b.median - a.median)
-	return v - between(a.below, b.below, share), v + between(a.above, b.above, share)
+	if in.scale == nil {
+		return reaches, nil
+	}
+	outputs, err := in.scale.outputs(beside(x, predicted))
+	if err != nil {
+		return nil, err
+	}
+	for i := range reaches {
+		reaches[i] = reaches[i].Times(scaleOf(outputs.At(i, 0)))
+	}
+	return reaches, nil
+}
+
+func (in *intervals) reachAt(predicted float64) conformal.Reach {
+	k := sort.Search(len(in.reaches), func(k int) bool { return in.reaches[k].predicted >= predicted })
+	if k == 0 || k == len(in.reaches) {
+		return in.reaches[max(0, k-1)].Reach
+	}
+	a, b := in.reaches[k-1], in.reaches[k]
+	share := (predicted - a.predicted) / (b.predicted - a.predicted)
+	return conformal.Reach{Below: a.Below + share*(b.Below-a.Below), Above: a.Above + share*(b.Above-a.Above)}
 }

@@ -44,6 +44,7 @@ type columnJSON struct {
 	Categories []savedText `json:"categories,omitempty"`
 	Layouts    []savedText `json:"layouts,omitempty"`
 	Parts      []datePart  `json:"parts,omitempty"`
+	Zone       cell.Zone   `json:"zone,omitempty"`
 }
 
 // MarshalJSON saves the Schema, with the categories of training, as docs/file-format.md
@@ -86,7 +87,7 @@ func (c *column) save(role string) columnJSON {
 	return columnJSON{
 		Name: savedText(c.name), Role: role, Unit: savedText(c.unit), Grouped: c.grouped,
 		Missing:    convert[savedText](slices.Sorted(maps.Keys(c.missing))),
-		Categories: convert[savedText](c.categories), Layouts: convert[savedText](c.layouts), Parts: c.parts,
+		Categories: convert[savedText](c.categories), Layouts: convert[savedText](c.layouts), Parts: c.parts, Zone: c.zone,
 	}
 }
 
@@ -159,6 +160,7 @@ func loadColumn(in columnJSON, mark cell.Mark) (column, error) {
 	case roleDate:
 		c.kind = Date
 		c.layouts = convert[string](in.Layouts)
+		c.zone = in.Zone
 		c.missing = setOf(in.Missing)
 		c.parts = slices.DeleteFunc(slices.Clone(dateParts), func(p datePart) bool { return !slices.Contains(in.Parts, p) })
 		if len(c.layouts) == 0 || len(c.parts) == 0 || !slices.Equal(c.parts, in.Parts) {

@@ -3,13 +3,12 @@ package tabular
 import (
 	"errors"
 	"math"
-	"slices"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/rff/rff/internal/errs"
-	"github.com/rff/rff/learn"
+	"github.com/rff/rff/tabular/internal/conformal"
 )
 
 // A Model predicts the target of a table from its other columns, by name.
@@ -20,25 +19,32 @@ type Model struct {
 	schema      *Schema
 	savedSchema []byte // the JSON that it was loaded from, if it was
 
-	regressor   *learn.Regressor
-	intervals   intervals
-	nonNegative bool // every target was
+	within      predictor
+	later       *future // nil unless the table was dated
+	nonNegative bool    // every target of a regression was
+}
 
-	classifier *learn.Classifier // nil for a regression
-	labelOf    []int             // the index of each of its classes' labels
+// A predictor is one fit, with what it knows of its own errors.
+type predictor struct {
+	learner
+	extents []extent // of each input; nil in a file of format 3
+
+	// These are for a regression.
+	intervals  intervals
+	allowances []allowance // of each column that is not Ignored; nil in a file of format 3
 }
 
 // A Prediction is what a [Model] says of one row.
 type Prediction struct {
-	// Value is that of a regression. A share Options.Coverage of the targets of rows like those of
-	// training, and with a like Value, lie from Low to High. None of the three is negative if no
-	// target was.
+	// Value is that of a regression, and a share Options.Coverage of the targets lie from Low to High.
+	// None of the three is negative if no target was.
 	Value, Low, High float64
 	// Label is the likeliest class, as the records spell it.
 	Label string
 	// Probabilities are those of the classes, in the order of Schema.Labels.
 	Probabilities []float64
-	// Unseen lists the columns whose category training never met.
+	// Unseen lists the columns whose value is unlike those of training: a new category, a blank where there was none, a
+	// number outside their range by a tenth of it, or a time further ahead than was tested. Low and High allow for each.
 	Unseen []string
 }
 
@@ -52,18 +58,6 @@ func (m *Model) Schema() *Schema {
 		return nil
 	}
 	return m.schema
-}
-
-// matchClasses finds the label of each class. A label whose rows all had weight 0 has no class.
-func (m *Model) matchClasses() error {
-	for _, class := range m.classifier.Classes() {
-		k, found := slices.BinarySearch(m.schema.target.classes, class)
-		if !found {
-			return errors.New("a class has no label")
-		}
-		m.labelOf = append(m.labelOf, k)
-	}
-	return nil
 }
 
 // Predict returns a Prediction for each row under the header. It reads records as
@@ -84,52 +78,92 @@ func (m *Model) Predict(records [][]string) ([]Prediction, error) {
 }
 
 func (m *Model) predict(x *mat.Dense) ([]Prediction, error) {
-	var outputs *mat.Dense
-	var err error
-	if m.classifier != nil {
-		outputs, err = m.classifier.Probabilities(nil, x)
-	} else {
-		outputs, err = m.regressor.Predict(nil, x)
+	predictions := make([]Prediction, x.RawMatrix().Rows)
+	var within, later []int
+	for i := range predictions {
+		if m.later != nil && x.At(i, m.later.column.at) > m.later.last {
+			later = append(later, i)
+		} else {
+			within = append(within, i)
+		}
+	}
+	err := m.predictRows(predictions, x, within, nil)
+	if err == nil {
+		err = m.predictRows(predictions, x, later, m.later)
 	}
 	if err != nil {
 		return nil, err
 	}
-	predictions := make([]Prediction, x.RawMatrix().Rows)
-	for i := range predictions {
-		if m.classifier != nil {
-			predictions[i] = m.ofClasses(outputs.RawRowView(i))
-		} else {
-			predictions[i] = m.ofValue(outputs.At(i, 0))
-		}
-		predictions[i].Unseen = m.schema.unseen(x.RawRowView(i))
-	}
 	return predictions, nil
 }
 
-func (m *Model) ofClasses(probabilities []float64) Prediction {
-	labels := m.schema.target.labels
-	p := Prediction{Label: labels[m.labelOf[floats.MaxIdx(probabilities)]], Probabilities: make([]float64, len(labels))}
-	for class, k := range m.labelOf {
-		p.Probabilities[k] = probabilities[class]
+// predictRows sets the predictions of some rows of x, which are in a future unless that is nil.
+func (m *Model) predictRows(predictions []Prediction, x *mat.Dense, rows []int, future *future) error {
+	if rows == nil {
+		return nil
 	}
-	return p
-}
-
-func (m *Model) ofValue(v float64) Prediction {
-	low, high := m.intervals.around(v)
-	if m.nonNegative {
-		return Prediction{Value: max(0, v), Low: max(0, low), High: max(0, high)}
+	p := &m.within
+	if future != nil {
+		p = &future.predictor
 	}
-	return Prediction{Value: v, Low: low, High: high}
-}
-
-// unseen returns the columns whose category, in a row of Matrix, training never met.
-func (s *Schema) unseen(row []float64) (names []string) {
-	for _, c := range s.inputs {
-		if c.kind == Category && !math.IsNaN(row[0]) && !c.known[row[0]] {
-			names = append(names, c.name)
+	if len(rows) < len(predictions) {
+		x = rowsOf(x, rows)
+	}
+	outputs, err := p.outputs(x)
+	if err != nil {
+		return err
+	}
+	if p.classifier != nil {
+		for k, i := range rows {
+			predictions[i] = m.ofClasses(p, outputs.RawRowView(k))
+			predictions[i].Unseen, _ = m.novelties(p, x.RawRowView(k), future)
 		}
-		row = row[c.width():]
+		return nil
 	}
-	return names
+	reaches, err := p.intervals.reach(x, outputs.RawMatrix().Data)
+	if err != nil {
+		return err
+	}
+	for k, i := range rows {
+		row, reach := x.RawRowView(k), reaches[k]
+		if future != nil {
+			reach = reach.Times(future.growth(future.ahead(row)))
+		}
+		unseen, allowed := m.novelties(p, row, future)
+		predictions[i] = m.ofValue(outputs.At(k, 0), reach.Plus(allowed))
+		predictions[i].Unseen = unseen
+	}
+	return nil
+}
+
+// novelties returns the columns of a row that are Unseen, and what a regression must allow for its values.
+func (m *Model) novelties(p *predictor, row []float64, future *future) (unseen []string, allowed conformal.Reach) {
+	for k, c := range m.schema.inputs {
+		n := c.noveltyOf(row, p.extents)
+		if n.isUnseen || future != nil && c == future.column && future.ahead(row) > 1 {
+			unseen = append(unseen, c.name)
+		}
+		if p.allowances != nil {
+			allowed = allowed.Plus(p.allowances[k].of(c, row, n))
+		}
+	}
+	return unseen, allowed
+}
+
+func (m *Model) ofClasses(p *predictor, probabilities []float64) Prediction {
+	labels := m.schema.target.labels
+	prediction := Prediction{Label: labels[p.labelOf[floats.MaxIdx(probabilities)]], Probabilities: make([]float64, len(labels))}
+	for class, k := range p.labelOf {
+		prediction.Probabilities[k] = probabilities[class]
+	}
+	return prediction
+}
+
+// ofValue keeps the ends finite, which JSON needs, however far out a row is.
+func (m *Model) ofValue(v float64, reach conformal.Reach) Prediction {
+	least := -math.MaxFloat64
+	if m.nonNegative {
+		least = 0
+	}
+	return Prediction{Value: max(least, v), Low: max(least, v-reach.Below), High: min(max(least, v+reach.Above), math.MaxFloat64)}
 }

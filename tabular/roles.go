@@ -10,8 +10,8 @@ import (
 
 // roles are the columns that Options name.
 type roles struct {
-	target, weight, group int    // the last two may be none
-	ignored, categorical  []bool // by column
+	target, weight, group, time int    // the last three may be none
+	ignored, categorical        []bool // by column
 }
 
 const none = -1
@@ -31,6 +31,9 @@ func assignRoles(h header, opts Options) (roles, error) {
 	if r.group, err = h.option("Group", opts.Group); err != nil {
 		return r, err
 	}
+	if r.time, err = h.option("Time", opts.Time); err != nil {
+		return r, err
+	}
 	if err := h.mark(r.ignored, "Ignore", opts.Ignore); err != nil {
 		return r, err
 	}
@@ -43,13 +46,16 @@ func assignRoles(h header, opts Options) (roles, error) {
 		}
 	}
 	if r.target == none {
-		r.target = lastFalse(r.ignored)
+		r.target = r.lastFree()
 	}
 	switch {
 	case r.target == none:
 		return r, errs.Parameter("every column is ignored or has no name, so there is no target")
 	case r.ignored[r.target]:
 		return r, errs.Parameter("the target, %q, is also in Options.Ignore, Options.Weight or Options.Group", h.names[r.target])
+	case r.time != none && (r.time == r.target || r.ignored[r.time] || r.categorical[r.time]):
+		return r, errs.Parameter("Options.Time, %q, must be an input of dates or numbers, "+
+			"and is the target or is in Options.Ignore, Options.Categorical, Options.Weight or Options.Group", h.names[r.time])
 	}
 	for _, j := range r.read() {
 		if _, err := h.find(h.names[j], nil); err != nil {
@@ -59,9 +65,10 @@ func assignRoles(h header, opts Options) (roles, error) {
 	return r, nil
 }
 
-func lastFalse(flags []bool) int {
-	for j, flag := range slices.Backward(flags) {
-		if !flag {
+// lastFree returns the last column that is neither ignored nor the time.
+func (r roles) lastFree() int {
+	for j, ignored := range slices.Backward(r.ignored) {
+		if !ignored && j != r.time {
 			return j
 		}
 	}

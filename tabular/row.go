@@ -22,8 +22,8 @@ import (
 // give: string, []byte, numbers, bool, time.Time, or nil for a missing value, and pointers and
 // Null types that hold them. Every input needs a key, even if its value is nil.
 //
-// Text is read as in training, and a date may also be in the form of RFC 3339. Weekday and hour go
-// by the value's own clock, and text with no zone is UTC. A number is in the column's unit, so
+// Text is read as in training, and a date may also be in the form of RFC 3339. If training's times had
+// an offset from UTC, weekday and hour go by that clock, and otherwise by the value's own. A number is in the column's unit, so
 // 12 stands for 12%. It matches a category by value, and is [rff.ErrNonFinite] if training spelled
 // that value in two ways, as with 1.1 and 1.10. A bool matches such categories as yes and no, or t and f.
 func (m *Model) PredictRow(row map[string]any) (Prediction, error) {
@@ -48,12 +48,10 @@ func (s *Schema) readRow(row map[string]any) ([]float64, error) {
 		return nil, err
 	}
 	x := make([]float64, s.width)
-	dst := x
 	for k, c := range s.inputs {
-		if err := c.readValue(dst, values[k]); err != nil {
+		if err := c.readValue(c.of(x), values[k]); err != nil {
 			return nil, err
 		}
-		dst = dst[c.width():]
 	}
 	return x, nil
 }
@@ -104,7 +102,7 @@ func (c *column) readValue(dst []float64, value any) error {
 		err = c.read(dst, text)
 	case time.Time:
 		if c.kind == Date {
-			c.split(dst, v)
+			c.split(dst, c.zone.In(v))
 			return nil
 		}
 		text = v.String()

@@ -1,15 +1,21 @@
 package tabular
 
 import (
+	"encoding"
 	"math"
 	"slices"
 
 	"github.com/rff/rff/internal/envelope"
 	"github.com/rff/rff/learn"
+	"github.com/rff/rff/tabular/internal/conformal"
 )
 
+// extendedVersion is the format that added all that follows a model's first learner and its reaches.
+const extendedVersion = 4
+
 // MarshalBinary saves the model and its Schema as one file, which every later release loads.
-// The file holds the text of the categories and labels of training.
+// The file holds the text of the categories and labels of training, each
+// number's range, and the values of those that recur.
 func (m *Model) MarshalBinary() ([]byte, error) {
 	if m.isZero() {
 		return nil, errZeroModel
@@ -21,33 +27,68 @@ func (m *Model) MarshalBinary() ([]byte, error) {
 			return nil, err
 		}
 	}
-	var learned []byte
-	if m.classifier != nil {
-		learned, err = m.classifier.MarshalBinary()
-	} else {
-		learned, err = m.regressor.MarshalBinary()
-	}
-	if err != nil {
-		return nil, err
-	}
 	out := envelope.NewWriter(envelope.TabularModel)
 	out.Bytes(schema)
-	out.Nested(learned)
-	if m.classifier == nil {
-		m.writeIntervals(out)
+	if err := m.writePredictor(out, &m.within); err != nil {
+		return nil, err
+	}
+	if f := m.later; f != nil {
+		out.Int(int64(slices.Index(m.schema.inputs, f.column)))
+		out.Floats(f.last, f.horizon, f.drift)
+		if err := m.writePredictor(out, &f.predictor); err != nil {
+			return nil, err
+		}
 	}
 	return out.Finish(), nil
 }
 
-func (m *Model) writeIntervals(out *envelope.Writer) {
-	if m.nonNegative {
+func (m *Model) writePredictor(out *envelope.Writer, p *predictor) error {
+	if err := writeNested(out, &p.learner); err != nil {
+		return err
+	}
+	if p.regressor != nil {
+		writeFlag(out, m.nonNegative)
+		out.Int(int64(len(p.intervals.reaches)))
+		for _, r := range p.intervals.reaches {
+			out.Floats(r.predicted, r.Below, r.Above)
+		}
+	}
+	if p.extents == nil {
+		return nil
+	}
+	out.Since(extendedVersion)
+	for _, e := range p.extents {
+		out.Floats(e.low, e.high, e.deviation)
+		writeFlag(out, e.hasBlank)
+	}
+	if p.regressor == nil {
+		return nil
+	}
+	for _, a := range p.allowances {
+		for _, r := range a.reaches() {
+			out.Floats(r.Below, r.Above)
+		}
+		out.Int(int64(len(a.levels)))
+		out.Floats(a.levels...)
+	}
+	writeFlag(out, p.intervals.scale != nil)
+	if p.intervals.scale == nil {
+		return nil
+	}
+	return writeNested(out, p.intervals.scale)
+}
+
+func writeNested(out *envelope.Writer, value encoding.BinaryMarshaler) error {
+	saved, err := value.MarshalBinary()
+	out.Nested(saved)
+	return err
+}
+
+func writeFlag(out *envelope.Writer, flag bool) {
+	if flag {
 		out.Int(1)
 	} else {
 		out.Int(0)
-	}
-	out.Int(int64(len(m.intervals)))
-	for _, q := range m.intervals {
-		out.Floats(q.median, q.below, q.above)
 	}
 }
 
@@ -57,16 +98,14 @@ func (m *Model) writeIntervals(out *envelope.Writer) {
 func (m *Model) UnmarshalBinary(data []byte) error {
 	in := envelope.Open(data, envelope.TabularModel, m != nil && m.isZero())
 	loaded := Model{schema: new(Schema), savedSchema: slices.Clone(in.Bytes())}
-	learned := in.Nested()
 	if in.OK() {
 		in.Check(loaded.schema.UnmarshalJSON(loaded.savedSchema))
 	}
-	switch {
-	case !in.OK():
-	case loaded.schema.target.labels != nil:
-		loaded.readClassifier(in, learned)
-	default:
-		loaded.readRegressor(in, learned)
+	if in.OK() {
+		loaded.within = loaded.readPredictor(in)
+	}
+	if in.More() {
+		loaded.later = loaded.readFuture(in)
 	}
 	if err := in.Close(); err != nil {
 		return err
@@ -75,28 +114,83 @@ func (m *Model) UnmarshalBinary(data []byte) error {
 	return nil
 }
 
-func (m *Model) readClassifier(in *envelope.Reader, learned []byte) {
-	m.classifier = new(learn.Classifier)
-	in.Check(m.classifier.UnmarshalBinary(learned))
-	if in.OK() {
-		in.Require(m.classifier.Transformer().InputDim() == m.schema.width, "the classifier does not fit the schema")
-		in.Check(m.matchClasses())
-	}
+func (m *Model) readFuture(in *envelope.Reader) *future {
+	f := &future{column: m.schema.inputs[in.Int("the column of the time", 0, len(m.schema.inputs)-1)]}
+	f.last = in.Float()
+	f.horizon = in.Float()
+	f.drift = in.Float()
+	in.Require(f.column.kind != Category && f.horizon > 0 && f.drift >= 0 && f.drift < 1, "the time is out of range")
+	nonNegative := m.nonNegative
+	f.predictor = m.readPredictor(in)
+	in.Require(f.extents != nil && m.nonNegative == nonNegative, "the two fits do not belong together")
+	return f
 }
 
-func (m *Model) readRegressor(in *envelope.Reader, learned []byte) {
-	m.regressor = new(learn.Regressor)
-	in.Check(m.regressor.UnmarshalBinary(learned))
-	if in.OK() {
-		in.Require(m.regressor.Transformer().InputDim() == m.schema.width && len(m.regressor.Intercepts()) == 1, "the regressor does not fit the schema")
+func (m *Model) readPredictor(in *envelope.Reader) (p predictor) {
+	if classes := m.schema.target.classes; classes != nil {
+		p.classifier = new(learn.Classifier)
+		in.Check(p.classifier.UnmarshalBinary(in.Nested()))
+		in.Require(in.OK() && p.classifier.Transformer().InputDim() == m.schema.width, "the classifier does not fit the schema")
+		in.Require(in.OK() && p.matchClasses(classes), "a class has no label")
+	} else {
+		p.regressor = readRegressor(in, m.schema.width)
+		m.nonNegative = readFlag(in)
+		p.intervals.reaches = readReaches(in)
 	}
-	m.nonNegative = in.Int("the sign of the targets", 0, 1) == 1
-	ranges := in.Int("the number of ranges", 1, math.MaxInt32)
+	if !in.More() {
+		return p
+	}
+	in.Since(extendedVersion)
+	for range m.schema.width {
+		e := extent{low: in.Float(), high: in.Float(), deviation: in.Float(), hasBlank: readFlag(in)}
+		in.Require(e.low <= e.high && e.deviation >= 0, "the range of an input is out of order")
+		p.extents = append(p.extents, e)
+	}
+	if p.regressor == nil {
+		return p
+	}
+	for range m.schema.inputs {
+		p.allowances = append(p.allowances, readAllowance(in))
+	}
+	if readFlag(in) {
+		p.intervals.scale = &learner{regressor: readRegressor(in, m.schema.width+1)}
+	}
+	return p
+}
+
+func readFlag(in *envelope.Reader) bool { return in.Int("a flag", 0, 1) == 1 }
+
+func readAllowance(in *envelope.Reader) (a allowance) {
+	for _, r := range a.reaches() {
+		*r = readReach(in)
+	}
+	if levels := in.Int("the number of levels", 0, mostLevels); levels > 0 {
+		a.levels = in.Floats(levels, 1)
+	}
+	in.Require(slices.IsSorted(a.levels), "the levels of a number are out of order")
+	return a
+}
+
+func readRegressor(in *envelope.Reader, inputs int) *learn.Regressor {
+	r := new(learn.Regressor)
+	in.Check(r.UnmarshalBinary(in.Nested()))
+	in.Require(in.OK() && r.Transformer().InputDim() == inputs && len(r.Intercepts()) == 1, "a regressor does not fit the schema")
+	return r
+}
+
+func readReaches(in *envelope.Reader) (reaches []reachAt) {
 	previous := math.Inf(-1)
-	for row := range slices.Chunk(in.Floats(ranges, 3), 3) {
-		q := quantiles{row[0], row[1], row[2]}
-		in.Require(q.median > previous && q.below >= 0 && q.above >= 0, "the intervals are out of order")
-		previous = q.median
-		m.intervals = append(m.intervals, q)
+	for range in.Int("the number of ranges", 1, in.NumbersLeft()) {
+		r := reachAt{in.Float(), readReach(in)}
+		in.Require(r.predicted > previous, "the intervals are out of order")
+		previous = r.predicted
+		reaches = append(reaches, r)
 	}
+	return reaches
+}
+
+func readReach(in *envelope.Reader) conformal.Reach {
+	r := conformal.Reach{Below: in.Float(), Above: in.Float()}
+	in.Require(r.Below >= 0 && r.Above >= 0, "an interval has a negative reach")
+	return r
 }

@@ -43,6 +43,7 @@ func (s *Schema) index() {
 		c := &s.columns[j]
 		s.names[c.name] = true
 		if c.kind != Ignored {
+			c.at = s.width
 			s.inputs = append(s.inputs, c)
 			s.width += c.width()
 		}
@@ -91,15 +92,13 @@ func (s *Schema) Inputs() []string {
 // and [pipeline.EncoderConfig] take them.
 func (s *Schema) Categorical() []int {
 	var positions []int
-	at := 0
 	for _, c := range s.orZero().inputs {
 		if c.kind == Category {
-			positions = append(positions, at)
+			positions = append(positions, c.at)
 		}
 		if k := slices.Index(c.parts, weekday); k >= 0 {
-			positions = append(positions, at+k)
+			positions = append(positions, c.at+k)
 		}
-		at += c.width()
 	}
 	return positions
 }
@@ -144,13 +143,11 @@ func (s *Schema) matrix(records [][]string, rows []int) (*mat.Dense, error) {
 	}
 	x := mat.NewDense(len(rows), s.width, nil)
 	for i, row := range rows {
-		dst := x.RawRowView(i)
 		for k, c := range s.inputs {
 			text := strings.TrimSpace(records[row][sources[k]])
-			if err := c.read(dst, text); err != nil {
+			if err := c.read(c.of(x.RawRowView(i)), text); err != nil {
 				return nil, cellError(row, c.name, text, err)
 			}
-			dst = dst[c.width():]
 		}
 	}
 	return x, nil

@@ -62,7 +62,7 @@ func nameOf(typeName string, v int, names ...string) string {
 // Options are the settings of [Fit] and [Infer]. The zero value predicts the last column from
 // the others. Columns are named as in the header, in any letter case.
 type Options struct {
-	// Target is the column to predict; "" means the last that is not in Ignore, Weight or Group.
+	// Target is the column to predict; "" means the last that is not in Ignore, Weight, Group or Time.
 	Target string
 	Task   Task
 	// Ignore lists columns to leave out. Categorical lists columns, the target among them,
@@ -71,6 +71,10 @@ type Options struct {
 	// Weight and Group name columns for Weights and Groups of learn.TrainOptions. They are
 	// Ignored, and not needed to predict. A row whose group is missing is a group of its own.
 	Weight, Group string
+	// Time names the column that orders the rows, a Date or a Number, which must be an input. "" is the
+	// Date whose median is the latest, among those that most rows have. With ten distinct times or more,
+	// rows after the last are served by a fit that was tuned for them, and Report.Loss is for such rows.
+	Time string
 	// DecimalComma says that numbers are written 1.234,5 and not 1,234.5.
 	DecimalComma bool
 	// DateLayout is a layout for time.Parse, such as "2/1/2006", for dates that leave day

@@ -99,7 +99,7 @@ func TestDates(t *testing.T) {
 	} {
 		finder := NewDateFinder("")
 		order := finder.Add(tc.text)
-		got, ok := ParseDate(tc.text, finder.Layouts(order))
+		got, _, ok := ParseDate(tc.text, finder.Layouts(order))
 		if order != tc.order || ok != (order != NoDate) || ok && got.Format(time.RFC3339Nano) != tc.want {
 			t.Errorf("%q has order %d and is %v; want %d and %s", tc.text, order, got, tc.order, tc.want)
 		}
@@ -128,7 +128,7 @@ func FuzzCell(f *testing.F) {
 		}
 		finder := NewDateFinder("")
 		if order := finder.Add(text); order != NoDate {
-			if _, ok := ParseDate(text, finder.Layouts(order)); !ok {
+			if _, _, ok := ParseDate(text, finder.Layouts(order)); !ok {
 				t.Error("it does not parse in the layout that was found")
 			}
 		}

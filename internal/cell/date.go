@@ -48,19 +48,19 @@ func parse(layout, s string) (time.Time, bool) {
 	return t, err == nil
 }
 
-// ParseDate parses s by the first layout that fits, or else as ISO 8601.
-func ParseDate(s string, layouts []string) (time.Time, bool) {
+// ParseDate parses s by the first layout that fits, or else as ISO 8601. It says whether s has an offset from UTC.
+func ParseDate(s string, layouts []string) (t time.Time, hasOffset, ok bool) {
 	for _, layout := range layouts {
 		if t, ok := parse(layout, s); ok {
-			return t, true
+			return t, StatesOffset(layout), true
 		}
 	}
 	for _, iso := range isoForms {
 		if t, ok := parse(iso.dayFirst, s); ok {
-			return t, true
+			return t, StatesOffset(iso.dayFirst), true
 		}
 	}
-	return time.Time{}, false
+	return time.Time{}, false, false
 }
 
 // An Order is what a cell shows of the order of its day and month.

@@ -13,20 +13,6 @@ import (
 // Evidence is the number of equal units that would say as much as these do.
 func (u *Units) Evidence() float64 { return u.kish(func(c Case) float64 { return c.TestWeight }) }
 
-// EvidenceOf is Evidence for some of the cases.
-func (u *Units) EvidenceOf(cases []int32) float64 {
-	rows := map[int]bool{}
-	for _, c := range cases {
-		rows[u.Cases[c].Row] = true
-	}
-	return u.kish(func(c Case) float64 {
-		if rows[c.Row] {
-			return c.TestWeight
-		}
-		return 0
-	})
-}
-
 // LossEvidence is Evidence for the units' losses under a constant. It is a third of that for a
 // normal target, and far less where a few units hold most of the loss, as a rare class does.
 func (u *Units) LossEvidence() float64 {
@@ -50,27 +36,51 @@ func (u *Units) kish(size func(Case) float64) float64 {
 	return 1 / squares
 }
 
-// capTestWeights truncates the weights of each class at 2√n times their mean, as in truncated importance
-// sampling (Ionides, 2008). A larger one adds more variance to a loss than its truncation adds bias.
-func (u *Units) capTestWeights() {
-	classes := max(1, len(u.Pool))
+// truncate caps some weights at 2√n times their mean, as in truncated importance sampling (Ionides, 2008).
+// A larger one adds more variance to a loss than its truncation adds bias. Each stands for count of the n.
+func truncate(weights []*float64, count func(k int) float64) {
+	// The mean falls with the weights, so this repeats until it has settled.
+	const settled = 1.01
 	for capped := true; capped; {
-		totals, counts := make([]float64, classes), make([]float64, classes)
-		for _, c := range u.Cases {
-			totals[c.Class] += c.TestWeight
-			counts[c.Class] += c.Count
+		var total, n float64
+		for k, w := range weights {
+			total += *w
+			n += count(k)
 		}
-		// The mean falls with the weights, so this repeats until it has settled.
-		const settled = 1.01
 		capped = false
-		for k := range u.Cases {
-			c := &u.Cases[k]
-			limit := c.Count * 2 * totals[c.Class] / math.Sqrt(counts[c.Class])
-			if c.TestWeight > settled*limit {
-				c.TestWeight = limit
+		for k, w := range weights {
+			if limit := count(k) * 2 * total / math.Sqrt(n); *w > settled*limit {
+				*w = limit
 				capped = true
 			}
 		}
+	}
+}
+
+// capCases truncates the test weights of each class.
+func (u *Units) capCases() {
+	weights, counts := make([][]*float64, max(1, len(u.Pool))), make([][]float64, max(1, len(u.Pool)))
+	for k, c := range u.Cases {
+		weights[c.Class] = append(weights[c.Class], &u.Cases[k].TestWeight)
+		counts[c.Class] = append(counts[c.Class], c.Count)
+	}
+	for class := range weights {
+		truncate(weights[class], func(k int) float64 { return counts[class][k] })
+	}
+}
+
+// capGroups truncates the test weights of whole units, so that one huge group does not decide a loss.
+func (u *Units) capGroups() {
+	totals, capped := make([]float64, len(u.weights)), make([]*float64, len(u.weights))
+	for _, c := range u.Cases {
+		totals[c.Unit] += c.TestWeight
+	}
+	for unit, total := range totals {
+		capped[unit] = &total
+	}
+	truncate(capped, func(int) float64 { return 1 })
+	for k, c := range u.Cases {
+		u.Cases[k].TestWeight *= *capped[c.Unit] / totals[c.Unit]
 	}
 }
 

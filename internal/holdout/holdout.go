@@ -42,7 +42,7 @@ func (t Table) weight(row int) float64 {
 type Case struct {
 	Row    int     // of the table
 	Weight float64 // of all that it stands for
-	// TestWeight is its weight in a held-out loss. It is Weight, unless that is so large that the loss would be this case's alone.
+	// TestWeight is its weight in a held-out loss. It is Weight, unless that is so large that the loss would be this case's alone, or its group's.
 	TestWeight float64
 	// Count is 1, unless the row was rolled up from this many independent cases.
 	Count float64
@@ -96,7 +96,10 @@ func Find(ctx context.Context, t Table) (*Units, error) {
 		return nil, err
 	}
 	if t.Weights != nil {
-		u.capTestWeights()
+		u.capCases()
+	}
+	if t.Groups != nil {
+		u.capGroups()
 	}
 	return u, nil
 }

@@ -21,6 +21,8 @@ type Plan struct {
 	Losses float64
 	// FoldCases are as many as a fold has use for.
 	FoldCases int
+	// MostFolds, unless it is 0, bounds their number, and so the time of a search.
+	MostFolds int
 }
 
 const (
@@ -64,6 +66,7 @@ func (u *Units) Split(plan Plan, rnd *rand.Rand) *Folds {
 	parts := min(len(f.Cases)/plan.FoldCases, int(min(losses/plentyOfLosses, 1/share)))
 	parts = min(max(parts, fewestParts), len(p.sizes))
 	folds := int(math.Ceil(min(share, 1) * float64(parts)))
+	folds = min(folds, cmp.Or(plan.MostFolds, folds))
 	f.Of, f.Count = p.split(parts, folds, rnd)
 	return f
 }

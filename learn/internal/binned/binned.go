@@ -14,11 +14,11 @@ import (
 	"slices"
 
 	"github.com/rff/rff/internal/holdout"
+	"github.com/rff/rff/internal/hyper"
 	"github.com/rff/rff/internal/job"
 	"github.com/rff/rff/internal/matrix"
 	"github.com/rff/rff/internal/simd"
 	"github.com/rff/rff/internal/table"
-	"github.com/rff/rff/learn/internal/hyper"
 )
 
 // MaxOutputs is the most targets or classes. With more, too few cells would fit in maxModelBytes.

@@ -9,12 +9,12 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/rff/rff/internal/holdout"
+	"github.com/rff/rff/internal/hyper"
 	"github.com/rff/rff/internal/job"
 	"github.com/rff/rff/internal/matrix"
 	"github.com/rff/rff/internal/table"
 	"github.com/rff/rff/internal/tablegrids"
 	"github.com/rff/rff/internal/testkit"
-	"github.com/rff/rff/learn/internal/hyper"
 )
 
 // problemOf holds out every fifth row of x.

@@ -133,6 +133,12 @@ func powerOfTwo(n int) int { return 1 << bits.Len(uint(max(n, 2)-1)) }
 // slotShift takes a hash to an index in so many slots, which is a power of two.
 func slotShift(slots int) int { return bits.LeadingZeros64(uint64(slots - 1)) }
 
+// scatter hashes a sum of bins in its high bits, for a third of the cost of grids.Key.
+func scatter(sum uint64) uint64 {
+	const goldenRatio = 0x9e3779b97f4a7c15
+	return (sum ^ sum>>32) * goldenRatio
+}
+
 // startResiduals returns the centred aims of an output, or of a random mixture of them all.
 func (b *booster) startResiduals(rows []int32, output int) []float32 {
 	mixture := make([]float64, b.outputs)
@@ -203,7 +209,7 @@ func (b *booster) place(grid tablegrids.Grid) {
 	shift := slotShift(len(b.slots)) & 63
 	slotOf := b.slotOf[:len(b.sums)]
 	for i, sum := range b.sums {
-		slotOf[i] = uint32(grids.Key(sum) >> shift)
+		slotOf[i] = uint32(scatter(sum) >> shift)
 	}
 }
 

@@ -83,7 +83,7 @@ type builder struct {
 
 // A foundCell is one of the grid in hand.
 type foundCell struct {
-	key          uint64
+	sum          uint64 // of its bins
 	slot         int32
 	rows, number int32
 }
@@ -123,13 +123,12 @@ func (b *builder) findCells(places []int32, grid tablegrids.Grid) {
 	slots, found := b.slots, b.found[:0]
 	shift := slotShift(len(slots)) & 63
 	for i, sum := range b.sums {
-		key := grids.Key(sum)
-		slot := int(key >> shift)
-		for slots[slot] != 0 && found[slots[slot]-1].key != key {
+		slot := int(scatter(sum) >> shift)
+		for slots[slot] != 0 && found[slots[slot]-1].sum != sum {
 			slot = (slot + 1) & (len(slots) - 1)
 		}
 		if slots[slot] == 0 {
-			found = append(found, foundCell{key: key, slot: int32(slot)})
+			found = append(found, foundCell{sum: sum, slot: int32(slot)})
 			slots[slot] = int32(len(found))
 		}
 		places[i] = slots[slot] - 1
@@ -156,7 +155,7 @@ func (b *builder) number(cells []int32, k, least int) {
 		cell.number = int32(k)
 		if support >= least && len(b.keys)-len(b.grids) < b.room {
 			cell.number = int32(len(b.keys))
-			b.keys = append(b.keys, cell.key)
+			b.keys = append(b.keys, grids.Key(cell.sum))
 			weights[place] = float32(b.grids[k].weight)
 		}
 	}

@@ -55,12 +55,17 @@ func (s *sample) newModel(fits []*fit, workers int) *Model {
 	return &Model{tablegrids.New(s.Rows.Source.Cols, s.axes, list, grids.NewCells(keys, first)), shares}
 }
 
+type keyedCell struct {
+	key    uint64
+	number int32
+}
+
 // byKey returns the grid's features in the order that a map has them.
-func (g keptGrid) byKey() []foundCell {
-	cells := make([]foundCell, 0, g.hi-g.lo)
+func (g keptGrid) byKey() []keyedCell {
+	cells := make([]keyedCell, 0, g.hi-g.lo)
 	for number := g.lo; number < g.hi; number++ {
-		cells = append(cells, foundCell{key: g.fit.keys[number], number: number})
+		cells = append(cells, keyedCell{key: g.fit.keys[number], number: number})
 	}
-	slices.SortFunc(cells, func(a, b foundCell) int { return cmp.Compare(a.key, b.key) })
+	slices.SortFunc(cells, func(a, b keyedCell) int { return cmp.Compare(a.key, b.key) })
 	return cells
 }

@@ -18,7 +18,8 @@ func (p *path) finish(r job.Run) error           { return p.report(r, p.Alphas+2
 // A path is the members of every fold, fitted at one alpha after another, and the best that they did.
 type path struct {
 	*sample
-	fits []*fit // fold by fold
+	fits    []*fit // fold by fold
+	perFold int
 
 	alphas, losses []float64   // of each target, or one for the classes
 	scores         matrix.View // for the held-out rows
@@ -32,7 +33,11 @@ type fit struct {
 
 // followPath lowers alpha, or else raises it, until the losses stop falling.
 func (s *sample) followPath(r job.Run) (*path, error) {
-	p := &path{sample: s, fits: make([]*fit, s.Folds.Count*s.Members)}
+	p := &path{sample: s, perFold: s.Members}
+	if s.Folds.Count >= s.Members && s.rows() >= s.SingleRows {
+		p.perFold = 1
+	}
+	p.fits = make([]*fit, s.Folds.Count*p.perFold)
 	p.alphas = make([]float64, s.Targets.Cols)
 	p.losses = slices.Repeat([]float64{math.Inf(1)}, s.Targets.Cols)
 	p.scores = matrix.New(len(s.HeldOut), s.outputs)
@@ -65,9 +70,11 @@ func (s *sample) followPath(r job.Run) (*path, error) {
 	return p, nil
 }
 
+func (p *path) fitsOf(fold int) []*fit { return p.fits[fold*p.perFold:][:p.perFold] }
+
 // prepare makes the i-th fit. Its grids, too, owe nothing to the targets of its fold.
 func (p *path) prepare(r job.Run, i int) error {
-	fold, rnd := i/p.Members, p.stream(1+i)
+	fold, rnd := i/p.perFold, p.stream(1+i)
 	list, err := p.chooseGrids(r.Ctx, p.without(fold), rnd)
 	if err != nil {
 		return err
@@ -124,10 +131,10 @@ func (p *path) predict(workers int) matrix.View {
 		ofMember := make([]float32, p.stride())
 		for i := lo; i < hi; i++ {
 			row, _ := slices.BinarySearch(p.sources, p.HeldOut[i])
-			for _, f := range p.fits[int(p.foldOf[row])*p.Members:][:p.Members] {
+			for _, f := range p.fitsOf(int(p.foldOf[row])) {
 				f.predict(ofMember, f.mean.coef, int32(row))
 				for k, prior := range f.prior {
-					scores.Row(i)[k] += float64(prior+ofMember[k]) / float64(p.Members)
+					scores.Row(i)[k] += float64(prior+ofMember[k]) / float64(p.perFold)
 				}
 			}
 		}
@@ -139,15 +146,16 @@ func (p *path) predict(workers int) matrix.View {
 func (p *path) foldModels(r job.Run) ([]*Model, error) {
 	models := make([]*Model, p.Folds.Count)
 	return models, parallel.For(r.Workers, len(models), func(fold int) error {
-		models[fold] = p.newModel(p.fits[fold*p.Members:][:p.Members], max(1, r.Workers/len(models)))
+		models[fold] = p.newModel(p.fitsOf(fold), max(1, r.Workers/len(models)))
 		return r.Ctx.Err()
 	})
 }
 
-// fitAll fits all the rows at the best alphas, from the grids and duals of the first fold. It uses up the path.
+// fitAll fits all the rows at the best alphas, from the grids and duals of the first fits. It uses up the path.
 func (p *path) fitAll(r job.Run) (*Model, error) {
 	clear(p.fits[p.Members:])
 	fits := p.fits[:p.Members]
+	epochs := min(max(p.FinalVisits/(p.rows()*p.outputs), p.MinFinalEpochs), p.MaxFinalEpochs)
 	err := parallel.For(r.Workers, p.Members, func(i int) error {
 		d, duals, rnd := fits[i].design, fits[i].best.duals, fits[i].rnd
 		fits[i] = nil
@@ -160,7 +168,7 @@ func (p *path) fitAll(r job.Run) (*Model, error) {
 			return err
 		}
 		fits[i] = &fit{v, v.mean}
-		return v.solve(r.Ctx, p.alphas, p.FinalEpochs)
+		return v.solve(r.Ctx, p.alphas, epochs)
 	})
 	if err != nil {
 		return nil, err

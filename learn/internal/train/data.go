@@ -5,9 +5,9 @@ import (
 	"slices"
 
 	"github.com/rff/rff/internal/holdout"
+	"github.com/rff/rff/internal/hyper"
 	"github.com/rff/rff/internal/parallel"
 	"github.com/rff/rff/internal/table"
-	"github.com/rff/rff/learn/internal/hyper"
 )
 
 // The rows are encoded a window at a time, so that memory grows little with their number.

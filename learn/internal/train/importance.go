@@ -41,6 +41,9 @@ type pair struct {
 // itself finds less than 1/clearlyLess of a column's change, which is seldom chance, that one stands.
 func (t *trainer) importance(model Function, validated *crossFit, b *blend) ([]float64, error) {
 	const clearlyLess = 1.5
+	if t.Hyper.SkipImportance {
+		return nil, nil
+	}
 	rnd := stream(t.Seed, importanceStream)
 	if len(t.validation.folds) == 0 {
 		changes := make([]float64, t.X.Cols)

@@ -6,10 +6,10 @@ import (
 	"github.com/rff/rff/internal/design"
 	"github.com/rff/rff/internal/errs"
 	"github.com/rff/rff/internal/holdout"
+	"github.com/rff/rff/internal/hyper"
 	"github.com/rff/rff/internal/limit"
 	"github.com/rff/rff/internal/table"
 	"github.com/rff/rff/learn/internal/binned"
-	"github.com/rff/rff/learn/internal/hyper"
 )
 
 // The limits of a fit.
@@ -20,9 +20,9 @@ const (
 	manyInputs = 1 << 10
 )
 
-// The categorical columns share allCodes indicators, and each gets from leastCodes to mostCodes.
+// The categorical columns share allCodes indicators, and each gets at least leastCodes.
 // Grids take any number of codes, so beside them the frequencies keep 1/gridCodeParts as many.
-const allCodes, leastCodes, mostCodes, gridCodeParts = 1 << 12, 16, 1 << 10, 4
+const allCodes, leastCodes, gridCodeParts = 1 << 12, 16, 4
 
 // A Problem is a table, what to predict from it, and how. It has two rows or more of positive weight,
 // and has been checked, but for the values of X and for Categorical.
@@ -78,7 +78,7 @@ func checkHeaviest(units *holdout.Units) error {
 
 // encode fits the encoding that training starts from.
 func (t *trainer) encode(rows table.Rows, straight bool) (*table.Encoding, error) {
-	codes := min(allCodes/max(1, len(t.Categorical)), mostCodes)
+	codes := min(allCodes/max(1, len(t.Categorical)), t.Hyper.Network.MostCodes)
 	if t.wantsGrids() {
 		codes /= gridCodeParts
 	}

@@ -6,6 +6,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 
+	"github.com/rff/rff/internal/hyper"
 	"github.com/rff/rff/internal/matrix"
 	"github.com/rff/rff/internal/scale"
 	"github.com/rff/rff/learn/internal/solve"
@@ -14,8 +15,9 @@ import (
 // A Result is a trained function, and how such a function did on held-out rows.
 type Result struct {
 	Function   Function
-	Grids      *Grids    // to add to it, or nil
-	Importance []float64 // for each column of the matrix
+	Grids      *Grids       // to add to it, or nil
+	Importance []float64    // for each column of the matrix
+	Search     hyper.Search // that would start at what was chosen
 
 	HeldOut     []int       // rows of the matrix, ascending
 	Predictions matrix.View // for each of those, its targets or the probability of each class

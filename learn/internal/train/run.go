@@ -6,11 +6,11 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"github.com/rff/rff/internal/hyper"
 	"github.com/rff/rff/internal/job"
 	"github.com/rff/rff/internal/matrix"
 	"github.com/rff/rff/internal/parallel"
 	"github.com/rff/rff/internal/simd"
-	"github.com/rff/rff/learn/internal/hyper"
 )
 
 const (

@@ -41,7 +41,7 @@ func (t *trainer) recipe(c candidate) recipe {
 		batch:         min(batch, roundUp(rows, chunkRows)),
 		curveInterval: t.curveInterval(h.Run.CandidateCurveInterval),
 		strength:      firstGuess * math.Pow(h.Search.StrengthRatio, c.strength),
-		bandwidth:     math.Pow(h.Search.BandwidthRatio, c.bandwidth),
+		bandwidth:     h.Search.Bandwidth * math.Pow(h.Search.BandwidthRatio, c.bandwidth),
 	}
 }
 
@@ -90,7 +90,7 @@ func (t *trainer) search() (candidate, *crossFit, error) {
 	s := &search{trainer: t, tried: map[candidate]*crossFit{}}
 	var best candidate
 	err := s.try(best)
-	if err == nil && t.validation.isEnough {
+	if err == nil && t.validation.isEnough && !t.Hyper.Search.Skip {
 		best, err = s.descend(best)
 	}
 	if err != nil {

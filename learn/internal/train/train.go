@@ -51,7 +51,12 @@ func (p *Problem) Fit(r job.Run) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	return t.report(f.calibrated(validated.gains, t.data.targets), validated, b)
+	result, err := t.report(f.calibrated(validated.gains, t.data.targets), validated, b)
+	result.Search = t.Hyper.Search.StartingAt(t.recipe(chosen).strength, t.recipe(chosen).bandwidth)
+	if exact == nil {
+		result.Search.ExactRows = 0
+	}
+	return result, err
 }
 
 // A trainer is what the steps of a fit share. From here on a row is one of the folds' cases, unless it is "of the matrix".

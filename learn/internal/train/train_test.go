@@ -11,12 +11,12 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/rff/rff/internal/holdout"
+	"github.com/rff/rff/internal/hyper"
 	"github.com/rff/rff/internal/job"
 	"github.com/rff/rff/internal/matrix"
 	"github.com/rff/rff/internal/simd"
 	"github.com/rff/rff/internal/table"
 	"github.com/rff/rff/internal/testkit"
-	"github.com/rff/rff/learn/internal/hyper"
 )
 
 // mixedProblem has every kind of input: two curves, one with gaps, a two-valued column,

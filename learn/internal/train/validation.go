@@ -9,8 +9,8 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/rff/rff/internal/holdout"
+	"github.com/rff/rff/internal/hyper"
 	"github.com/rff/rff/internal/matrix"
-	"github.com/rff/rff/learn/internal/hyper"
 	"github.com/rff/rff/learn/internal/solve"
 )
 

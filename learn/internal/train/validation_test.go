@@ -12,11 +12,11 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/rff/rff/internal/holdout"
+	"github.com/rff/rff/internal/hyper"
 	"github.com/rff/rff/internal/job"
 	"github.com/rff/rff/internal/matrix"
 	"github.com/rff/rff/internal/simd"
 	"github.com/rff/rff/internal/testkit"
-	"github.com/rff/rff/learn/internal/hyper"
 )
 
 func TestAFailedFinalRunGivesWayToAFoldsFit(t *testing.T) {

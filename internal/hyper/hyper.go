@@ -14,7 +14,13 @@ type Params struct {
 	Network Network
 	Blend   Blend
 	Grids   Grids
+	// SkipImportance leaves the Importance of a fit nil.
+	SkipImportance bool
 }
+
+// Set makes a *learn.TrainOptions train with p in place of the Default. The fit then leaves in p.Search
+// what it chose, as the first candidate of another. Package learn sets it.
+var Set func(opts any, p *Params)
 
 // Search is how the strength of the regularisation and the bandwidth are chosen.
 type Search struct {
@@ -25,15 +31,25 @@ type Search struct {
 	StrengthRatio, StrengthGain, MinStrength, MaxStrength float64
 	// UntriedRise is the share by which a step past the end of the walk is taken to raise the loss.
 	UntriedRise float64
-	// The bandwidth is the deviation of the phases at the start, in radians. It rises from 1 by factors
+	// The bandwidth is the deviation of the phases at the start, in radians. It rises from Bandwidth by factors
 	// of BandwidthRatio, up to MaxBandwidth, while a step saves BandwidthGain of the loss.
-	BandwidthRatio, BandwidthGain, MaxBandwidth float64
+	Bandwidth, BandwidthRatio, BandwidthGain, MaxBandwidth float64
 	// With under MinHeldOut cases held out, as beside one huge group, a choice would be chance, and none is made.
 	MinHeldOut int
+	// Skip takes the first candidate.
+	Skip bool
 	// Under ExactRows, ridge regression is a candidate too. It must have under ExactMargin of the network's
 	// validation loss, since the final network does better than that.
 	ExactRows   int
 	ExactMargin float64
+}
+
+// StartingAt returns the search whose first candidate is the one given, for any number of rows.
+func (s Search) StartingAt(strength, bandwidth float64) Search {
+	s.Strength = strength
+	s.StrengthDecay = 0
+	s.Bandwidth = bandwidth
+	return s
 }
 
 // Run is the size of a network, and how long it is trained.
@@ -74,6 +90,8 @@ type Network struct {
 	// A member's outputs are multiplied by OutputGain over its number of frequencies, not over the root of that. Networks of
 	// any width then follow the same path (the mean-field scaling of Mei, Montanari and Nguyen, 2018).
 	OutputGain float64
+	// A categorical column has indicators for at most MostCodes of its commonest codes.
+	MostCodes int
 }
 
 // Blend is how the network is calibrated, and joined to the grids.
@@ -92,6 +110,8 @@ type Blend struct {
 type Grids struct {
 	// The model is the mean of Members fits, each to min(Base + PerColumn d, Max) grids of its own.
 	Members, Base, PerColumn, Max int
+	// From SingleRows, where one member does nearly as well as their mean, several folds have one each.
+	SingleRows int
 	// Each grid is the best of clamp(CandidateRate √n, MinCandidates, MaxCandidates), as more rows tell more of them apart.
 	CandidateRate, MinCandidates, MaxCandidates float64
 	// They are compared in a boosting run on BoostRows rows, or on BoostShare of all if that is more.
@@ -108,8 +128,9 @@ type Grids struct {
 	// of AlphaRatio, for at most Alphas values, while a step saves AlphaGain of some loss.
 	RidgeAlpha, LogisticAlpha, AlphaRatio, AlphaGain float64
 	Alphas                                           int
-	// Each fit starts from the last, and takes so many epochs.
-	Epochs, FinalEpochs int
+	// Each fit starts from the last, and takes so many Epochs. With little noise that does not converge,
+	// so the final fit takes clamp(FinalVisits/(n outputs), MinFinalEpochs, MaxFinalEpochs).
+	Epochs, FinalVisits, MinFinalEpochs, MaxFinalEpochs int
 }
 
 // Default returns the values in use. docs/tables.md has the tables that they were tuned on.
@@ -119,7 +140,7 @@ func Default() Params {
 		Search: Search{
 			Strength: 1.3, StrengthDecay: 0.75, SmallSize: 0.3,
 			StrengthRatio: 3, StrengthGain: 0.005, MinStrength: 5e-4, MaxStrength: 30, UntriedRise: 0.02,
-			BandwidthRatio: 3, BandwidthGain: 0.03, MaxBandwidth: 30,
+			Bandwidth: 1, BandwidthRatio: 3, BandwidthGain: 0.03, MaxBandwidth: 30,
 			MinHeldOut: 30,
 			ExactRows:  300, ExactMargin: 0.9,
 		},
@@ -136,7 +157,7 @@ func Default() Params {
 			WarmUp:      0.05,
 			WeightDecay: 0.004, CurveDecay: 0.0003, Sparsity: 0.07, Dropout: 0.06, MaxDropout: 0.1,
 			LabelSmoothing: 0.02, RareSmoothing: 0.2,
-			OutputGain: 16,
+			OutputGain: 16, MostCodes: 1 << 10,
 		},
 		Blend: Blend{
 			MaxValueGain: 1.1, MaxClassGain: 3, RareVariance: 4,
@@ -144,14 +165,14 @@ func Default() Params {
 			MinWeight: 0.25, MinGain: 0.05,
 		},
 		Grids: Grids{
-			Members: 2, Base: 64, PerColumn: 8, Max: 128,
+			Members: 2, Base: 64, PerColumn: 8, Max: 128, SingleRows: 2500,
 			CandidateRate: 0.05, MinCandidates: 8, MaxCandidates: 16,
 			BoostRows: 8192, BoostShare: 0.125, PriorRows: 10, BoostRate: 0.2,
 			CutChances:      []float64{1, 2, 2, 1},
 			ImportancePower: 0.75, EvenChance: 0.1,
 			CoarseOctaves: 5, FineOctaves: 10, MaxOctaves: 12,
-			RidgeAlpha: 9, LogisticAlpha: 1.5, AlphaRatio: 3, AlphaGain: 0.002, Alphas: 7,
-			Epochs: 3, FinalEpochs: 4,
+			RidgeAlpha: 9, LogisticAlpha: 1.5, AlphaRatio: 3, AlphaGain: 0.002, Alphas: 9,
+			Epochs: 3, FinalVisits: 24000, MinFinalEpochs: 4, MaxFinalEpochs: 32,
 		},
 	}
 }

@@ -1,0 +1,94 @@
+package cell
+
+import (
+	"math"
+	"slices"
+	"sort"
+	"strings"
+	"time"
+)
+
+// A Zone is the clock that a column's times were written by: the periods in which it had one offset from UTC, in
+// order. It is empty if the times gave no offset, or come from several places. Each time then keeps its own clock.
+type Zone []Period
+
+// A Period has the Unix times of its first and last cell, and their offset in seconds.
+type Period struct {
+	First  int64 `json:"first"`
+	Last   int64 `json:"last"`
+	Offset int   `json:"offset"`
+}
+
+const (
+	secondsInWeek = 7 * 24 * 3600
+	secondsInYear = 365.2425 * 24 * 3600
+	summerTime    = 3600 // the most that it adds to an offset
+)
+
+// StatesOffset reports whether a layout says what clock a time is by.
+func StatesOffset(layout string) bool {
+	return slices.ContainsFunc([]string{"Z07", "-07", "UTC", "GMT"}, func(mark string) bool { return strings.Contains(layout, mark) })
+}
+
+// FindZone returns the zone of some times, which it sorts.
+func FindZone(times []time.Time) Zone {
+	const changesInYear = 3 // one place has two, and may move once
+	if len(times) == 0 {
+		return nil
+	}
+	slices.SortFunc(times, time.Time.Compare)
+	var z Zone
+	for _, t := range times {
+		if z == nil || z[len(z)-1].Offset != offsetOf(t) {
+			z = append(z, Period{First: t.Unix(), Offset: offsetOf(t)})
+		}
+		z[len(z)-1].Last = t.Unix()
+	}
+	years := math.Ceil(float64(z[len(z)-1].Last-z[0].First) / secondsInYear)
+	if changes := len(z) - 1; float64(changes) > changesInYear*years {
+		return nil
+	}
+	return z
+}
+
+func offsetOf(t time.Time) int {
+	_, offset := t.Zone()
+	return offset
+}
+
+// In returns t by the zone's clock. Where summer time is in doubt, a local time within an hour of that clock is believed.
+func (z Zone) In(t time.Time) time.Time {
+	if len(z) == 0 {
+		return t
+	}
+	own := offsetOf(t)
+	offset, isSure := z.forecast(t.Unix())
+	isUTC := own == 0 || len(z) == 1 && offset == 0
+	if own == offset || !isSure && !isUTC && withinSummerTime(own, offset) {
+		return t
+	}
+	return t.In(time.FixedZone("", offset))
+}
+
+func withinSummerTime(a, b int) bool { return max(a-b, b-a) <= summerTime }
+
+// forecast returns the offset at a time. After the last period it is that of the same weekday in the last year known,
+// which is not sure within a week of a change.
+func (z Zone) forecast(unix int64) (offset int, isSure bool) {
+	last := z[len(z)-1]
+	if unix <= last.Last {
+		return z.offsetAt(unix), true
+	}
+	years := math.Ceil(float64(unix-last.Last) / secondsInYear)
+	then := unix - secondsInWeek*int64(math.Round(years*secondsInYear/secondsInWeek))
+	if then < z[0].First || !withinSummerTime(z.offsetAt(then), last.Offset) {
+		return last.Offset, false
+	}
+	return z.offsetAt(then), z.offsetAt(then-secondsInWeek) == z.offsetAt(then+secondsInWeek)
+}
+
+// offsetAt returns that of the nearest period.
+func (z Zone) offsetAt(unix int64) int {
+	k := sort.Search(len(z)-1, func(k int) bool { return unix <= z[k].Last+(z[k+1].First-z[k].Last)/2 })
+	return z[k].Offset
+}

@@ -1,0 +1,180 @@
+package learnersuite
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"testing"
+
+	kit "github.com/rff/rff/internal/testkit"
+	"github.com/rff/rff/tabular"
+)
+
+// A mainColumn is a kind of column that decides most of the target.
+type mainColumn struct {
+	name string
+	draw func(rnd *rand.Rand) (cell any, effect float64)
+	far  float64 // a value well outside its range, at which the effect would be 5 times that; 0 if there is none
+}
+
+func line(draw func(rnd *rand.Rand) float64) func(*rand.Rand) (any, float64) {
+	return func(rnd *rand.Rand) (any, float64) {
+		x := draw(rnd)
+		return x, 5 * x
+	}
+}
+
+var mainColumns = []mainColumn{
+	{"normal", line((*rand.Rand).NormFloat64), -8},
+	{"units", line(func(rnd *rand.Rand) float64 { return float64(1 + rnd.IntN(100)) }), 150},
+	{"skewed", line(func(rnd *rand.Rand) float64 { return math.Exp(rnd.NormFloat64()) }), 100},
+	{"flag", line(func(rnd *rand.Rand) float64 { return float64(rnd.IntN(2)) }), 3},
+	{"bowl", func(rnd *rand.Rand) (any, float64) {
+		x := rnd.NormFloat64()
+		return x, 5 * x * x
+	}, 0},
+	{"category", func(rnd *rand.Rand) (any, float64) {
+		k := rnd.IntN(12)
+		return fmt.Sprint("c", k), 5 * math.Sin(float64(k))
+	}, 0},
+}
+
+// rows has an idle column too. Where show returns a cell, that stands in place of the main column's.
+func (c mainColumn) rows(n int, rnd *rand.Rand, show func(i int) any) [][]string {
+	return tableOf("main,z,idle,y", n, func(i int) []any {
+		cell, effect := c.draw(rnd)
+		if shown := show(i); shown != nil {
+			cell = shown
+		}
+		z := rnd.NormFloat64()
+		return []any{cell, z, fmt.Sprint("i", rnd.IntN(4)), effect + z + rnd.NormFloat64()}
+	})
+}
+
+func asIs(int) any            { return nil }
+func all(v any) func(int) any { return func(int) any { return v } }
+
+func TestUnlikeValues(t *testing.T) {
+	skipWhereFitsAreSlow(t)
+	for _, c := range mainColumns {
+		t.Run(c.name, func(t *testing.T) {
+			t.Parallel()
+			rnd := kit.Rand(1)
+			m, _ := fitRecords(c.rows(2000, rnd, asIs), tabular.Options{})
+			like := c.rows(2000, rnd, asIs)
+			usual, blank := serve(m, like), serve(m, c.rows(2000, rnd, all("")))
+			kit.Near(t, "the usual coverage", usual.coverage, 0.9, standardErrors*0.3*math.Sqrt(1.0/1200+1.0/2000))
+			between(t, "the usual rows flagged", usual.flagged("main"), 0, 0.002)
+			// The allowance rests on 400 rows, so its coverage has a deviation of 0.015.
+			between(t, "the coverage of blanks", blank.coverage, 0.85, 0.96)
+			between(t, "the blanks flagged", blank.flagged("main"), 1, 1)
+
+			for _, row := range like[1:] {
+				row[2] = "new"
+			}
+			idle := serve(m, like)
+			between(t, "the width of a new idle category", idle.width/usual.width, 0.9, 1.2)
+			between(t, "its rows flagged", idle.flagged("idle"), 1, 1)
+			if c.far == 0 {
+				return
+			}
+			far := serve(m, tableOf("main,z,idle,y", 1, func(int) []any { return []any{c.far, 0, "i0", 5 * c.far} }))
+			between(t, "a far value flagged", far.flagged("main"), 1, 1)
+			between(t, "its coverage", far.coverage, 1, 1)
+			between(t, "its width over a blank's", far.width/blank.width, 1, math.Inf(1))
+		})
+	}
+}
+
+// However many blanks training had, one that is served is covered. Only the first is flagged.
+func TestBlanksOfAnyFrequency(t *testing.T) {
+	skipWhereFitsAreSlow(t)
+	c, rnd := mainColumns[0], kit.Rand(1)
+	for _, blanks := range []int{1, 20, 60, 400} {
+		m, _ := fitRecords(c.rows(2000, rnd, func(i int) any {
+			if i < blanks {
+				return ""
+			}
+			return nil
+		}), tabular.Options{})
+		s := serve(m, c.rows(2000, rnd, all("")))
+		between(t, fmt.Sprint("the coverage after ", blanks), s.coverage, 0.78, 0.96)
+		between(t, "the blanks flagged", s.flagged("main"), 0, 0)
+	}
+}
+
+func TestNewCustomers(t *testing.T) {
+	skipWhereFitsAreSlow(t)
+	text := func(k int) any { return fmt.Sprint("c", k) }
+	number := func(k int) any { return k }
+	for _, kind := range []struct {
+		name            string
+		id              func(int) any
+		customers, each int
+		traits          float64 // 0 leaves their columns constant
+		flagged         bool
+	}{
+		{"text", text, 100, 8, 0, true},
+		{"with traits", text, 100, 8, 1, true},
+		{"many", text, 1000, 6, 1, true},
+		{"few", text, 6, 100, 0, true},
+		{"numbered", number, 100, 8, 0, false},
+		{"numbered with traits", number, 100, 8, 1, false},
+		{"only traits", all(""), 100, 8, 1, false},
+	} {
+		t.Run(kind.name, func(t *testing.T) {
+			t.Parallel()
+			// The old have even numbers, and the new odd ones among them.
+			rows := func(parity, customers, each int, rnd *rand.Rand) [][]string {
+				effects, ages, incomes := normals(customers, rnd), normals(customers, rnd), normals(customers, rnd)
+				return tableOf("customer,age,income,x,y", customers*each, func(i int) []any {
+					k, x := i/each, rnd.NormFloat64()
+					return []any{kind.id(2*(k%kind.customers) + parity), kind.traits * ages[k], kind.traits * incomes[k], x, 5*effects[k] + 2*x + rnd.NormFloat64()}
+				})
+			}
+			between(t, "the coverage", meanOver(3, func(rnd *rand.Rand) float64 {
+				m, _ := fitRecords(rows(0, kind.customers, kind.each, rnd), tabular.Options{})
+				s := serve(m, rows(1, 2000, 1, rnd))
+				if kind.flagged != (s.flagged("customer") == 1) {
+					t.Errorf("%v of the new customers are flagged", s.flagged("customer"))
+				}
+				return s.coverage
+			}), 0.8, 0.99)
+		})
+	}
+}
+
+// Half a degree is new to a model of whole degrees, but no harder.
+func TestValuesBetweenSmoothLevelsCostNothing(t *testing.T) {
+	skipWhereFitsAreSlow(t)
+	rnd := kit.Rand(1)
+	rows := func(fraction float64) [][]string {
+		return tableOf("degrees,y", 2000, func(i int) []any {
+			x := float64(i%30) + fraction*float64(min(1, 29-i%30))
+			return []any{x, 3*x + rnd.NormFloat64()}
+		})
+	}
+	m, _ := fitRecords(rows(0), tabular.Options{})
+	between(t, "the width of halves", serve(m, rows(0.5)).width/serve(m, rows(0)).width, 0.95, 1.15)
+}
+
+func TestAClassifierFlagsTheSameRows(t *testing.T) {
+	skipWhereFitsAreSlow(t)
+	rnd := kit.Rand(1)
+	records := tableOf("day,x,town,y", 400, func(i int) []any { return []any{day(i), rnd.Float64(), fmt.Sprint("t", i%3), rnd.IntN(2)} })
+	rows := [][]string{
+		records[0][:3],
+		{day(5), "0.5", "t1"}, {day(440), "1.05", "t1"}, {day(500), "0.5", "t1"}, {day(-100), "", "t1"}, {day(410), "2", "t9"}, {"", "-1", ""},
+	}
+	want := "[] [] [day] [day x] [x town] [day x town] "
+	for _, task := range []tabular.Task{tabular.Classify, tabular.Regress} {
+		m, _ := fitRecords(records, tabular.Options{Task: task})
+		got := ""
+		for _, p := range kit.Must(m.Predict(rows)) {
+			got += fmt.Sprint(p.Unseen, " ")
+		}
+		if got != want {
+			t.Errorf("%v flags %s, want %s", task, got, want)
+		}
+	}
+}

@@ -1,0 +1,168 @@
+package tabular
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/rff/rff/tabular/internal/conformal"
+)
+
+// An allowance is the error that a column adds to a regression where training says little of its value.
+type allowance struct {
+	// hidden is for a number that is well outside its extent, which is no better than none.
+	// blank is the same, unless enough blanks were held out to show what they cost.
+	hidden, blank conformal.Reach
+	// unlike is for a new category, or for each deviation by which a number lies outside its extent.
+	unlike conformal.Reach
+	// A Number whose values recur may be a code, such as a customer's. Then levels has them,
+	// sorted, and between is for any other value. It is near 0 if neighbouring levels are alike.
+	between conformal.Reach
+	levels  []float64
+}
+
+// reaches lists them in the order in which they are saved.
+func (a *allowance) reaches() []*conformal.Reach {
+	return []*conformal.Reach{&a.hidden, &a.blank, &a.unlike, &a.between}
+}
+
+// of returns the error of a column in a row of Matrix.
+func (a *allowance) of(c *column, row []float64, n novelty) conformal.Reach {
+	if n.isBlank {
+		return a.blank
+	}
+	reach := a.unlike.Times(n.distance)
+	if n.isUnseen && c.kind != Category {
+		reach = reach.Plus(a.hidden)
+	}
+	if _, isLevel := slices.BinarySearch(a.levels, row[c.at]); !isLevel {
+		reach = reach.Plus(a.between)
+	}
+	return reach
+}
+
+const (
+	// The probedColumns that matter most are measured. That takes a few percent of the time of the fit.
+	probedColumns = 8
+	// A Number has levels if it has so many rows for each value, and no more than a file should hold.
+	rowsPerLevel, mostLevels = 2, 1 << 14
+)
+
+// fitAllowances returns that of each of some columns. Where enough held-out rows have such a value, they
+// say what it costs. Otherwise a probe does or, for a minor column, its share of the importance.
+func fitAllowances(ctx context.Context, pr *prober, seen *shortfall, columns []*column) ([]allowance, error) {
+	fixed, shares := make([][]int, len(columns)), make([]float64, len(columns))
+	for k, c := range columns {
+		fixed[k] = pr.fixedFor(c)
+		shares[k] = pr.share(c, fixed[k])
+	}
+	allowances := make([]allowance, len(columns))
+	var probed conformal.Reach
+	var probedShare float64
+	var spokenFor []int // the inputs that are fixed for a column already probed
+	for rank, k := range descending(shares) {
+		a, c := &allowances[k], columns[k]
+		var levels levelSet
+		if rank < probedColumns {
+			if c.kind == Number && !slices.Contains(spokenFor, c.at) {
+				levels = levelsOf(pr.table, c.at)
+			}
+			if err := cmp.Or(pr.measure(a, c, fixed[k], levels), ctx.Err()); err != nil {
+				return nil, err
+			}
+			spokenFor = append(spokenFor, fixed[k]...)
+			probed = probed.Plus(a.hidden)
+			probedShare += shares[k]
+		} else {
+			a.hidden = probed.Times(math.Sqrt(shares[k] / probedShare))
+			a.unlike = a.hidden
+		}
+		a.blank = seen.of(c.at, math.IsNaN, a.hidden)
+		if a.levels != nil { // a level of one row was new to the fit that held it out
+			a.between = seen.of(c.at, func(v float64) bool { return levels[v].rows == 1 }, a.between)
+		}
+	}
+	return allowances, nil
+}
+
+// A shortfall is the held-out rows of a regression, and the intervals that they have so far.
+type shortfall struct {
+	heldOut
+	x        *mat.Dense // those rows
+	reaches  []conformal.Reach
+	coverage float64
+}
+
+func (p problem) newShortfall(in *intervals, h heldOut, coverage float64) (s *shortfall, err error) {
+	s = &shortfall{heldOut: h, x: rowsOf(p.x, h.rows), coverage: coverage}
+	s.reaches, err = in.reach(s.x, h.predicted)
+	return s, err
+}
+
+// of returns what must be added to the intervals of the rows whose j-th input matches, for those to be
+// covered, and adds it. If they are too few to say, it returns a guess.
+func (s *shortfall) of(j int, matches func(float64) bool, guess conformal.Reach) conformal.Reach {
+	var rows []int
+	var misses conformal.Residuals
+	for i, r := range s.residuals {
+		if !matches(s.x.At(i, j)) {
+			continue
+		}
+		miss := conformal.Reach{Below: max(0, -r.Value), Above: max(0, r.Value)}.Less(s.reaches[i])
+		r.Value = miss.Above - miss.Below
+		r.Unit = i // the intervals have allowed for the units already
+		misses = append(misses, r)
+		rows = append(rows, i)
+	}
+	if rows == nil || misses.Evidence() < conformal.Needed(s.coverage) {
+		return guess
+	}
+	if !misses.ExceedChance(s.coverage) {
+		return conformal.Reach{}
+	}
+	added := misses.Reach(s.coverage)
+	for _, i := range rows {
+		s.reaches[i] = s.reaches[i].Plus(added)
+	}
+	return added
+}
+
+// A levelSet is the distinct values of a Number.
+type levelSet map[float64]level
+
+type level struct{ rows, example int }
+
+// levelsOf returns those of the j-th input, or nil unless they recur and some lie between others.
+func levelsOf(x *mat.Dense, j int) levelSet {
+	const fewest = 3
+	n := x.RawMatrix().Rows
+	levels := levelSet{}
+	for i := range n {
+		if v := x.At(i, j); !math.IsNaN(v) {
+			levels[v] = level{levels[v].rows + 1, i}
+		}
+		if len(levels) > min(n/rowsPerLevel, mostLevels) {
+			return nil
+		}
+	}
+	if len(levels) < fewest {
+		return nil
+	}
+	return levels
+}
+
+func (s levelSet) sorted() []float64 { return slices.Sorted(maps.Keys(s)) }
+
+// descending returns the indexes of some values, from that of the largest.
+func descending(values []float64) []int {
+	order := make([]int, len(values))
+	for k := range order {
+		order[k] = k
+	}
+	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(values[b], values[a]) })
+	return order
+}

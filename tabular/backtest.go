@@ -1,0 +1,197 @@
+package tabular
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/rff/rff/internal/holdout"
+	"github.com/rff/rff/internal/hyper"
+	"github.com/rff/rff/internal/scale"
+)
+
+const (
+	// Each of the backtests fits the rows up to an origin, and predicts the next 1/horizonParts of all.
+	backtests, horizonParts = 3, 8
+	// A backtest counts for earlierWeight of the one after it, which is more like what is to come.
+	earlierWeight = 0.6
+	// With more drift than this, a few backtests would make the intervals of the next day too narrow.
+	mostDrift = 0.75
+)
+
+// A backtesting is the errors of fits to the earlier rows of a table, on the rows that came next.
+type backtesting struct {
+	heldOut                      // from the last backtest to the first, each of which is a unit
+	distances      []float64     // of those rows from their origins
+	loss, baseline scale.Moments // the residuals or log losses of the fits, and of the best constants for their rows
+}
+
+// A backtest trains on the ranks [0, origin) of a timeline, and predicts [origin, end).
+type backtest struct{ number, origin, end int }
+
+// backtest makes them all, with what the search of the later fit chose. It leaves out one that has too little to fit.
+func (d datedProblem) backtest(ctx context.Context, cases []holdout.Case, chosen hyper.Search, done func()) (*backtesting, error) {
+	b := new(backtesting)
+	end := len(d.sorted)
+	for number := 0; number < backtests && end > 0; number++ {
+		origin := d.rank(d.sorted[max(0, end-len(d.sorted)/horizonParts)])
+		if err := b.add(ctx, d, backtest{number, origin, end}, cases, chosen); err != nil && !isUnfit(err) {
+			return nil, err
+		}
+		end = origin
+		done()
+	}
+	return b, nil
+}
+
+// split returns the weight of each row in the fit, and the cases to predict. If there are groups, each
+// backtest trains without a third of them, and predicts only groups that it has not seen.
+func (t backtest) split(d datedProblem, cases []holdout.Case) (weights []float64, tested []holdout.Case) {
+	groups := d.opts.Groups
+	turns := dealGroups(groups)
+	weights = make([]float64, len(d.y))
+	isSeen := make([]bool, len(d.y)) // of each group
+	for i, rank := range d.ranks {
+		if rank == noTime || rank >= t.origin || groups != nil && turns[i] == t.number {
+			continue
+		}
+		weights[i] = d.weight(i)
+		if groups != nil {
+			isSeen[groups[i]] = true
+		}
+	}
+	for _, c := range cases {
+		if rank := d.ranks[c.Row]; rank >= t.origin && rank < t.end && (groups == nil || !isSeen[groups[c.Row]]) {
+			c.Unit = int32(t.number)
+			c.TestWeight *= math.Pow(earlierWeight, float64(t.number))
+			tested = append(tested, c)
+		}
+	}
+	return weights, tested
+}
+
+// dealGroups deals the groups to the backtests in turn, and returns that of each row. A group is named by its first row.
+func dealGroups(groups []int) []int {
+	turns, dealt := make([]int, len(groups)), 0
+	for i, first := range groups {
+		if first == i {
+			turns[i] = dealt % backtests
+			dealt++
+		}
+		turns[i] = turns[first]
+	}
+	return turns
+}
+
+func (b *backtesting) add(ctx context.Context, d datedProblem, t backtest, cases []holdout.Case, chosen hyper.Search) error {
+	weights, tested := t.split(d, cases)
+	if t.origin == 0 || tested == nil {
+		return nil
+	}
+	d.opts.Weights = weights
+	l, _, err := d.trainUpTo(ctx, t.origin, hyper.Backtest(chosen))
+	if err != nil {
+		return err
+	}
+	var rows []int
+	for _, c := range tested {
+		rows = append(rows, c.Row)
+	}
+	outputs, err := l.withWorkers(d.opts.Workers).outputs(rowsOf(d.x, rows))
+	if err != nil {
+		return err
+	}
+	constant := d.constant(l)
+	for i, c := range tested {
+		y := d.y[c.Row]
+		b.heldOut.add(c, y, outputs.At(i, 0))
+		b.distances = append(b.distances, min(d.times[c.Row]-d.sorted[t.origin-1], math.MaxFloat64))
+		b.loss.Add(l.miss(outputs.RawRowView(i), y, t.origin), c.TestWeight)
+		b.baseline.Add(l.miss(constant, y, t.origin), c.TestWeight)
+	}
+	return nil
+}
+
+// constant returns the best outputs of a learner that may not look at its inputs.
+func (p problem) constant(l learner) []float64 {
+	if p.classes == nil {
+		return []float64{stat.Mean(p.y, p.opts.Weights)}
+	}
+	ofLabels, total := make([]float64, len(p.classes)), 0.0
+	for i, k := range p.y {
+		ofLabels[int(k)] += p.weight(i)
+		total += p.weight(i)
+	}
+	var shares []float64
+	for _, k := range l.labelOf {
+		shares = append(shares, ofLabels[k]/total)
+	}
+	return shares
+}
+
+// fitDrift fits the squared residuals by a constant plus a multiple of the squared distance. It then divides them by their growth.
+func (b *backtesting) fitDrift(f *future) {
+	var aheads, squares, weights []float64
+	rms := b.residuals.RMS()
+	for i, r := range b.residuals {
+		aheads = append(aheads, math.Pow(b.distances[i]/f.horizon, 2))
+		squares = append(squares, math.Pow(r.Value/rms, 2))
+		weights = append(weights, r.Weight)
+	}
+	floats.Scale(1/stat.Mean(weights, nil), weights) // gonum takes them for counts
+	steady, growing := stat.LinearRegression(aheads, squares, weights, false)
+	if growing > 0 {
+		f.drift = min(growing/(growing+max(0, steady)), mostDrift)
+	}
+	for i := range b.residuals {
+		b.residuals[i].Value /= f.growth(b.distances[i] / f.horizon)
+	}
+}
+
+// advance returns the extents that later rows are judged by. An input that moves on with time, such as a serial
+// number or a second date, was mostly beyond its range in the last backtest too. So it may go as far again.
+// The time itself is judged by the horizon.
+func (d datedProblem) advance(extents []extent, b *backtesting) []extent {
+	var earlier, tested []int
+	origin := len(d.sorted)
+	for i, row := range b.rows {
+		if b.residuals[i].Unit == b.residuals[0].Unit {
+			tested = append(tested, row)
+			origin = min(origin, d.ranks[row])
+		}
+	}
+	for i, rank := range d.ranks {
+		if rank != noTime && rank < origin {
+			earlier = append(earlier, i)
+		}
+	}
+	extents = slices.Clone(extents)
+	for j, then := range extentsOf(d.x, earlier) {
+		below := furthest(tested, func(i int) float64 { return then.low - d.x.At(i, j) })
+		above := furthest(tested, func(i int) float64 { return d.x.At(i, j) - then.high })
+		if then.low <= then.high {
+			extents[j].low = max(extents[j].low-below, -math.MaxFloat64)
+			extents[j].high = min(extents[j].high+above, math.MaxFloat64)
+		}
+	}
+	extents[d.column.at].high = math.MaxFloat64
+	return extents
+}
+
+// furthest returns the largest excess of some rows if most have one, and otherwise 0.
+func furthest(rows []int, excess func(row int) float64) (largest float64) {
+	exceeding := 0
+	for _, i := range rows {
+		if e := excess(i); e > 0 {
+			exceeding++
+			largest = max(largest, e)
+		}
+	}
+	if 2*exceeding <= len(rows) {
+		return 0
+	}
+	return largest
+}

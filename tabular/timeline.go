@@ -1,0 +1,115 @@
+package tabular
+
+import (
+	"math"
+	"slices"
+	"sort"
+
+	"gonum.org/v1/gonum/mat"
+)
+
+const (
+	// fewestTimes are needed to test a fit on later rows and still leave it some to learn from.
+	fewestTimes = 10
+	// Until a season has come round about twice, the day of the year is the trend in disguise.
+	seasonSeconds = 1.9 * 365.25 * 24 * 3600
+	// One time in strayParts, at each end, may be a stray: a year that was mistyped, or a 9999 for "never".
+	strayParts = 100
+)
+
+// A timeline is the order of a table's rows by one column.
+type timeline struct {
+	column *column
+	times  []float64 // of each row, or NaN
+	sorted []float64 // those that are not NaN; one or more
+	ranks  []int     // of each row: how many are before it, or noTime
+}
+
+const noTime = -1
+
+// newTimeline leaves out the late strays, which would put every later row within the period. They
+// are those that follow a gap of over a quarter of the others' span.
+func newTimeline(c *column, x *mat.Dense) *timeline {
+	const gapParts = 4
+	t := &timeline{column: c, times: mat.Col(nil, c.at, x)}
+	t.sorted = slices.DeleteFunc(slices.Clone(t.times), math.IsNaN)
+	slices.Sort(t.sorted)
+	if n := len(t.sorted); n >= fewestTimes {
+		longestGap := t.span() / gapParts
+		for k := n - t.mostStrays(); k < len(t.sorted); k++ {
+			if t.sorted[k]-t.sorted[k-1] > longestGap {
+				t.sorted = t.sorted[:k]
+			}
+		}
+	}
+	t.ranks = make([]int, len(t.times))
+	for i, time := range t.times {
+		t.ranks[i] = t.rank(time)
+		if !(time <= t.last()) {
+			t.times[i], t.ranks[i] = math.NaN(), noTime
+		}
+	}
+	return t
+}
+
+func (t *timeline) mostStrays() int {
+	return min(max(1, len(t.sorted)/strayParts), (len(t.sorted)-1)/2)
+}
+func (t *timeline) last() float64   { return t.sorted[len(t.sorted)-1] }
+func (t *timeline) median() float64 { return t.sorted[len(t.sorted)/2] }
+
+// span returns that of the times that cannot be strays, stretched to make up for the others.
+func (t *timeline) span() float64 {
+	n, strays := len(t.sorted), t.mostStrays()
+	return (t.sorted[n-1-strays] - t.sorted[strays]) * float64(n) / float64(n-2*strays)
+}
+
+// rank returns the number of rows before a time.
+func (t *timeline) rank(time float64) int { return sort.SearchFloat64s(t.sorted, time) }
+
+func (t *timeline) distinct() int { return len(slices.Compact(slices.Clone(t.sorted))) }
+
+// readTimes returns the timeline of the column that Options.Time names, or else of the Date with the latest
+// median among those that most rows have. It is nil if there is none. It also returns the inputs
+// that are the season of a Date of under seasonSeconds.
+func (in *inference) readTimes(x *mat.Dense) (order *timeline, shortSeasons []int) {
+	for _, c := range in.schema.inputs {
+		isNamed := in.roles.time != none && c.name == in.header.names[in.roles.time]
+		if !isNamed && c.kind != Date {
+			continue
+		}
+		t := newTimeline(c, x)
+		isCandidate := in.roles.time == none && 2*len(t.sorted) > len(t.times)
+		if isNamed || isCandidate && (order == nil || t.median() > order.median()) {
+			order = t
+		}
+		if k := slices.Index(c.parts, season); k >= 0 && t.span() < seasonSeconds {
+			shortSeasons = append(shortSeasons, c.at+k)
+		}
+	}
+	return order, shortSeasons
+}
+
+// blocks cuts the rows into at most n blocks of time, of about equal size, and returns the block of each. Rows without a
+// time come first. A group, which is named by its first row, is not parted: it stands at the mean of its rows' ranks.
+func (t *timeline) blocks(n int, groups []int) []int {
+	places := make([]float64, len(t.ranks))
+	for i, rank := range t.ranks {
+		places[i] = float64(rank)
+	}
+	sums, counts := make([]float64, len(groups)), make([]float64, len(groups))
+	for i, first := range groups {
+		sums[first] += places[i]
+		counts[first]++
+	}
+	for i, first := range groups {
+		tieBreak := float64(first) / float64(len(groups))
+		places[i] = sums[first]/counts[first] + tieBreak
+	}
+	sorted := slices.Sorted(slices.Values(places))
+	blocks := make([]int, len(places))
+	for i, place := range places {
+		blocks[i] = int(float64(sort.SearchFloat64s(sorted, place)) / float64(len(places)) * float64(n))
+	}
+	return blocks
+}
