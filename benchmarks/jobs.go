@@ -15,7 +15,7 @@ import (
 var jobs = []job{
 	transformJob, backendsJob, equalJob, predictJob, gramJob, neuralJob, ridgeJob, logisticJob,
 	nystroemJob, polynomialJob, sketchErrorJob, chi2Job,
-	everydayJob, tablesJob, autoJob, covtypeJob, wideJob, gpJob, mmdJob, goJob, convergenceJob,
+	everydayJob, tablesJob, datedJob, autoJob, covtypeJob, wideJob, gpJob, mmdJob, goJob, convergenceJob,
 }
 
 // A job measures rows of figures, which its tables show.

@@ -21,10 +21,12 @@ var (
 	everydayTables = []string{
 		"diamonds", "ames", "hotel", "flights", "wages", "concrete", "churn", "credit", "hpc", "taxi", "caravan", "leaf",
 	}
+	// datedTables have a date first, and their latest tenth for the test rows.
+	datedTables = []string{"views", "elec", "rooms", "births", "bikes", "drinks", "beds", "prison", "football", "chips"}
 	// regressions are the tables whose target is not a class.
-	regressions = []string{"pol", "elevators", "bank32nh", "cpu", "diamonds", "ames", "hotel", "flights", "wages", "concrete"}
+	regressions = append([]string{"pol", "elevators", "bank32nh", "cpu", "diamonds", "ames", "hotel", "flights", "wages", "concrete"}, datedTables...)
 	// quickTables are a regression of each set, and a classification with categories and missing values.
-	quickTables = []string{"cpu", "hypothyroid", "concrete", "credit"}
+	quickTables = []string{"cpu", "hypothyroid", "concrete", "credit", "bikes"}
 )
 
 // data reads a real table. It returns nil, and says so, if RFF_DATA is not set.

@@ -54,7 +54,7 @@ const (
 
 // fitAllowances returns that of each of some columns. Where enough held-out rows have such a value, they
 // say what it costs. Otherwise a probe does or, for a minor column, its share of the importance.
-func fitAllowances(ctx context.Context, pr *prober, seen *shortfall, columns []*column) ([]allowance, error) {
+func fitAllowances(ctx context.Context, pr *prober, held *calibration, columns []*column) ([]allowance, error) {
 	fixed, shares := make([][]int, len(columns)), make([]float64, len(columns))
 	for k, c := range columns {
 		fixed[k] = pr.fixedFor(c)
@@ -81,54 +81,12 @@ func fitAllowances(ctx context.Context, pr *prober, seen *shortfall, columns []*
 			a.hidden = probed.Times(math.Sqrt(shares[k] / probedShare))
 			a.unlike = a.hidden
 		}
-		a.blank = seen.of(c.at, math.IsNaN, a.hidden)
+		a.blank = held.shortfall(c.at, math.IsNaN, a.hidden)
 		if a.levels != nil { // a level of one row was new to the fit that held it out
-			a.between = seen.of(c.at, func(v float64) bool { return levels[v].rows == 1 }, a.between)
+			a.between = held.shortfall(c.at, func(v float64) bool { return levels[v].rows == 1 }, a.between)
 		}
 	}
 	return allowances, nil
-}
-
-// A shortfall is the held-out rows of a regression, and the intervals that they have so far.
-type shortfall struct {
-	heldOut
-	x        *mat.Dense // those rows
-	reaches  []conformal.Reach
-	coverage float64
-}
-
-func (p problem) newShortfall(in *intervals, h heldOut, coverage float64) (s *shortfall, err error) {
-	s = &shortfall{heldOut: h, x: rowsOf(p.x, h.rows), coverage: coverage}
-	s.reaches, err = in.reach(s.x, h.predicted)
-	return s, err
-}
-
-// of returns what must be added to the intervals of the rows whose j-th input matches, for those to be
-// covered, and adds it. If they are too few to say, it returns a guess.
-func (s *shortfall) of(j int, matches func(float64) bool, guess conformal.Reach) conformal.Reach {
-	var rows []int
-	var misses conformal.Residuals
-	for i, r := range s.residuals {
-		if !matches(s.x.At(i, j)) {
-			continue
-		}
-		miss := conformal.Reach{Below: max(0, -r.Value), Above: max(0, r.Value)}.Less(s.reaches[i])
-		r.Value = miss.Above - miss.Below
-		r.Unit = i // the intervals have allowed for the units already
-		misses = append(misses, r)
-		rows = append(rows, i)
-	}
-	if rows == nil || misses.Evidence() < conformal.Needed(s.coverage) {
-		return guess
-	}
-	if !misses.ExceedChance(s.coverage) {
-		return conformal.Reach{}
-	}
-	added := misses.Reach(s.coverage)
-	for _, i := range rows {
-		s.reaches[i] = s.reaches[i].Plus(added)
-	}
-	return added
 }
 
 // A levelSet is the distinct values of a Number.

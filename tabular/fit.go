@@ -200,22 +200,20 @@ func (f *fitting) setImportance(ofInputs []float64) {
 }
 
 // calibrate gives a regression its intervals and allowances.
-func (f *fitting) calibrate(ctx context.Context, dst *predictor, p problem, h heldOut, importance []float64) (err error) {
+func (f *fitting) calibrate(ctx context.Context, dst *predictor, p problem, h heldOut, importance []float64) error {
 	if p.classes != nil {
 		return nil
 	}
-	if dst.intervals, err = p.fitIntervals(ctx, h, f.coverage); err != nil {
+	scale, held, err := p.fitScale(ctx, h, f.coverage)
+	if err != nil {
 		return err
 	}
 	pr, err := p.newProber(dst.learner, h, importance, f.coverage)
 	if err != nil {
 		return err
 	}
-	seen, err := p.newShortfall(&dst.intervals, h, f.coverage)
-	if err != nil {
-		return err
-	}
-	dst.allowances, err = fitAllowances(ctx, pr, seen, f.model.schema.inputs)
+	dst.allowances, err = fitAllowances(ctx, pr, held, f.model.schema.inputs)
+	dst.intervals = intervals{reaches: []reachAt{{Reach: held.reach()}}, scale: scale}
 	return err
 }
 

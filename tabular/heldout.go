@@ -63,14 +63,21 @@ func (p problem) heldOutOf(training learn.Training, cases []holdout.Case) (h hel
 	return h
 }
 
-// sample returns at most n of them, evenly spaced.
-func (h heldOut) sample(n int) (s heldOut) {
-	n = min(n, len(h.rows))
-	for k := range n {
-		i := int(int64(k) * int64(len(h.rows)) / int64(n))
-		s.rows = append(s.rows, h.rows[i])
-		s.predicted = append(s.predicted, h.predicted[i])
-		s.residuals = append(s.residuals, h.residuals[i])
+// pick returns some of them.
+func (h heldOut) pick(places []int) (picked heldOut) {
+	for _, i := range places {
+		picked.rows = append(picked.rows, h.rows[i])
+		picked.predicted = append(picked.predicted, h.predicted[i])
+		picked.residuals = append(picked.residuals, h.residuals[i])
 	}
-	return s
+	return picked
+}
+
+// sample returns at most n of them, evenly spaced.
+func (h heldOut) sample(n int) heldOut {
+	places := make([]int, min(n, len(h.rows)))
+	for k := range places {
+		places[k] = int(int64(k) * int64(len(h.rows)) / int64(len(places)))
+	}
+	return h.pick(places)
 }

@@ -3,6 +3,7 @@ package tabular
 import (
 	"context"
 	"math"
+	"slices"
 	"sort"
 
 	"gonum.org/v1/gonum/mat"
@@ -36,26 +37,24 @@ const (
 
 func scaleOf(output float64) float64 { return max(scaleFloor, math.Exp(output)-scaleFloor) }
 
-// fitIntervals fits the scale to the held-out rows of a regression, and calibrates it on those that its own fit held out.
-func (p problem) fitIntervals(ctx context.Context, h heldOut, coverage float64) (intervals, error) {
-	constant := intervals{reaches: []reachAt{{Reach: h.residuals.Reach(coverage)}}}
+// fitScale returns that of a regression, or nil, and a calibration on the rows that the scale's own fit held out.
+func (p problem) fitScale(ctx context.Context, h heldOut, coverage float64) (*learner, *calibration, error) {
+	constant := slices.Repeat([]float64{1}, len(h.rows))
 	if len(h.rows) < scaleResiduals || h.residuals.RMS() == 0 {
-		return constant, nil
+		return nil, p.newCalibration(h, constant, coverage), nil
 	}
 	scale, training, err := p.sizesOf(h).train(ctx, hyper.Scale())
 	if isUnfit(err) {
-		return constant, nil
+		return nil, p.newCalibration(h, constant, coverage), nil
 	}
 	if err != nil {
-		return intervals{}, err
+		return nil, nil, err
 	}
-	var scaled conformal.Residuals
-	for k, i := range training.HeldOut {
-		r := h.residuals[i]
-		r.Value /= scaleOf(training.Predictions.At(k, 0))
-		scaled = append(scaled, r)
+	var scales []float64
+	for k := range training.HeldOut {
+		scales = append(scales, scaleOf(training.Predictions.At(k, 0)))
 	}
-	return intervals{reaches: []reachAt{{Reach: scaled.Reach(coverage)}}, scale: &scale}, nil
+	return &scale, p.newCalibration(h.pick(training.HeldOut), scales, coverage), nil
 }
 
 // sizesOf returns the problem of the scale.

@@ -53,6 +53,38 @@ func TestEverydayTables(t *testing.T) {
 	}
 }
 
+// TestDatedTables serves the latest tenth of each, with LightGBM's error there for a yardstick.
+func TestDatedTables(t *testing.T) {
+	kit.SkipUnlessLong(t)
+	var overPeer, overReported, widths, coverages []float64
+	for name, lightGBM := range map[string]float64{
+		"views": 4264, "elec": 263.0, "rooms": 36.08, "births": 401.8, "bikes": 1471,
+		"drinks": 1275, "beds": 19.91, "prison": 215.0, "football": 1.391, "chips": 43.21,
+	} {
+		train, test := parse(realText(t, name+"-train")), parse(realText(t, name+"-test"))
+		m, report, err := tabular.Fit(t.Context(), train, tabular.Options{Task: tabular.Regress})
+		predictions := kit.Must(kit.Must(m, err).Predict(test))
+		y := kit.Must(m.Schema().Targets(test))
+		rms, width := loss(predictions, y)*stat.PopStdDev(y, nil), 0.0
+		for _, p := range predictions {
+			width += (p.High - p.Low) / float64(len(y))
+		}
+		coverage, _ := covered(predictions, y)
+		t.Logf("%s: error %.4g, reported %.4g, coverage %.2f at a width of %.4g", name, rms, report.Loss, coverage, width)
+		if report.Time != train[0][0] || coverage < 0.7 {
+			t.Errorf("%s has the time %q, and a coverage of %.2f", name, report.Time, coverage)
+		}
+		overPeer, overReported = append(overPeer, rms/lightGBM), append(overReported, rms/report.Loss)
+		widths, coverages = append(widths, width/rms), append(coverages, coverage)
+	}
+	peer, reported := stat.GeometricMean(overPeer, nil), stat.GeometricMean(overReported, nil)
+	coverage, width := stat.Mean(coverages, nil), stat.Mean(widths, nil)
+	t.Logf("the error is %.3f of LightGBM's and %.2f of that reported; the coverage %.3f, at %.2f times the error", peer, reported, coverage, width)
+	if peer > 1 || reported > 1.3 || reported < 1/1.3 || coverage < 0.85 || width > 4.5 {
+		t.Error("want at most 1, within a factor of 1.3, at least 0.85, and under 4.5")
+	}
+}
+
 // loss is the log loss, or the RMS error over the targets' deviation.
 func loss(predictions []tabular.Prediction, y []float64) float64 {
 	sum := 0.0

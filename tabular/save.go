@@ -32,6 +32,9 @@ func (m *Model) MarshalBinary() ([]byte, error) {
 	if err := m.writePredictor(out, &m.within); err != nil {
 		return nil, err
 	}
+	if m.within.extents != nil {
+		writeFlag(out, m.later != nil)
+	}
 	if f := m.later; f != nil {
 		out.Int(int64(slices.Index(m.schema.inputs, f.column)))
 		out.Floats(f.last, f.horizon, f.drift)
@@ -104,7 +107,7 @@ func (m *Model) UnmarshalBinary(data []byte) error {
 	if in.OK() {
 		loaded.within = loaded.readPredictor(in)
 	}
-	if in.More() {
+	if loaded.within.extents != nil && readFlag(in) {
 		loaded.later = loaded.readFuture(in)
 	}
 	if err := in.Close(); err != nil {

@@ -6,6 +6,7 @@ import (
 	"math"
 	"reflect"
 	"testing"
+	"time"
 
 	"github.com/rff/rff"
 	"github.com/rff/rff/internal/envelope"
@@ -73,8 +74,84 @@ func TestGoldenFit(t *testing.T) {
 	m := kit.Must(kit.Load[tabular.Model](data))
 	p := kit.Must(m.PredictRow(map[string]any{"x": "2 kg", "town": "Ulm"}))
 	kit.Near(t, "the prediction", p.Value, 45, 0.1)
+	if blank := kit.Must(m.PredictRow(map[string]any{"x": 1000, "town": nil})); blank.Unseen != nil {
+		t.Errorf("format 3 knows only its categories, and got %+v", blank)
+	}
 	if p.Low >= 45 || p.High <= 45 || !bytes.Equal(kit.Must(m.MarshalBinary()), data) {
 		t.Errorf("got %+v, or it saves to other bytes", p)
+	}
+}
+
+// datedByHand writes a model of format 4 as docs/file-format.md says. x runs from 0 to 10 in training, with a deviation of 2, and is its time.
+func datedByHand(horizon float64) []byte {
+	constant := kit.Must(pipeline.Linear(kit.Dense([]float64{0, 0}), nil))
+	scaleOfTwo := kit.Must(learn.NewRegressor(constant, kit.Dense([]float64{0}), []float64{math.Log(2.1)}))
+	out := envelope.NewWriter(envelope.TabularModel)
+	out.Since(4)
+	out.Bytes([]byte(amountSchema))
+	fit := func(high float64, scales ...[]byte) {
+		out.Nested(twice())
+		out.Int(0)
+		out.Int(1)
+		out.Floats(0, 3, 6)
+		out.Floats(0, high, 2)
+		out.Int(0)
+		out.Floats(4, 8, 0, 0, 8, 16, 4, 8)
+		out.Int(3)
+		out.Floats(0, 5, 10)
+		out.Int(int64(len(scales)))
+		for _, scale := range scales {
+			out.Nested(scale)
+		}
+	}
+	fit(10)
+	out.Int(1)
+	out.Int(0)
+	out.Floats(10, horizon, 0.75)
+	fit(1e6, kit.Must(scaleOfTwo.MarshalBinary()))
+	return out.Finish()
+}
+
+func TestGoldenDated(t *testing.T) {
+	data := kit.Golden("v4-dated.rff", func() []byte { return datedByHand(2) })
+	m := kit.Must(kit.Load[tabular.Model](data))
+	for _, tc := range []struct {
+		x, below float64 // the reach above is twice that
+		unseen   bool
+	}{
+		{5, 3, false},
+		{4, 5, false}, // between levels
+		{-2, math.Sqrt(3*3 + 4*4 + 8*8 + 4*4), true},        // also a deviation outside, and so hidden
+		{12, math.Hypot(2*3, 4), false},                     // at the horizon, on a scale of 2
+		{18, math.Hypot(2*3*math.Sqrt(1+0.75*16), 4), true}, // four times as far
+	} {
+		p := kit.Must(m.PredictRow(map[string]any{"x": tc.x}))
+		kit.Close(t, fmt.Sprint(tc.x), kit.Dense([]float64{p.Value, p.Low, p.High}), kit.Dense([]float64{2 * tc.x, 2*tc.x - tc.below, 2*tc.x + 2*tc.below}), 1e-12)
+		if tc.unseen != (p.Unseen != nil) {
+			t.Errorf("%v has %+v", tc.x, p)
+		}
+	}
+	kit.CheckFormat[tabular.Model](t, data)
+}
+
+// The files are whole fits to rows at +09:00, whose y is 0 at 06:00 and 10 at 18:00.
+func TestGoldenDatedFits(t *testing.T) {
+	for name, task := range map[string]tabular.Task{"v4-fit.rff": tabular.Regress, "v4-classification.rff": tabular.Classify} {
+		data := kit.Golden(name, func() []byte {
+			m, _ := fit(generate("at,y", 48, func(i int) []any {
+				return []any{time.Date(2024, 1, 1, 12*i+6, 0, 0, 0, time.FixedZone("", 9*3600)).Format(time.RFC3339), i % 2 * 10}
+			}), tabular.Options{Task: task})
+			return kit.Must(m.MarshalBinary())
+		})
+		m := kit.Must(kit.Load[tabular.Model](data))
+		for i, p := range kit.Must(m.Predict(parse("at\n2024-01-05T09:00:00Z\n2024-01-25T09:00:00Z\n2024-02-20T09:00:00Z\n"))) {
+			if p.Label != "10" && math.Abs(p.Value-10) > 0.5 || (p.Unseen != nil) != (i == 2) {
+				t.Errorf("%s: row %d has %+v", name, i+1, p)
+			}
+		}
+		if !bytes.Equal(kit.Must(m.MarshalBinary()), data) {
+			t.Errorf("%s saves to other bytes", name)
+		}
 	}
 }
 
@@ -84,6 +161,7 @@ func TestPartsMustFit(t *testing.T) {
 		byHand(wide, twice(), 0, 1, 1), byHand(amountSchema, twice()), byHand(amountSchema, twice(0, 1), 0, 1, 1),
 		byHand(amountSchema, twice(), 0, -1, 1), byHand(amountSchema, twice(), 1, 1, 1, 1, 1, 1),
 		byHand(classSchema, twice()), byHand(classSchema, twice(0, 2)), byHand(classSchema, twice(0, 1), 0, 1, 1), byHand("{}", twice()), twice(),
+		datedByHand(0),
 	} {
 		kit.Is(t, kit.Err(kit.Load[tabular.Model](data)), rff.ErrFormat)
 	}

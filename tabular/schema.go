@@ -108,7 +108,8 @@ func (s *Schema) Categorical() []int {
 // A Number is its value, without any unit, so 12% is 12. A Category is its value if it spells a
 // number that training spelled in one way, and otherwise [pipeline.Category] of its text. A Date is
 // its Unix time in seconds and then, if they varied in training, its weekday (a code, 0 for
-// Sunday), its day of the year and its hour with a fraction.
+// Sunday), its day of the year and its hour with a fraction. Those go by the clock of training, if its
+// times and this one have an offset from UTC.
 //
 // Columns are found by name, in any order and letter case, and extra ones are passed over. An
 // absent input, and records without a row, are [rff.ErrShape]. Words that training took for

@@ -24,7 +24,7 @@ var methods = map[string]func(problem) trial{
 	"transform": transform, "plain gonum": plainGonum, "roofline": roofline,
 	"draw": fitMap, "drawn map": drawnMap, "kernel error": kernelError, "gram": gram, "neural": neuralMap,
 	"predict": predict, "ridge": ridge, "logistic": logistic, "ridge classifier": ridgeClassifier, "auto": auto,
-	"train": train, "gp": process, "mmd": twoSampleTest,
+	"train": train, "dated": dated, "gp": process, "mmd": twoSampleTest,
 	"named map": namedMap, "named map, new output": namedMapNewOutput, "sketch error": sketchError,
 }
 

@@ -15,9 +15,6 @@ import (
 	"github.com/rff/rff/tabular"
 )
 
-// This file and the next two are about rows that are served and are unlike those fitted. Only tabular knows
-// what a column means, and so which those are.
-
 // tableOf returns n rows under a header.
 func tableOf(header string, n int, row func(i int) []any) [][]string {
 	records := [][]string{strings.Split(header, ",")}

@@ -1,4 +1,4 @@
-// Package dataset reads the public tables that docs/learning.md and docs/tables.md list, and scores
+// Package dataset reads the public tables that docs/learning.md, docs/tables.md and docs/tabular.md list, and scores
 // predictions on them.
 package dataset
 
@@ -11,6 +11,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
+	"time"
 
 	"gonum.org/v1/gonum/mat"
 )
@@ -34,11 +36,11 @@ func Read(dir, name string, classify bool) (*Set, error) {
 	if err != nil {
 		return nil, err
 	}
-	records := slices.Concat(train, test)
-	n, d := len(train), len(train[0])-1
-	if len(test[0]) != d+1 {
-		return nil, fmt.Errorf("%s has %d columns to train on and %d to test on", name, d+1, len(test[0]))
+	if len(test[0]) != len(train[0]) {
+		return nil, fmt.Errorf("%s has %d columns to train on and %d to test on", name, len(train[0]), len(test[0]))
 	}
+	records := splitDates(slices.Concat(train, test))
+	n, d := len(train), len(records[0])-1
 	s := &Set{Categorical: make([]bool, d)}
 	all := mat.NewDense(len(records), d, nil)
 	for j := range d {
@@ -82,6 +84,25 @@ func readRecords(path string) ([][]string, error) {
 		return nil, fmt.Errorf("%s: want a header, and rows of inputs and a target", path)
 	}
 	return records[1:], nil
+}
+
+// DateParts is the number of columns that a date becomes: its Unix time, weekday, day of the year and hour.
+const DateParts = 4
+
+// splitDates replaces a first column of dates by their parts.
+func splitDates(records [][]string) (split [][]string) {
+	for _, record := range records {
+		t, err := time.Parse(time.RFC3339, record[0])
+		if err != nil {
+			t, err = time.Parse(time.DateOnly, record[0])
+		}
+		if err != nil {
+			return records
+		}
+		parts := fmt.Sprintln(t.Unix(), int(t.Weekday()), t.YearDay(), float64(t.Hour())+float64(t.Minute())/60)
+		split = append(split, append(strings.Fields(parts), record[1:]...))
+	}
+	return split
 }
 
 // numbers parses a column, and reports whether all of it is numbers or blank.

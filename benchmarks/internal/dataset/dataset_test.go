@@ -41,6 +41,12 @@ func TestCategoriesAndMissingValues(t *testing.T) {
 	kit.Near(t, "log loss", s.LogLoss(probabilities), -math.Log(0.8*0.4)/2, 1e-15)
 }
 
+func TestDates(t *testing.T) {
+	s := kit.Must(read(t, "at,x,y\n1970-01-02,7,2\n", "at,x,y\n1970-02-01T06:30:00Z,8,1\n", false))
+	kit.Close(t, "x", s.X, kit.Dense([]float64{86400, 5, 2, 0, 7}), 0)
+	kit.Close(t, "test", s.Test, kit.Dense([]float64{31*86400 + 6.5*3600, 0, 32, 6.5, 8}), 0)
+}
+
 func TestRegression(t *testing.T) {
 	s := kit.Must(read(t, "x,y\n1,2\n", "x,y\n1,1\n2,5\n", false))
 	kit.Near(t, "error", s.Error([]float64{2, 4}), 0.5, 1e-15)

@@ -42,9 +42,18 @@ func (r Reach) Plus(other Reach) Reach {
 // Less undoes Plus, down to 0.
 func (r Reach) Less(other Reach) Reach {
 	leg := func(hypotenuse, known float64) float64 {
+		if known == 0 {
+			return hypotenuse
+		}
 		return math.Sqrt(max(hypotenuse-known, 0)) * math.Sqrt(hypotenuse+known)
 	}
 	return Reach{leg(r.Below, other.Below), leg(r.Above, other.Above)}
+}
+
+// Miss returns what a residual needs added to the reach, with its sign, to be held. It is 0 if it is held already.
+func (r Reach) Miss(residual float64) float64 {
+	miss := Reach{max(0, -residual), max(0, residual)}.Less(r)
+	return miss.Above - miss.Below
 }
 
 // Needed returns the evidence from which ranks alone give a coverage, with a residual to spare in each tail.
@@ -136,12 +145,13 @@ func (rs Residuals) Evidence() float64 {
 		meanSize += r.Weight / total * math.Abs(r.Value)
 	}
 	ofRows, ofUnits := rs.squaredSums(func(float64) float64 { return 1 })
+	const rounding = 1e-20
 	effect := 1.0
 	for _, score := range []func(float64) float64{
 		func(v float64) float64 { return v / rms },
 		func(v float64) float64 { return (math.Abs(v) - meanSize) / rms },
 	} {
-		if apart, together := rs.squaredSums(score); apart > 0 {
+		if apart, together := rs.squaredSums(score); apart > rounding*ofRows {
 			effect = max(effect, together/apart)
 		}
 	}
