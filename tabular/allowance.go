@@ -81,9 +81,9 @@ func fitAllowances(ctx context.Context, pr *prober, held *calibration, columns [
 			a.hidden = probed.Times(math.Sqrt(shares[k] / probedShare))
 			a.unlike = a.hidden
 		}
-		a.blank = held.shortfall(c.at, math.IsNaN, a.hidden)
+		a.blank = held.allow(c.at, math.IsNaN, a.hidden)
 		if a.levels != nil { // a level of one row was new to the fit that held it out
-			a.between = held.shortfall(c.at, func(v float64) bool { return levels[v].rows == 1 }, a.between)
+			a.between = held.allow(c.at, func(v float64) bool { return levels[v].rows == 1 }, a.between)
 		}
 	}
 	return allowances, nil

@@ -137,8 +137,9 @@ func (b *backtesting) fitDrift(f *future) {
 	var aheads, squares, weights []float64
 	rms := b.residuals.RMS()
 	for i, r := range b.residuals {
-		aheads = append(aheads, math.Pow(b.distances[i]/f.horizon, 2))
-		squares = append(squares, math.Pow(r.Value/rms, 2))
+		ahead, size := b.distances[i]/f.horizon, r.Value/rms
+		aheads = append(aheads, ahead*ahead)
+		squares = append(squares, size*size)
 		weights = append(weights, r.Weight)
 	}
 	floats.Scale(1/stat.Mean(weights, nil), weights) // gonum takes them for counts
@@ -169,15 +170,22 @@ func (d datedProblem) advance(extents []extent, b *backtesting) []extent {
 		}
 	}
 	extents = slices.Clone(extents)
-	for j, then := range extentsOf(d.x, earlier) {
-		below := furthest(tested, func(i int) float64 { return then.low - d.x.At(i, j) })
-		above := furthest(tested, func(i int) float64 { return d.x.At(i, j) - then.high })
-		if then.low <= then.high {
-			extents[j].low = max(extents[j].low-below, -math.MaxFloat64)
-			extents[j].high = min(extents[j].high+above, math.MaxFloat64)
+	for j, e := range extents {
+		then := noRun
+		for _, i := range earlier {
+			if e.runs[0].holds(d.x.At(i, j)) {
+				then = then.with(d.x.At(i, j))
+			}
 		}
+		if then == noRun {
+			continue
+		}
+		below := furthest(tested, func(i int) float64 { return then.low - max(d.x.At(i, j), e.runs[0].low) })
+		above := furthest(tested, func(i int) float64 { return min(d.x.At(i, j), e.runs[0].high) - then.high })
+		extents[j].runs = slices.Clone(e.runs)
+		extents[j].runs[0] = run{max(e.runs[0].low-below, everything.low), min(e.runs[0].high+above, everything.high)}
 	}
-	extents[d.column.at].high = math.MaxFloat64
+	extents[d.column.at].runs = []run{everything}
 	return extents
 }
 

@@ -34,9 +34,9 @@ func (c *calibration) reach() conformal.Reach {
 	return scores.Reach(c.coverage)
 }
 
-// shortfall returns the allowance that the rows whose j-th input matches need, to be covered as
-// the others are, and gives it to them. If they are too few to say, it returns a guess.
-func (c *calibration) shortfall(j int, matches func(float64) bool, guess conformal.Reach) conformal.Reach {
+// allow gives the rows whose j-th input matches the allowance that they need, to be covered as
+// the others are, and returns it. If they are too few to say, it returns a guess.
+func (c *calibration) allow(j int, matches func(float64) bool, guess conformal.Reach) conformal.Reach {
 	var matching []int
 	var misses conformal.Residuals
 	for i, r := range c.residuals {

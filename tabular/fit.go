@@ -7,9 +7,6 @@ import (
 	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/stat"
-
-	"github.com/rff/rff/internal/cell"
 	"github.com/rff/rff/internal/errs"
 	"github.com/rff/rff/internal/holdout"
 	"github.com/rff/rff/internal/hyper"
@@ -28,15 +25,12 @@ type Report struct {
 	LossWithin float64
 	// Importance has a share for each column that is not Ignored, as in learn.Training.
 	Importance map[string]float64
-	// Warnings are the Schema's, and any about targets that were taken for mistakes, too few
-	// rows for the intervals or times for Options.Time, and a model no better than the constant.
+	// Warnings are the Schema's, and any about targets that were taken for mistakes, too few rows for
+	// the intervals, too few times or a doubtful one, and a model no better than the constant.
 	Warnings []string
 }
 
-const (
-	defaultCoverage = 0.9
-	leastGain       = 0.01 // over the constant, for a model to count as better
-)
+const defaultCoverage = 0.9
 
 // Fit is [Infer], and then [learn.TrainRegressor] or [learn.TrainClassifier], whose errors and limits it
 // shares. Rows without a target are left out, and counted in a warning. A dated table is fitted again for the rows
@@ -67,47 +61,25 @@ func Fit(ctx context.Context, records [][]string, opts Options) (*Model, Report,
 	if (isDated || opts.Time != "") && f.report.Time == "" {
 		f.warn("too few rows of %q differ in time to test a fit on later ones, so the loss is for rows among those fitted", order.column.name)
 	}
-	if f.report.Loss >= (1-leastGain)*f.report.Baseline {
-		f.warn("the model is no better than a constant: on held-out rows its loss is %.4g, and the constant's %.4g", f.report.Loss, f.report.Baseline)
-	}
+	f.checkLoss(opts.Time == "")
 	return f.model, f.report, nil
 }
 
-// problem returns that of the rows that count.
-func (in *inference) problem() (p problem, err error) {
-	p.x, err = in.schema.matrix(in.records, in.rows)
-	if err != nil {
-		return p, err
+// checkLoss warns of one that is of no use, or that casts doubt on the choice of the time.
+func (f *fitting) checkLoss(isTimeGuessed bool) {
+	const (
+		leastGain  = 0.01 // over the constant, for a model to count as better
+		muchEasier = 0.25 // of LossWithin
+		notable    = 0.1  // of the Baseline
+	)
+	r := f.report
+	if isTimeGuessed && r.LossWithin-r.Loss > max(muchEasier*r.LossWithin, notable*r.Baseline) {
+		f.warn("%q is taken for the time, and its latest rows are the easiest; if new rows do not come after them, "+
+			"as with dates of birth, their loss is LossWithin, %.4g, and not %.4g", r.Time, r.LossWithin, r.Loss)
 	}
-	targets, err := in.schema.Targets(in.records)
-	if err != nil {
-		return p, err
+	if r.Loss >= (1-leastGain)*r.Baseline {
+		f.warn("the model is no better than a constant: on held-out rows its loss is %.4g, and the constant's %.4g", r.Loss, r.Baseline)
 	}
-	for _, row := range in.rows {
-		p.y = append(p.y, targets[row-1])
-	}
-	p.classes = in.schema.target.classes
-	p.opts = learn.TrainOptions{
-		Categorical: in.schema.Categorical(), Weights: in.weights,
-		Effort: in.opts.Effort, Workers: in.opts.Workers, Seed: in.opts.Seed, Progress: in.opts.Progress,
-	}
-	if in.roles.group != none {
-		p.opts.Groups = groupsOf(in.cells(in.roles.group))
-	}
-	return p, nil
-}
-
-// groupsOf numbers each cell by the first that is the same.
-func groupsOf(cells []string) []int {
-	groups := make([]int, len(cells))
-	first := map[string]int{}
-	for i, text := range cells {
-		if _, seen := first[text]; !seen || cell.Missing(text) {
-			first[text] = i
-		}
-		groups[i] = first[text]
-	}
-	return groups
 }
 
 // A fitting is the work of Fit.
@@ -145,11 +117,7 @@ func (f *fitting) fitWithin(ctx context.Context, params *hyper.Params, shortSeas
 		}
 	}
 	f.report.LossWithin = f.report.Loss
-	extents := extentsOf(f.x, nil)
-	for _, j := range shortSeasons { // their dates say what is new
-		extents[j].low, extents[j].high = -math.MaxFloat64, math.MaxFloat64
-	}
-	f.model.within = predictor{learner: l, extents: extents}
+	f.model.within = predictor{learner: l, extents: f.model.schema.extentsOf(f.x, shortSeasons)}
 	f.setImportance(training.Importance)
 	return f.calibrate(ctx, &f.model.within, f.problem, h, training.Importance)
 }
@@ -208,11 +176,12 @@ func (f *fitting) calibrate(ctx context.Context, dst *predictor, p problem, h he
 	if err != nil {
 		return err
 	}
-	pr, err := p.newProber(dst.learner, h, importance, f.coverage)
+	pr, err := p.newProber(dst, f.model.schema.inputs, h, importance, f.coverage)
 	if err != nil {
 		return err
 	}
 	dst.allowances, err = fitAllowances(ctx, pr, held, f.model.schema.inputs)
+	dst.correlation = pr.correlation()
 	dst.intervals = intervals{reaches: []reachAt{{Reach: held.reach()}}, scale: scale}
 	return err
 }
@@ -241,23 +210,4 @@ func rangeWithout(values []float64, n int) (low, high float64) {
 		}
 	}
 	return rest[0], rest[len(rest)-1]
-}
-
-// baseline returns the loss of the best constant for some rows.
-func (p problem) baseline(h heldOut) float64 {
-	var y, weights []float64
-	total := 0.0
-	for i, row := range h.rows {
-		y = append(y, p.y[row])
-		weights = append(weights, h.residuals[i].Weight)
-		total += weights[i]
-	}
-	if p.classes == nil {
-		return stat.PopStdDev(y, weights)
-	}
-	shares := make([]float64, len(p.classes))
-	for i, k := range y {
-		shares[int(k)] += weights[i] / total
-	}
-	return stat.Entropy(shares)
 }

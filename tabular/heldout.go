@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/mat"
+	"gonum.org/v1/gonum/stat"
 
 	"github.com/rff/rff/internal/holdout"
 	"github.com/rff/rff/internal/matrix"
@@ -80,4 +81,23 @@ func (h heldOut) sample(n int) heldOut {
 		places[k] = int(int64(k) * int64(len(h.rows)) / int64(len(places)))
 	}
 	return h.pick(places)
+}
+
+// baseline returns the loss of the best constant for some rows.
+func (p problem) baseline(h heldOut) float64 {
+	var y, weights []float64
+	total := 0.0
+	for i, row := range h.rows {
+		y = append(y, p.y[row])
+		weights = append(weights, h.residuals[i].Weight)
+		total += weights[i]
+	}
+	if p.classes == nil {
+		return stat.PopStdDev(y, weights)
+	}
+	shares := make([]float64, len(p.classes))
+	for i, k := range y {
+		shares[int(k)] += weights[i] / total
+	}
+	return stat.Entropy(shares)
 }

@@ -3,6 +3,7 @@ package tabular
 import (
 	"context"
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/mat"
 
@@ -49,6 +50,7 @@ const coarseTimes = 20
 type datedProblem struct {
 	problem
 	*timeline
+	hasSeason bool // the time has one among its inputs
 }
 
 // dated returns a copy of the problem without stray times, and without some inputs.
@@ -59,7 +61,8 @@ func (p problem) dated(t *timeline, without []int) datedProblem {
 		p.x.SetCol(j, make([]float64, len(p.y)))
 	}
 	p.opts.Progress = nil
-	return datedProblem{p, t}
+	k := slices.Index(t.column.parts, season)
+	return datedProblem{p, t, k >= 0 && !slices.Contains(without, t.column.at+k)}
 }
 
 // trainUpTo fits the rows of positive weight, which are the first so many in time. Its groups
@@ -68,6 +71,9 @@ func (d datedProblem) trainUpTo(ctx context.Context, rows int, params *hyper.Par
 	p := d.problem
 	if d.opts.Groups != nil {
 		p.x = d.coarsened(rows)
+	}
+	if d.hasSeason && d.classes == nil {
+		p.y = d.detrended(rows)
 	}
 	p.opts.Groups = d.blocks(timeBlocks, d.opts.Groups)
 	p.opts.Weights = make([]float64, len(p.y))
@@ -84,6 +90,7 @@ func (d datedProblem) trainUpTo(ctx context.Context, rows int, params *hyper.Par
 	}
 	l, training, err := p.train(ctx, params)
 	if err == nil && p.classes == nil && len(latest) > 1 {
+		d.y = p.y
 		l.regressor, err = d.level(l, latest)
 	}
 	return l, training, err

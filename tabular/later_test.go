@@ -163,6 +163,9 @@ func TestTimesGoByTheClockOfTraining(t *testing.T) {
 		{"summer", time.RFC3339, 366, summer, "2024-07-09T21:00:00+09:00", 14},
 		{"the next summer", time.RFC3339, 366, summer, "2025-03-30T12:00:00Z", 14},
 		{"a summer never seen", time.RFC3339, 60, summer, "2024-07-09T14:00:00+02:00", 14},
+		{"London's next winter", time.RFC3339, 200, func(t time.Time) int { return summer(t) - 1 }, "2024-11-09T14:00:00Z", 14},
+		{"one odd row", time.RFC3339, 30, func(t time.Time) int { return 2 * (1 - min(1, t.YearDay()%20+t.Hour()/5)) }, "2024-01-09T21:00:00+09:00", 12},
+		{"one site, and then another", time.RFC3339, 30, func(t time.Time) int { return t.YearDay() / 15 * 3 }, "2024-02-09T06:00:00Z", 6},
 		{"no offset in training", time.DateTime, 30, fixed(0), "2024-01-09T21:00:00+09:00", 21},
 		{"many places", time.RFC3339, 30, func(t time.Time) int { return t.Hour() % 3 }, "2024-01-09T21:00:00+09:00", 21},
 	} {

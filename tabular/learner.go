@@ -1,70 +1,14 @@
 package tabular
 
 import (
-	"context"
-	"errors"
 	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/mat"
 
-	"github.com/rff/rff"
-	"github.com/rff/rff/internal/hyper"
 	"github.com/rff/rff/internal/scale"
 	"github.com/rff/rff/learn"
 )
-
-// A problem is what package learn fits.
-type problem struct {
-	x       *mat.Dense
-	y       []float64 // values, or indexes of labels
-	classes []int     // of the labels; nil for a regression
-	opts    learn.TrainOptions
-}
-
-// labels returns the class of each row.
-func (p problem) labels() []int {
-	labels := make([]int, len(p.y))
-	for i, k := range p.y {
-		labels[i] = p.classes[int(k)]
-	}
-	return labels
-}
-
-func (p problem) weight(row int) float64 {
-	if p.opts.Weights == nil {
-		return 1
-	}
-	return p.opts.Weights[row]
-}
-
-func (p problem) train(ctx context.Context, params *hyper.Params) (l learner, training learn.Training, err error) {
-	hyper.Set(&p.opts, params)
-	if p.classes == nil {
-		l.regressor, training, err = learn.TrainRegressor(ctx, p.x, mat.NewVecDense(len(p.y), p.y), p.opts)
-		return l, training, err
-	}
-	l.classifier, training, err = learn.TrainClassifier(ctx, p.x, p.labels(), p.opts)
-	if err == nil {
-		l.matchClasses(p.classes)
-	}
-	return l, training, err
-}
-
-// isUnfit reports whether a further fit has failed for want of suitable rows, such as two classes or
-// two groups, or of room. The main fit has already accepted the options and the table.
-func isUnfit(err error) bool {
-	return errors.Is(err, rff.ErrParameter) || errors.Is(err, rff.ErrShape) || errors.Is(err, rff.ErrTooLarge)
-}
-
-// rowsOf returns a copy of some rows of x.
-func rowsOf(x *mat.Dense, rows []int) *mat.Dense {
-	picked := mat.NewDense(len(rows), x.RawMatrix().Cols, nil)
-	for i, row := range rows {
-		picked.SetRow(i, x.RawRowView(row))
-	}
-	return picked
-}
 
 // A learner is a regressor or a classifier.
 type learner struct {

@@ -30,8 +30,9 @@ type predictor struct {
 	extents []extent // of each input; nil in a file of format 3
 
 	// These are for a regression.
-	intervals  intervals
-	allowances []allowance // of each column that is not Ignored; nil in a file of format 3
+	intervals   intervals
+	allowances  []allowance // of each column that is not Ignored; nil in a file of format 3
+	correlation float64     // between the errors of any two columns that are Unseen
 }
 
 // A Prediction is what a [Model] says of one row.
@@ -44,7 +45,7 @@ type Prediction struct {
 	// Probabilities are those of the classes, in the order of Schema.Labels.
 	Probabilities []float64
 	// Unseen lists the columns whose value is unlike those of training: a new category, a blank where there was none, a
-	// number outside their range by a tenth of it, or a time further ahead than was tested. Low and High allow for each.
+	// number further from theirs than a tenth of their range, or a time further ahead than was tested. Low and High allow for each.
 	Unseen []string
 }
 
@@ -138,16 +139,27 @@ func (m *Model) predictRows(predictions []Prediction, x *mat.Dense, rows []int, 
 
 // novelties returns the columns of a row that are Unseen, and what a regression must allow for its values.
 func (m *Model) novelties(p *predictor, row []float64, future *future) (unseen []string, allowed conformal.Reach) {
+	var apart, together conformal.Reach // of the Unseen, if their errors were independent, and if they were in step
 	for k, c := range m.schema.inputs {
 		n := c.noveltyOf(row, p.extents)
 		if n.isUnseen || future != nil && c == future.column && future.ahead(row) > 1 {
 			unseen = append(unseen, c.name)
 		}
-		if p.allowances != nil {
-			allowed = allowed.Plus(p.allowances[k].of(c, row, n))
+		if p.allowances == nil {
+			continue
 		}
+		reach := p.allowances[k].of(c, row, n)
+		if !n.isUnseen {
+			allowed = allowed.Plus(reach)
+			continue
+		}
+		apart = apart.Plus(reach)
+		together = together.InStep(reach)
 	}
-	return unseen, allowed
+	if unseen == nil {
+		return nil, allowed
+	}
+	return unseen, allowed.Plus(apart.Times(math.Sqrt(1 - p.correlation))).Plus(together.Times(math.Sqrt(p.correlation)))
 }
 
 func (m *Model) ofClasses(p *predictor, probabilities []float64) Prediction {

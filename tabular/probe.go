@@ -7,6 +7,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/stat/distuv"
 
+	"github.com/rff/rff/internal/errs"
 	"github.com/rff/rff/internal/grids"
 	"github.com/rff/rff/tabular/internal/conformal"
 )
@@ -19,15 +20,21 @@ type prober struct {
 	table, x   *mat.Dense // all the rows, and those
 	outputs    *mat.Dense // of the learner for them
 	importance []float64  // of each input
-	leading    []int      // the inputs that matter most
+	extents    []extent
+	isNumber   []bool
+	leading    []int // the inputs that matter most
 	coverage   float64
+	hidden     []conformal.Residuals // what each column that was measured changed when it was blank
 }
 
 // probeRows find a coverage to about 1.5%.
 const probeRows = 400
 
-func (p problem) newProber(l learner, h heldOut, importance []float64, coverage float64) (pr *prober, err error) {
-	pr = &prober{heldOut: h.sample(probeRows), learner: l.withWorkers(p.opts.Workers), importance: importance, coverage: coverage}
+func (p problem) newProber(fit *predictor, columns []*column, h heldOut, importance []float64, coverage float64) (pr *prober, err error) {
+	pr = &prober{heldOut: h.sample(probeRows), learner: fit.withWorkers(p.opts.Workers), importance: importance, extents: fit.extents, coverage: coverage}
+	for _, c := range columns {
+		pr.isNumber = append(pr.isNumber, slices.Repeat([]bool{c.kind == Number}, c.width())...)
+	}
 	pr.table = p.x
 	pr.x = rowsOf(p.x, pr.rows)
 	pr.leading = descending(importance)[:min(len(importance), 2*probedColumns)]
@@ -100,6 +107,7 @@ func (pr *prober) measure(a *allowance, c *column, fixed []int, levels levelSet)
 	if err != nil {
 		return err
 	}
+	pr.hidden = append(pr.hidden, changes)
 	a.hidden = pr.added(changes)
 	if c.kind == Category {
 		a.unlike, err = pr.newCategory(c, fixed)
@@ -114,11 +122,24 @@ func (pr *prober) measure(a *allowance, c *column, fixed []int, levels levelSet)
 	return err
 }
 
-// borrow gives a row the values that a row of the table has of some inputs.
-func (pr *prober) borrow(row []float64, from int, inputs []int) {
-	for _, j := range inputs {
-		row[j] = pr.table.At(from, j)
+// correlation returns the one that, between every two of the measured columns, gives the variance of all their changes together.
+func (pr *prober) correlation() float64 {
+	var apart, together float64
+	sums := slices.Clone(pr.residuals)
+	for i := range sums {
+		sums[i].Value = 0
+		for _, changes := range pr.hidden {
+			sums[i].Value += changes[i].Value
+		}
 	}
+	for _, changes := range pr.hidden {
+		apart = math.Hypot(apart, changes.RMS())
+		together += changes.RMS()
+	}
+	if !(sums.RMS() > apart && together > apart) {
+		return 0
+	}
+	return min((sums.RMS()-apart)/(together-apart)*(sums.RMS()+apart)/(together+apart), 1)
 }
 
 // newCategory gives each row a code that training never had, and any row's values of the inputs that go with it.
@@ -129,7 +150,9 @@ func (pr *prober) newCategory(c *column, fixed []int) (conformal.Reach, error) {
 	const newCode = -math.MaxFloat64
 	changes, err := pr.changes(func(i int, row []float64) {
 		row[c.at] = newCode
-		pr.borrow(row, pr.anyRow(i), fixed)
+		for _, j := range fixed {
+			row[j] = pr.table.At(pr.anyRow(i), j)
+		}
 	})
 	if err != nil {
 		return conformal.Reach{}, err
@@ -147,36 +170,61 @@ func (pr *prober) newCategory(c *column, fixed []int) (conformal.Reach, error) {
 	return pr.added(changes), nil
 }
 
-// newLevel predicts each row by interpolating between the levels on both sides of its own, with
-// the inputs that go with those, as the model must for a new level. The rows at the ends do not change.
+// newLevel measures how rough the model is from level to level, in a Number and in the numbers that are fixed for it.
+// It steps from each row to the nearest other level, and as far the other way, and compares the mean of those two
+// predictions with the row's own. An effect that is smooth cancels, and one that was memorised does not.
 func (pr *prober) newLevel(c *column, fixed []int, levels levelSet) (conformal.Reach, error) {
-	sorted, inputs := levels.sorted(), append([]int{c.at}, fixed...)
-	neighbours := func(i int) (around []float64) {
-		if k, found := slices.BinarySearch(sorted, pr.x.At(i, c.at)); found && k > 0 && k < len(sorted)-1 {
-			return []float64{sorted[k-1], sorted[k+1]}
-		}
-		return nil
+	inputs := slices.DeleteFunc(append([]int{c.at}, fixed...), func(j int) bool { return !pr.isNumber[j] })
+	var examples []int
+	for _, v := range levels.sorted() {
+		examples = append(examples, levels[v].example)
 	}
-	var sides [2]conformal.Residuals
-	for side := range sides {
-		var err error
-		sides[side], err = pr.changes(func(i int, row []float64) {
-			if around := neighbours(i); around != nil {
-				pr.borrow(row, levels[around[side]].example, inputs)
+	nearest := make([]int, len(pr.rows))
+	for i := range nearest {
+		nearest[i] = pr.nearest(pr.x.RawRowView(i), examples, inputs)
+	}
+	isBeyond := make([]bool, len(pr.rows)) // the extents, where the model is flat
+	step := func(direction float64) (conformal.Residuals, error) {
+		return pr.changes(func(i int, row []float64) {
+			for _, j := range inputs {
+				if moved := row[j] + direction*(pr.table.At(nearest[i], j)-row[j]); errs.Finite(moved) {
+					row[j] = moved
+					isBeyond[i] = isBeyond[i] || direction < 0 && pr.extents[j].outside(moved) > 0
+				}
 			}
 		})
-		if err != nil {
-			return conformal.Reach{}, err
-		}
 	}
-	changes := sides[0]
+	changes, err := step(1)
+	if err != nil {
+		return conformal.Reach{}, err
+	}
+	back, err := step(-1)
+	if err != nil {
+		return conformal.Reach{}, err
+	}
 	for i := range changes {
-		if around := neighbours(i); around != nil {
-			share := (pr.x.At(i, c.at)/2 - around[0]/2) / (around[1]/2 - around[0]/2) // halved, so that nothing overflows
-			changes[i].Value += share * (sides[1][i].Value - changes[i].Value)
+		changes[i].Value = (changes[i].Value + back[i].Value) / 2
+		if isBeyond[i] {
+			const lastResort = 1e-6
+			changes[i].Weight *= lastResort
 		}
 	}
 	return pr.added(changes), nil
+}
+
+// nearest returns the one of some rows of the table that is nearest to a row in some inputs, and differs from it in the first.
+func (pr *prober) nearest(row []float64, candidates, inputs []int) int {
+	best, least := candidates[0], math.Inf(1)
+	for _, i := range candidates {
+		other, distance := pr.table.RawRowView(i), 0.0
+		for _, j := range inputs {
+			distance += difference(row[j], other[j]) / pr.extents[j].deviation
+		}
+		if distance < least && other[inputs[0]] != row[inputs[0]] {
+			best, least = i, distance
+		}
+	}
+	return best
 }
 
 // changes returns what each prediction loses when its row is altered.

@@ -61,12 +61,17 @@ func (m *Model) writePredictor(out *envelope.Writer, p *predictor) error {
 	}
 	out.Since(extendedVersion)
 	for _, e := range p.extents {
-		out.Floats(e.low, e.high, e.deviation)
+		out.Floats(e.margin, e.deviation)
 		writeFlag(out, e.hasBlank)
+		out.Int(int64(len(e.runs)))
+		for _, r := range e.runs {
+			out.Floats(r.low, r.high)
+		}
 	}
 	if p.regressor == nil {
 		return nil
 	}
+	out.Floats(p.correlation)
 	for _, a := range p.allowances {
 		for _, r := range a.reaches() {
 			out.Floats(r.Below, r.Above)
@@ -145,13 +150,13 @@ func (m *Model) readPredictor(in *envelope.Reader) (p predictor) {
 	}
 	in.Since(extendedVersion)
 	for range m.schema.width {
-		e := extent{low: in.Float(), high: in.Float(), deviation: in.Float(), hasBlank: readFlag(in)}
-		in.Require(e.low <= e.high && e.deviation >= 0, "the range of an input is out of order")
-		p.extents = append(p.extents, e)
+		p.extents = append(p.extents, readExtent(in))
 	}
 	if p.regressor == nil {
 		return p
 	}
+	p.correlation = in.Float()
+	in.Require(p.correlation >= 0 && p.correlation <= 1, "a correlation is out of range")
 	for range m.schema.inputs {
 		p.allowances = append(p.allowances, readAllowance(in))
 	}
@@ -162,6 +167,17 @@ func (m *Model) readPredictor(in *envelope.Reader) (p predictor) {
 }
 
 func readFlag(in *envelope.Reader) bool { return in.Int("a flag", 0, 1) == 1 }
+
+func readExtent(in *envelope.Reader) extent {
+	e := extent{margin: in.Float(), deviation: in.Float(), hasBlank: readFlag(in)}
+	in.Require(e.margin >= 0 && e.deviation >= 0, "the spread of an input is negative")
+	for range in.Int("the number of runs", 1, in.NumbersLeft()) {
+		r := run{in.Float(), in.Float()}
+		in.Require(r.low <= r.high, "the range of an input is out of order")
+		e.runs = append(e.runs, r)
+	}
+	return e
+}
 
 func readAllowance(in *envelope.Reader) (a allowance) {
 	for _, r := range a.reaches() {

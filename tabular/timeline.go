@@ -12,9 +12,8 @@ const (
 	// fewestTimes are needed to test a fit on later rows and still leave it some to learn from.
 	fewestTimes = 10
 	// Until a season has come round about twice, the day of the year is the trend in disguise.
-	seasonSeconds = 1.9 * 365.25 * 24 * 3600
-	// One time in strayParts, at each end, may be a stray: a year that was mistyped, or a 9999 for "never".
-	strayParts = 100
+	yearSeconds   = 365.2425 * 24 * 3600
+	seasonSeconds = 1.9 * yearSeconds
 )
 
 // A timeline is the order of a table's rows by one column.
@@ -27,42 +26,52 @@ type timeline struct {
 
 const noTime = -1
 
-// newTimeline leaves out the late strays, which would put every later row within the period. They
-// are those that follow a gap of over a quarter of the others' span.
+// newTimeline takes a stray time for none. A late one would put the rows that really
+// come next within the period, and an early one would make that seem longer.
 func newTimeline(c *column, x *mat.Dense) *timeline {
-	const gapParts = 4
 	t := &timeline{column: c, times: mat.Col(nil, c.at, x)}
 	t.sorted = slices.DeleteFunc(slices.Clone(t.times), math.IsNaN)
 	slices.Sort(t.sorted)
-	if n := len(t.sorted); n >= fewestTimes {
-		longestGap := t.span() / gapParts
-		for k := n - t.mostStrays(); k < len(t.sorted); k++ {
-			if t.sorted[k]-t.sorted[k-1] > longestGap {
-				t.sorted = t.sorted[:k]
-			}
-		}
-	}
+	n := len(t.sorted)
+	early := countStrays(n, func(k int) float64 { return t.sorted[k] })
+	late := countStrays(n, func(k int) float64 { return -t.sorted[n-1-k] })
+	t.sorted = t.sorted[early : n-late]
+	period := run{t.sorted[0], t.last()}
 	t.ranks = make([]int, len(t.times))
 	for i, time := range t.times {
 		t.ranks[i] = t.rank(time)
-		if !(time <= t.last()) {
+		if !period.holds(time) {
 			t.times[i], t.ranks[i] = math.NaN(), noTime
 		}
 	}
 	return t
 }
 
-func (t *timeline) mostStrays() int {
-	return min(max(1, len(t.sorted)/strayParts), (len(t.sorted)-1)/2)
+// countStrays returns how many of n rising times are strays at their start: a year that was mistyped, say, or a 9999 for
+// "never". They lie before a gap that would hold several times as many rows. They are few, or else all the same.
+func countStrays(n int, time func(k int) float64) (strays int) {
+	const (
+		timesAsMany = 4    // so that a weekend or a night is no such gap
+		fewShare    = 0.05 // of the rows
+	)
+	if n < fewestTimes {
+		return 0
+	}
+	spacing := (time(n*2/3) - time(n/3)) / float64(n*2/3-n/3)
+	for k := 1; k <= n/3 && spacing > 0; k++ {
+		if k > max(1, int(fewShare*float64(n))) && time(k-1) != time(0) {
+			break
+		}
+		if time(k)-time(k-1) > timesAsMany*float64(k)*spacing {
+			strays = k
+		}
+	}
+	return strays
 }
+
 func (t *timeline) last() float64   { return t.sorted[len(t.sorted)-1] }
 func (t *timeline) median() float64 { return t.sorted[len(t.sorted)/2] }
-
-// span returns that of the times that cannot be strays, stretched to make up for the others.
-func (t *timeline) span() float64 {
-	n, strays := len(t.sorted), t.mostStrays()
-	return (t.sorted[n-1-strays] - t.sorted[strays]) * float64(n) / float64(n-2*strays)
-}
+func (t *timeline) span() float64   { return t.last() - t.sorted[0] }
 
 // rank returns the number of rows before a time.
 func (t *timeline) rank(time float64) int { return sort.SearchFloat64s(t.sorted, time) }

@@ -30,12 +30,14 @@ func StatesOffset(layout string) bool {
 	return slices.ContainsFunc([]string{"Z07", "-07", "UTC", "GMT"}, func(mark string) bool { return strings.Contains(layout, mark) })
 }
 
-// FindZone returns the zone of some times, which it sorts.
+// FindZone returns the zone of some times, which it reorders and overwrites. It passes over an offset that hardly any have.
 func FindZone(times []time.Time) Zone {
-	const changesInYear = 3 // one place has two, and may move once
-	if len(times) == 0 {
-		return nil
+	const rareParts, changesInYear = 50, 2
+	counts, n := map[int]int{}, len(times)
+	for _, t := range times {
+		counts[offsetOf(t)]++
 	}
+	times = slices.DeleteFunc(times, func(t time.Time) bool { return counts[offsetOf(t)] < n/rareParts })
 	slices.SortFunc(times, time.Time.Compare)
 	var z Zone
 	for _, t := range times {
@@ -43,10 +45,10 @@ func FindZone(times []time.Time) Zone {
 			z = append(z, Period{First: t.Unix(), Offset: offsetOf(t)})
 		}
 		z[len(z)-1].Last = t.Unix()
-	}
-	years := math.Ceil(float64(z[len(z)-1].Last-z[0].First) / secondsInYear)
-	if changes := len(z) - 1; float64(changes) > changesInYear*years {
-		return nil
+		years := float64(t.Unix()-z[0].First) / secondsInYear
+		if changes := len(z) - 1; float64(changes) > changesInYear*(years+1) || !withinSummerTime(offsetOf(t), z[0].Offset) {
+			return nil
+		}
 	}
 	return z
 }
@@ -56,18 +58,24 @@ func offsetOf(t time.Time) int {
 	return offset
 }
 
-// In returns t by the zone's clock. Where summer time is in doubt, a local time within an hour of that clock is believed.
+// In returns t by the zone's clock. Where summer time is in doubt, an offset that the zone may have is believed.
 func (z Zone) In(t time.Time) time.Time {
 	if len(z) == 0 {
 		return t
 	}
 	own := offsetOf(t)
 	offset, isSure := z.forecast(t.Unix())
-	isUTC := own == 0 || len(z) == 1 && offset == 0
-	if own == offset || !isSure && !isUTC && withinSummerTime(own, offset) {
+	if own == offset || !isSure && z.mayHave(own) {
 		return t
 	}
 	return t.In(time.FixedZone("", offset))
+}
+
+// mayHave reports whether an offset could be the zone's own at another time of the year. UTC has no summer time,
+// and a time in UTC is more likely to have been converted than to be that of a winter not yet seen.
+func (z Zone) mayHave(offset int) bool {
+	isOwn := slices.ContainsFunc(z, func(p Period) bool { return p.Offset == offset })
+	return isOwn || len(z) == 1 && z[0].Offset != 0 && offset != 0 && withinSummerTime(offset, z[0].Offset)
 }
 
 func withinSummerTime(a, b int) bool { return max(a-b, b-a) <= summerTime }
@@ -81,7 +89,7 @@ func (z Zone) forecast(unix int64) (offset int, isSure bool) {
 	}
 	years := math.Ceil(float64(unix-last.Last) / secondsInYear)
 	then := unix - secondsInWeek*int64(math.Round(years*secondsInYear/secondsInWeek))
-	if then < z[0].First || !withinSummerTime(z.offsetAt(then), last.Offset) {
+	if then < z[0].First {
 		return last.Offset, false
 	}
 	return z.offsetAt(then), z.offsetAt(then-secondsInWeek) == z.offsetAt(then+secondsInWeek)

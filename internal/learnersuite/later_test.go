@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"slices"
+	"strings"
 	"testing"
 
 	kit "github.com/rff/rff/internal/testkit"
@@ -136,16 +137,50 @@ func TestLaterRowsKeepTheirSeason(t *testing.T) {
 	between(t, "the error", serve(m, rows(1095, 135)).loss, 0.8, 2.5)
 }
 
-// A mistyped year must not put the rows that really come next within the period.
-func TestAStrayDateIsNotTheLast(t *testing.T) {
+// A mistyped year must not put the rows that really come next within the period, nor a placeholder make a year seem many.
+func TestStrayDatesAreNoPartOfThePeriod(t *testing.T) {
+	skipWhereFitsAreSlow(t)
+	for _, strays := range [][]string{
+		{day(365 + 20)}, {"9999-12-31", "2201-03-31", "1900-01-01"}, slices.Repeat([]string{"9999-12-31"}, 40), slices.Repeat([]string{"1970-01-01"}, 8),
+	} {
+		rnd := kit.Rand(1)
+		records := sales(0, 365, 0.2, 2, rnd)
+		for k, date := range strays {
+			records[20+7*k][0] = date
+		}
+		m, report := fitRecords(records, tabular.Options{})
+		s := serve(m, sales(365, 40, 0.2, 2, rnd))
+		between(t, strays[0]+": the error over the reported loss", s.loss/report.Loss, 0.5, 2)
+		between(t, "the coverage", s.coverage, 0.7, 1)
+	}
+}
+
+func TestNoJumpAfterTwoYearsOfGrowth(t *testing.T) {
 	skipWhereFitsAreSlow(t)
 	rnd := kit.Rand(1)
-	records := sales(0, 365, 0.2, 2, rnd)
-	records[40][0], records[90][0], records[100][0] = "9999-12-31", "2201-03-31", "1900-01-01"
-	m, report := fitRecords(records, tabular.Options{})
-	s := serve(m, sales(365, 40, 0.2, 2, rnd))
-	between(t, "the error over the reported loss", s.loss/report.Loss, 0.5, 2)
-	between(t, "the coverage", s.coverage, 0.7, 1)
+	rows := func(first, n int) [][]string {
+		return tableOf("day,y", n, func(i int) []any {
+			return []any{day(first + i), 100 * math.Exp2(float64(first+i)/365) * (1 + 0.03*rnd.NormFloat64())}
+		})
+	}
+	m, _ := fitRecords(rows(0, 730), tabular.Options{})
+	// The truth is 400, with noise of 12. A year before it was 200.
+	kit.Near(t, "1 January", serve(m, rows(730, 1)).predictions[0].Value, 400, 20)
+}
+
+// The youngest have the least noise, and new rows are of every age.
+func TestADateOfBirthIsInDoubt(t *testing.T) {
+	skipWhereFitsAreSlow(t)
+	rnd := kit.Rand(1)
+	records := tableOf("born,x,y", 600, func(i int) []any {
+		x := rnd.NormFloat64()
+		return []any{day(-30 * i), x, x + float64(i)/200*rnd.NormFloat64()}
+	})
+	_, report := fitRecords(records, tabular.Options{})
+	kit.Near(t, "LossWithin", report.LossWithin, math.Sqrt(3), reportTolerance*math.Sqrt(3))
+	if !strings.Contains(fmt.Sprint(report.Warnings), "their loss is LossWithin") {
+		t.Errorf("the report is %+v", report)
+	}
 }
 
 // A serial number and a second date are beyond their ranges in every later row, and so they were in the backtests.

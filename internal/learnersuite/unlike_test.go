@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	kit "github.com/rff/rff/internal/testkit"
@@ -156,6 +157,74 @@ func TestValuesBetweenSmoothLevelsCostNothing(t *testing.T) {
 	}
 	m, _ := fitRecords(rows(0), tabular.Options{})
 	between(t, "the width of halves", serve(m, rows(0.5)).width/serve(m, rows(0)).width, 0.95, 1.15)
+}
+
+// Copies make every column look like a code that the others are fixed for. Their effects are smooth all the same.
+func TestCopiesAreNotCustomers(t *testing.T) {
+	skipWhereFitsAreSlow(t)
+	rnd := kit.Rand(1)
+	rows := func(n int) [][]string {
+		return tableOf("a,b,c,y", n, func(int) []any {
+			x := normals(3, rnd)
+			return []any{x[0], x[1], x[2], 10*(x[0]+x[1]+x[2]) + rnd.NormFloat64()}
+		})
+	}
+	records, fresh := rows(400), rows(2000)
+	once, _ := fitRecords(records, tabular.Options{})
+	twice, _ := fitRecords(slices.Concat(records, records[1:]), tabular.Options{})
+	between(t, "the width with copies", serve(twice, fresh).width/serve(once, fresh).width, 0.9, 1.15)
+}
+
+func TestAFarValueDoesNotVouchForTheGap(t *testing.T) {
+	skipWhereFitsAreSlow(t)
+	c, rnd := mainColumns[1], kit.Rand(1)
+	records := c.rows(1000, rnd, asIs)
+	records[1][0] = "9999"
+	for _, row := range records[2:22] {
+		row[0] = "-999"
+	}
+	m, _ := fitRecords(records, tabular.Options{})
+	for units, flagged := range map[float64]float64{150: 1, -25: 1, 50: 0, 9999: 0, -999: 0} {
+		s := serve(m, tableOf("main,z,idle,y", 1, func(int) []any { return []any{units, 0, "i0", max(0, 5*units)} }))
+		between(t, fmt.Sprint(units, " flagged"), s.flagged("main"), flagged, flagged)
+		if flagged == 1 {
+			between(t, "its coverage", s.coverage, 1, 1)
+		}
+	}
+}
+
+func TestGapsInTheWeekAndTheDay(t *testing.T) {
+	skipWhereFitsAreSlow(t)
+	rnd := kit.Rand(1)
+	records := tableOf("at,y", 600, func(i int) []any { // nights, and no Wednesday; day 0 is a Friday
+		return []any{fmt.Sprintf("%s %02d:00", day(i/48*7+[]int{0, 1, 2, 3, 4, 6}[i/8%6]), (22+i%8)%24), rnd.NormFloat64()}
+	})
+	m, _ := fitRecords(records, tabular.Options{})
+	for at, unseen := range map[string]bool{day(11) + " 23:30": false, day(12) + " 23:00": true, day(11) + " 13:00": true} {
+		if p := kit.Must(m.PredictRow(map[string]any{"at": at})); unseen != (p.Unseen != nil) {
+			t.Errorf("%s has %+v", at, p)
+		}
+	}
+}
+
+// Their errors are in step if the columns are, and not otherwise.
+func TestSeveralBlanks(t *testing.T) {
+	skipWhereFitsAreSlow(t)
+	for _, shared := range []float64{0, 3} {
+		rnd := kit.Rand(1)
+		rows := func(isBlank bool) [][]string {
+			return tableOf("a,b,c,y", 2000, func(int) []any {
+				z := normals(5, rnd)
+				a, b, c := z[0]+shared*z[3], z[1]+shared*z[3], z[2]+shared*z[3]
+				if isBlank {
+					return []any{"", "", "", 3*(a+b+c) + z[4]}
+				}
+				return []any{a, b, c, 3*(a+b+c) + z[4]}
+			})
+		}
+		m, _ := fitRecords(rows(false), tabular.Options{})
+		between(t, "the coverage", serve(m, rows(true)).coverage, 0.85, 0.96)
+	}
 }
 
 func TestAClassifierFlagsTheSameRows(t *testing.T) {

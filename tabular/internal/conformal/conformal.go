@@ -16,7 +16,7 @@ import (
 type Residual struct {
 	Value, Weight float64
 	Count         float64 // 1, unless it stands for this many independent cases
-	Unit          int     // residuals of one unit may depend on each other
+	Unit          int     // any name that those share which may depend on each other, such as their group or their day
 }
 
 // Residuals are one or more, of positive weights with a finite sum.
@@ -29,7 +29,15 @@ type Reach struct{ Below, Above float64 }
 func Even(half float64) Reach { return Reach{half, half} }
 
 // Times returns the reach of errors that are so many times as large.
-func (r Reach) Times(factor float64) Reach { return Reach{r.Below * factor, r.Above * factor} }
+func (r Reach) Times(factor float64) Reach {
+	if factor == 0 { // also where r has overflowed
+		return Reach{}
+	}
+	return Reach{r.Below * factor, r.Above * factor}
+}
+
+// InStep returns the reach of the sum of two errors that always go together.
+func (r Reach) InStep(other Reach) Reach { return Reach{r.Below + other.Below, r.Above + other.Above} }
 
 // Plus returns the reach of the sum of two independent errors.
 func (r Reach) Plus(other Reach) Reach {
