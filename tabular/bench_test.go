@@ -46,7 +46,7 @@ func BenchmarkDiamonds(b *testing.B) { benchmarkReading(b, realText(b, "diamonds
 // orders has the slowest columns to read: ids, times and prices that seldom repeat.
 func orders(n int) [][]string {
 	rnd := kit.Rand(1)
-	return generate("order,placed,price,town,quantity,margin", n, func(i int) []any {
+	return kit.Records("order,placed,price,town,quantity,margin", n, func(i int) []any {
 		placed := time.Unix(1.6e9+rnd.Int64N(1e8), 0).UTC().Format("02/01/2006 15:04")
 		return []any{fmt.Sprint("A-", i), placed, fmt.Sprintf("$%.2f", 1e4*rnd.Float64()), fmt.Sprint("t", rnd.IntN(500)), rnd.IntN(20), float32(rnd.NormFloat64())}
 	})

@@ -19,8 +19,8 @@ type Report struct {
 	// Loss is the RMS error of a regression, or the log loss, on rows that were held out. Baseline
 	// is the same for the best constant. The Model has seen more rows, and usually does a little better.
 	Loss, Baseline float64
-	// Time is the column that orders the rows, or "". If it is set, Loss, Baseline and Importance are for the eighth as
-	// many rows that come after those fitted, and LossWithin is for rows among them. Otherwise LossWithin is Loss.
+	// Time is the column that orders the rows, or "". If it is set, Loss, Baseline and Importance are for rows that
+	// come after those fitted, up to an eighth of their number ahead. LossWithin is then for rows among them, and otherwise is Loss.
 	Time       string
 	LossWithin float64
 	// Importance has a share for each column that is not Ignored, as in learn.Training.

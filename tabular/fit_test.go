@@ -29,7 +29,7 @@ func fit(records [][]string, opts tabular.Options) (*tabular.Model, tabular.Repo
 // rents are 10 for each square metre, twice that in Bonn, and 300 more at weekends, with noise of 20.
 func rents(n int, seed uint64) [][]string {
 	rnd := kit.Rand(seed)
-	return generate("flat,area,town,floor,lift,day,rent", n, func(i int) []any {
+	return kit.Records("flat,area,town,floor,lift,day,rent", n, func(i int) []any {
 		area, town := 20+rnd.IntN(80), rnd.IntN(3)
 		day := time.Date(2024, 1, 1+rnd.IntN(365), 0, 0, 0, 0, time.UTC)
 		rent := float64(10*area*(1+town/2)) + 20*rnd.NormFloat64()
@@ -84,7 +84,7 @@ func TestRegression(t *testing.T) {
 
 func TestClassification(t *testing.T) {
 	rnd := kit.Rand(1)
-	records := generate("x,weight,y", 400, func(i int) []any {
+	records := kit.Records("x,weight,y", 400, func(i int) []any {
 		x := rnd.Float64()
 		switch i {
 		case 0:
@@ -108,7 +108,7 @@ func TestClassification(t *testing.T) {
 }
 
 func TestWeightsCount(t *testing.T) {
-	m, _ := fit(generate("x,w,y", 400, func(i int) []any { return []any{i / 2 % 2, 1 + i%2*8, i % 2} }), tabular.Options{Weight: "w"})
+	m, _ := fit(kit.Records("x,w,y", 400, func(i int) []any { return []any{i / 2 % 2, 1 + i%2*8, i % 2} }), tabular.Options{Weight: "w"})
 	kit.Near(t, "the probability", kit.Must(m.PredictRow(map[string]any{"x": 1})).Probabilities[1], 0.9, 0.05)
 	for weight, want := range map[string]error{"-1": rff.ErrParameter, "": rff.ErrNonFinite, "heavy": rff.ErrNonFinite} {
 		kit.Is(t, kit.Err(tabular.Infer(withInput(cycle("1", weight)), tabular.Options{Weight: "x"})), want, `"x" in row 2`)
@@ -118,7 +118,7 @@ func TestWeightsCount(t *testing.T) {
 func TestGroupsAreHeldOutTogether(t *testing.T) {
 	skipIfShort(t)
 	traits := kit.Normal(1, 60, 2)
-	records := generate("customer,x,y", 600, func(i int) []any { return []any{i % 60, traits.At(i%60, 0), traits.At(i%60, 1)} })
+	records := kit.Records("customer,x,y", 600, func(i int) []any { return []any{i % 60, traits.At(i%60, 0), traits.At(i%60, 1)} })
 	// Each customer's target could be memorised from x, and says nothing of another's.
 	if _, report := fit(records, tabular.Options{Group: "customer", Task: tabular.Regress}); report.Loss < 0.8*report.Baseline {
 		t.Errorf("the loss is %v, and a constant's %v", report.Loss, report.Baseline)
@@ -128,10 +128,10 @@ func TestGroupsAreHeldOutTogether(t *testing.T) {
 func TestWarningsOfTheFit(t *testing.T) {
 	skipIfShort(t)
 	noise := kit.Normal(1, 1000, 2)
-	_, report := fit(generate("x,y", 1000, func(i int) []any { return []any{noise.At(i, 0), noise.At(i, 1)} }), tabular.Options{})
+	_, report := fit(kit.Records("x,y", 1000, func(i int) []any { return []any{noise.At(i, 0), noise.At(i, 1)} }), tabular.Options{})
 	wantWarning(t, report.Warnings, "no better than a constant")
 
-	records := generate("x,y", 1000, func(i int) []any { return []any{noise.At(i, 0), noise.At(i, 0) + noise.At(i, 1)} })
+	records := kit.Records("x,y", 1000, func(i int) []any { return []any{noise.At(i, 0), noise.At(i, 0) + noise.At(i, 1)} })
 	records[10][1], records[777][1] = "-99999", "1e7"
 	_, report = fit(records, tabular.Options{Coverage: 0.9999})
 	wantWarning(t, report.Warnings, `clipped 2 of the targets in "y"`)
@@ -144,7 +144,7 @@ func TestIntervalsFollowTheNoise(t *testing.T) {
 	// The noise is skewed, and grows 20-fold with the target.
 	draw := func(seed uint64) [][]string {
 		rnd := kit.Rand(seed)
-		return generate("x,y", 6000, func(int) []any {
+		return kit.Records("x,y", 6000, func(int) []any {
 			x := 3 * rnd.Float64()
 			return []any{x, math.Exp(x) * rnd.ExpFloat64()}
 		})
@@ -241,7 +241,7 @@ func TestPredictAndPredictRowAgree(t *testing.T) {
 }
 
 func TestNumbersIgnoreTheDecimalComma(t *testing.T) {
-	records := generate("x,size,y", 60, func(i int) []any { return []any{fmt.Sprint(i%5, ",125"), cycle("1,5", "2,5")(i), i % 5 / 3} })
+	records := kit.Records("x,size,y", 60, func(i int) []any { return []any{fmt.Sprint(i%5, ",125"), cycle("1,5", "2,5")(i), i % 5 / 3} })
 	m, _ := fit(records, tabular.Options{DecimalComma: true, Categorical: []string{"size"}})
 	want := kit.Must(m.Predict(records[:3]))[1]
 	if got := kit.Must(m.PredictRow(map[string]any{"x": 1.125, "size": 2.5})); !reflect.DeepEqual(got, want) {

@@ -13,19 +13,6 @@ import (
 
 func parse(text string) [][]string { return kit.Must(csv.NewReader(strings.NewReader(text)).ReadAll()) }
 
-// generate returns n rows under a header.
-func generate(header string, n int, row func(i int) []any) [][]string {
-	records := [][]string{strings.Split(header, ",")}
-	for i := range n {
-		var cells []string
-		for _, v := range row(i) {
-			cells = append(cells, fmt.Sprint(v))
-		}
-		records = append(records, cells)
-	}
-	return records
-}
-
 // cells makes the cell of each row.
 type cells func(i int) string
 
@@ -51,12 +38,12 @@ func every(n int) func(int) bool { return func(i int) bool { return i%n == 1 } }
 
 // withInput returns 200 rows of the column x, another input and a target.
 func withInput(x cells) [][]string {
-	return generate("x,z,y", 200, func(i int) []any { return []any{x(i), i % 7, i % 2} })
+	return kit.Records("x,z,y", 200, func(i int) []any { return []any{x(i), i % 7, i % 2} })
 }
 
 // withTarget returns 200 rows of an input and the column y.
 func withTarget(y cells) [][]string {
-	return generate("x,y", 200, func(i int) []any { return []any{i % 7, y(i)} })
+	return kit.Records("x,y", 200, func(i int) []any { return []any{i % 7, y(i)} })
 }
 
 // reloaded returns s after a trip through JSON.

@@ -196,7 +196,7 @@ func TestRoles(t *testing.T) {
 
 func TestWarningsAboutRows(t *testing.T) {
 	sales := func(format string, last ...string) [][]string {
-		return append(generate("region,units,y", 20, func(i int) []any { return []any{cycle("n", "s")(i), fmt.Sprintf(format, 1+i%4), 0.5 + float64(i%3)} }), last)
+		return append(kit.Records("region,units,y", 20, func(i int) []any { return []any{cycle("n", "s")(i), fmt.Sprintf(format, 1+i%4), 0.5 + float64(i%3)} }), last)
 	}
 	for _, records := range [][][]string{sales("%d", "Grand Total", "3", "1"), sales("%d", "", "50", "1"), sales("$%d", "Summe", "$50", "1"), sales("%d", "", "", "29")} {
 		wantWarning(t, kit.Must(tabular.Infer(records, tabular.Options{})).Warnings(), "totals in row 21")
@@ -206,7 +206,7 @@ func TestWarningsAboutRows(t *testing.T) {
 }
 
 func TestNamesAreKeptIfThereIsNothingElse(t *testing.T) {
-	s := kit.Must(tabular.Infer(generate("x,y", 20, func(i int) []any { return []any{fmt.Sprint("n", i), i % 2} }), tabular.Options{}))
+	s := kit.Must(tabular.Infer(kit.Records("x,y", 20, func(i int) []any { return []any{fmt.Sprint("n", i), i % 2} }), tabular.Options{}))
 	wantWarning(t, s.Warnings(), "looks as if it only names the rows")
 }
 

@@ -24,7 +24,7 @@ func date(day int) string {
 // visits has so many distinct days. Most rows have no date of leaving, which is the latest.
 func visits(days int) [][]string {
 	rnd := kit.Rand(1)
-	return generate("born,seen,left,week,town,y", 80, func(i int) []any {
+	return kit.Records("born,seen,left,week,town,y", 80, func(i int) []any {
 		left := ""
 		if i%4 == 0 {
 			left = date(500 + i)
@@ -65,7 +65,7 @@ func TestTimeMustBeAnInput(t *testing.T) {
 		kit.Is(t, kit.Err(tabular.Infer(visits(40), opts)), rff.ErrParameter, "Options.Time")
 	}
 	// Nor is it the target for being last, or a name for being a count.
-	s := kit.Must(tabular.Infer(generate("y,t", 50, func(i int) []any { return []any{math.Sin(float64(i)), i} }), tabular.Options{Time: "t"}))
+	s := kit.Must(tabular.Infer(kit.Records("y,t", 50, func(i int) []any { return []any{math.Sin(float64(i)), i} }), tabular.Options{Time: "t"}))
 	if s.Target() != "y" || s.Warnings() != nil {
 		t.Errorf("the target is %q, with the warnings %q", s.Target(), s.Warnings())
 	}
@@ -78,13 +78,13 @@ func TestAwkwardDatedTables(t *testing.T) {
 	}{
 		"a class that comes last":     {func(i int) []any { return []any{date(i), []string{"a", "b", "new"}[max(i%2, i/95*2)]} }, "day"},
 		"one class until the end":     {func(i int) []any { return []any{date(i), cycle("a", "b")(i / 98)} }, ""},
-		"nearly all on the last day":  {func(i int) []any { return []any{date(min(i, 9)), float64(i%7) + 0.5} }, ""},
+		"nearly all on the last day":  {func(i int) []any { return []any{date(min(i, 9)), float64(i%7) + 0.5} }, "day"},
 		"a target that stops varying": {func(i int) []any { return []any{date(i), float64(max(0, 5-i)) + 0.5} }, "day"},
 		"some days missing":           {func(i int) []any { return []any{cycle(date(i), date(i), "")(i), float64(i%7) + 0.5} }, "day"},
 	} {
-		m, report := fit(generate("day,y", 100, tc.row), tabular.Options{})
+		m, report := fit(kit.Records("day,y", 100, tc.row), tabular.Options{})
 		kit.Finite(t, []float64{report.Loss, report.Baseline, report.LossWithin}, nil)
-		if name != "nearly all on the last day" && report.Time != tc.time {
+		if report.Time != tc.time {
 			t.Errorf("%s: the report is %+v", name, report)
 		}
 		if report.Time == "" {
@@ -97,7 +97,7 @@ func TestAwkwardDatedTables(t *testing.T) {
 }
 
 func TestFarNumbersKeepIntervalsFinite(t *testing.T) {
-	m, _ := fit(generate("t,x,y", 120, func(i int) []any { return []any{float64(i) / 1e3, 1e-9 * float64(i%13), i + i%13} }), tabular.Options{Time: "t"})
+	m, _ := fit(kit.Records("t,x,y", 120, func(i int) []any { return []any{float64(i) / 1e3, 1e-9 * float64(i%13), i + i%13} }), tabular.Options{Time: "t"})
 	for _, far := range []float64{math.MaxFloat64, -math.MaxFloat64} {
 		p := kit.Must(m.PredictRow(map[string]any{"t": far, "x": far}))
 		kit.Finite(t, []float64{p.Value, p.Low, p.High}, nil)
@@ -169,7 +169,7 @@ func TestTimesGoByTheClockOfTraining(t *testing.T) {
 		{"no offset in training", time.DateTime, 30, fixed(0), "2024-01-09T21:00:00+09:00", 21},
 		{"many places", time.RFC3339, 30, func(t time.Time) int { return t.Hour() % 3 }, "2024-01-09T21:00:00+09:00", 21},
 	} {
-		records := generate("at,y", tc.days*24/5, func(i int) []any {
+		records := kit.Records("at,y", tc.days*24/5, func(i int) []any {
 			instant := time.Date(2024, 1, 1, 5*i, 0, 0, 0, time.UTC)
 			return []any{at(instant, tc.offset(instant)).Format(tc.layout), i}
 		})
@@ -180,7 +180,7 @@ func TestTimesGoByTheClockOfTraining(t *testing.T) {
 }
 
 func TestOneInstantHasOnePrediction(t *testing.T) {
-	m, _ := fit(generate("at,y", 120, func(i int) []any {
+	m, _ := fit(kit.Records("at,y", 120, func(i int) []any {
 		return []any{time.Date(2024, 1, 1, i, 0, 0, 0, time.UTC).Format(time.RFC3339), fmt.Sprint(i%24, ".5")}
 	}), tabular.Options{})
 	for _, hours := range []int{30, 130} {

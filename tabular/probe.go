@@ -122,7 +122,8 @@ func (pr *prober) measure(a *allowance, c *column, fixed []int, levels levelSet)
 	return err
 }
 
-// correlation returns the one that, between every two of the measured columns, gives the variance of all their changes together.
+// correlation returns the mean correlation ρ of the measured columns' changes. With an RMS
+// of s for each, it solves (1 - ρ) Σs² + ρ (Σs)² = the mean square of their sum.
 func (pr *prober) correlation() float64 {
 	var apart, together float64
 	sums := slices.Clone(pr.residuals)
@@ -183,7 +184,7 @@ func (pr *prober) newLevel(c *column, fixed []int, levels levelSet) (conformal.R
 	for i := range nearest {
 		nearest[i] = pr.nearest(pr.x.RawRowView(i), examples, inputs)
 	}
-	isBeyond := make([]bool, len(pr.rows)) // the extents, where the model is flat
+	isBeyond := make([]bool, len(pr.rows)) // whether the step back leaves the extents, past which the model is flat
 	step := func(direction float64) (conformal.Residuals, error) {
 		return pr.changes(func(i int, row []float64) {
 			for _, j := range inputs {
@@ -204,7 +205,7 @@ func (pr *prober) newLevel(c *column, fixed []int, levels levelSet) (conformal.R
 	}
 	for i := range changes {
 		changes[i].Value = (changes[i].Value + back[i].Value) / 2
-		if isBeyond[i] {
+		if isBeyond[i] { // a slope does not cancel there, so such rows count only if there are no others
 			const lastResort = 1e-6
 			changes[i].Weight *= lastResort
 		}

@@ -12,7 +12,7 @@ import (
 )
 
 func TestNumbersBehindPointersAndNamedTypes(t *testing.T) {
-	records := generate("size,amount,y", 60, func(i int) []any {
+	records := kit.Records("size,amount,y", 60, func(i int) []any {
 		return []any{cycle("0,1", "0,3")(i), fmt.Sprintf("%d,125", i), float64(i+20*(i%2)) + 1000}
 	})
 	opts := tabular.Options{DecimalComma: true, Categorical: []string{"size"}, Task: tabular.Regress, Effort: 0.01}

@@ -66,7 +66,7 @@ func TestGoldenClassification(t *testing.T) {
 // The file is a whole fit, with grids, whose targets are 10 x^2 and 5 more in Ulm.
 func TestGoldenFit(t *testing.T) {
 	data := kit.Golden("v3-fit.rff", func() []byte {
-		m, _ := fit(generate("x,town,y", 320, func(i int) []any {
+		m, _ := fit(kit.Records("x,town,y", 320, func(i int) []any {
 			return []any{fmt.Sprint(i%4, " kg"), cycle("Ulm", "Bonn")(i / 4), float64(10*(i%4)*(i%4)+5*(1-i/4%2)) + 0.1*math.Sin(float64(i))}
 		}), tabular.Options{})
 		return kit.Must(m.MarshalBinary())
@@ -141,7 +141,7 @@ func TestGoldenDated(t *testing.T) {
 func TestGoldenDatedFits(t *testing.T) {
 	for name, task := range map[string]tabular.Task{"v4-fit.rff": tabular.Regress, "v4-classification.rff": tabular.Classify} {
 		data := kit.Golden(name, func() []byte {
-			m, _ := fit(generate("at,y", 48, func(i int) []any {
+			m, _ := fit(kit.Records("at,y", 48, func(i int) []any {
 				return []any{time.Date(2024, 1, 1, 12*i+6, 0, 0, 0, time.FixedZone("", 9*3600)).Format(time.RFC3339), i % 2 * 10}
 			}), tabular.Options{Task: task})
 			return kit.Must(m.MarshalBinary())

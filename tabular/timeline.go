@@ -6,14 +6,15 @@ import (
 	"sort"
 
 	"gonum.org/v1/gonum/mat"
+
+	"github.com/rff/rff/internal/cell"
 )
 
 const (
 	// fewestTimes are needed to test a fit on later rows and still leave it some to learn from.
 	fewestTimes = 10
 	// Until a season has come round about twice, the day of the year is the trend in disguise.
-	yearSeconds   = 365.2425 * 24 * 3600
-	seasonSeconds = 1.9 * yearSeconds
+	seasonSeconds = 1.9 * cell.SecondsInYear
 )
 
 // A timeline is the order of a table's rows by one column.

@@ -6,13 +6,14 @@ import (
 
 	"gonum.org/v1/gonum/interp"
 
+	"github.com/rff/rff/internal/cell"
 	"github.com/rff/rff/internal/scale"
 )
 
 const (
 	monthsInYear = 12
 	halfYear     = monthsInYear / 2
-	monthSeconds = yearSeconds / monthsInYear
+	monthSeconds = cell.SecondsInYear / monthsInYear
 	// A trend is followed back for at most so many months, which bounds its memory.
 	mostMonths = 1000 * monthsInYear
 )

@@ -19,9 +19,11 @@ type Period struct {
 	Offset int   `json:"offset"`
 }
 
+// SecondsInYear is the mean of the Gregorian calendar.
+const SecondsInYear = 365.2425 * 24 * 3600
+
 const (
 	secondsInWeek = 7 * 24 * 3600
-	secondsInYear = 365.2425 * 24 * 3600
 	summerTime    = 3600 // the most that it adds to an offset
 )
 
@@ -45,7 +47,7 @@ func FindZone(times []time.Time) Zone {
 			z = append(z, Period{First: t.Unix(), Offset: offsetOf(t)})
 		}
 		z[len(z)-1].Last = t.Unix()
-		years := float64(t.Unix()-z[0].First) / secondsInYear
+		years := float64(t.Unix()-z[0].First) / SecondsInYear
 		if changes := len(z) - 1; float64(changes) > changesInYear*(years+1) || !withinSummerTime(offsetOf(t), z[0].Offset) {
 			return nil
 		}
@@ -87,8 +89,8 @@ func (z Zone) forecast(unix int64) (offset int, isSure bool) {
 	if unix <= last.Last {
 		return z.offsetAt(unix), true
 	}
-	years := math.Ceil(float64(unix-last.Last) / secondsInYear)
-	then := unix - secondsInWeek*int64(math.Round(years*secondsInYear/secondsInWeek))
+	years := math.Ceil(float64(unix-last.Last) / SecondsInYear)
+	then := unix - secondsInWeek*int64(math.Round(years*SecondsInYear/secondsInWeek))
 	if then < z[0].First {
 		return last.Offset, false
 	}

@@ -49,7 +49,7 @@ func TestLaterRows(t *testing.T) {
 					rnd := kit.Rand(seed)
 					rows := func(first, n, perDay, stores int) [][]string {
 						shocks, effects, sizes := normals(n, rnd), normals(stores+1, rnd), normals(stores+1, rnd)
-						return tableOf("day,store,size,x,y", n*perDay, func(i int) []any {
+						return kit.Records("day,store,size,x,y", n*perDay, func(i int) []any {
 							k, x := i/perDay, rnd.NormFloat64()
 							store, signal := 0, x+h.level(first+k, shocks[k])
 							if stores > 0 {
@@ -85,7 +85,7 @@ func TestLaterRows(t *testing.T) {
 }
 
 func sales(first, n int, rise, noise float64, rnd *rand.Rand) [][]string {
-	return tableOf("day,sales", n, func(i int) []any { return []any{day(first + i), 100 + rise*float64(first+i) + noise*rnd.NormFloat64()} })
+	return kit.Records("day,sales", n, func(i int) []any { return []any{day(first + i), 100 + rise*float64(first+i) + noise*rnd.NormFloat64()} })
 }
 
 func TestRisingSales(t *testing.T) {
@@ -128,7 +128,7 @@ func TestLaterRowsKeepTheirSeason(t *testing.T) {
 	skipWhereFitsAreSlow(t)
 	rnd := kit.Rand(1)
 	rows := func(first, n int) [][]string {
-		return tableOf("day,y", n, func(i int) []any {
+		return kit.Records("day,y", n, func(i int) []any {
 			return []any{day(first + i), 10*math.Sin(2*math.Pi*float64(first+i)/365.25) + rnd.NormFloat64()}
 		})
 	}
@@ -159,7 +159,7 @@ func TestNoJumpAfterTwoYearsOfGrowth(t *testing.T) {
 	skipWhereFitsAreSlow(t)
 	rnd := kit.Rand(1)
 	rows := func(first, n int) [][]string {
-		return tableOf("day,y", n, func(i int) []any {
+		return kit.Records("day,y", n, func(i int) []any {
 			return []any{day(first + i), 100 * math.Exp2(float64(first+i)/365) * (1 + 0.03*rnd.NormFloat64())}
 		})
 	}
@@ -172,7 +172,7 @@ func TestNoJumpAfterTwoYearsOfGrowth(t *testing.T) {
 func TestADateOfBirthIsInDoubt(t *testing.T) {
 	skipWhereFitsAreSlow(t)
 	rnd := kit.Rand(1)
-	records := tableOf("born,x,y", 600, func(i int) []any {
+	records := kit.Records("born,x,y", 600, func(i int) []any {
 		x := rnd.NormFloat64()
 		return []any{day(-30 * i), x, x + float64(i)/200*rnd.NormFloat64()}
 	})
@@ -188,7 +188,7 @@ func TestColumnsThatMoveWithTimeAreExpected(t *testing.T) {
 	skipWhereFitsAreSlow(t)
 	rnd := kit.Rand(1)
 	rows := func(first, n int) [][]string {
-		return tableOf("ordered,shipped,serial,x,y", n, func(i int) []any {
+		return kit.Records("ordered,shipped,serial,x,y", n, func(i int) []any {
 			x := rnd.NormFloat64()
 			return []any{day(first + i - 3), day(first + i), 7*(first+i) + rnd.IntN(7), x, x + rnd.NormFloat64()}
 		})

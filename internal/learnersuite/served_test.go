@@ -5,7 +5,6 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -14,19 +13,6 @@ import (
 	kit "github.com/rff/rff/internal/testkit"
 	"github.com/rff/rff/tabular"
 )
-
-// tableOf returns n rows under a header.
-func tableOf(header string, n int, row func(i int) []any) [][]string {
-	records := [][]string{strings.Split(header, ",")}
-	for i := range n {
-		var cells []string
-		for _, v := range row(i) {
-			cells = append(cells, fmt.Sprint(v))
-		}
-		records = append(records, cells)
-	}
-	return records
-}
 
 func day(i int) string { return time.Date(2021, 1, 1+i, 0, 0, 0, 0, time.UTC).Format(time.DateOnly) }
 
@@ -109,7 +95,7 @@ func TestIntervalsFollowANoisyCategory(t *testing.T) {
 	skipWhereFitsAreSlow(t)
 	rnd := kit.Rand(1)
 	rows := func(n int, carrier func(i int) int) [][]string {
-		return tableOf("x,carrier,y", n, func(i int) []any {
+		return kit.Records("x,carrier,y", n, func(i int) []any {
 			x, noise := rnd.NormFloat64(), rnd.NormFloat64()
 			if carrier(i) == 0 {
 				noise *= 6
@@ -130,7 +116,7 @@ func TestIntervalsCountUnits(t *testing.T) {
 	const tables = 16
 	sites := func(groups, each int, effect float64, rnd *rand.Rand) [][]string {
 		effects := normals(groups, rnd)
-		return tableOf("site,x,y", groups*each, func(i int) []any {
+		return kit.Records("site,x,y", groups*each, func(i int) []any {
 			x := rnd.NormFloat64()
 			return []any{i % groups, x, x + effect*effects[i%groups] + rnd.NormFloat64()}
 		})
@@ -150,7 +136,7 @@ func TestAHugeGroupDoesNotDecide(t *testing.T) {
 	skipWhereFitsAreSlow(t)
 	rnd := kit.Rand(1)
 	rows := func(huge, pairs int) [][]string {
-		return tableOf("site,x,y", huge+2*pairs, func(i int) []any {
+		return kit.Records("site,x,y", huge+2*pairs, func(i int) []any {
 			x := rnd.NormFloat64()
 			if i < huge {
 				return []any{"huge", x, x + 0.1*rnd.NormFloat64()}

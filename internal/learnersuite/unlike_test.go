@@ -42,7 +42,7 @@ var mainColumns = []mainColumn{
 
 // rows has an idle column too. Where show returns a cell, that stands in place of the main column's.
 func (c mainColumn) rows(n int, rnd *rand.Rand, show func(i int) any) [][]string {
-	return tableOf("main,z,idle,y", n, func(i int) []any {
+	return kit.Records("main,z,idle,y", n, func(i int) []any {
 		cell, effect := c.draw(rnd)
 		if shown := show(i); shown != nil {
 			cell = shown
@@ -79,7 +79,7 @@ func TestUnlikeValues(t *testing.T) {
 			if c.far == 0 {
 				return
 			}
-			far := serve(m, tableOf("main,z,idle,y", 1, func(int) []any { return []any{c.far, 0, "i0", 5 * c.far} }))
+			far := serve(m, kit.Records("main,z,idle,y", 1, func(int) []any { return []any{c.far, 0, "i0", 5 * c.far} }))
 			between(t, "a far value flagged", far.flagged("main"), 1, 1)
 			between(t, "its coverage", far.coverage, 1, 1)
 			between(t, "its width over a blank's", far.width/blank.width, 1, math.Inf(1))
@@ -128,7 +128,7 @@ func TestNewCustomers(t *testing.T) {
 			// The old have even numbers, and the new odd ones among them.
 			rows := func(parity, customers, each int, rnd *rand.Rand) [][]string {
 				effects, ages, incomes := normals(customers, rnd), normals(customers, rnd), normals(customers, rnd)
-				return tableOf("customer,age,income,x,y", customers*each, func(i int) []any {
+				return kit.Records("customer,age,income,x,y", customers*each, func(i int) []any {
 					k, x := i/each, rnd.NormFloat64()
 					return []any{kind.id(2*(k%kind.customers) + parity), kind.traits * ages[k], kind.traits * incomes[k], x, 5*effects[k] + 2*x + rnd.NormFloat64()}
 				})
@@ -150,7 +150,7 @@ func TestValuesBetweenSmoothLevelsCostNothing(t *testing.T) {
 	skipWhereFitsAreSlow(t)
 	rnd := kit.Rand(1)
 	rows := func(fraction float64) [][]string {
-		return tableOf("degrees,y", 2000, func(i int) []any {
+		return kit.Records("degrees,y", 2000, func(i int) []any {
 			x := float64(i%30) + fraction*float64(min(1, 29-i%30))
 			return []any{x, 3*x + rnd.NormFloat64()}
 		})
@@ -164,7 +164,7 @@ func TestCopiesAreNotCustomers(t *testing.T) {
 	skipWhereFitsAreSlow(t)
 	rnd := kit.Rand(1)
 	rows := func(n int) [][]string {
-		return tableOf("a,b,c,y", n, func(int) []any {
+		return kit.Records("a,b,c,y", n, func(int) []any {
 			x := normals(3, rnd)
 			return []any{x[0], x[1], x[2], 10*(x[0]+x[1]+x[2]) + rnd.NormFloat64()}
 		})
@@ -185,7 +185,7 @@ func TestAFarValueDoesNotVouchForTheGap(t *testing.T) {
 	}
 	m, _ := fitRecords(records, tabular.Options{})
 	for units, flagged := range map[float64]float64{150: 1, -25: 1, 50: 0, 9999: 0, -999: 0} {
-		s := serve(m, tableOf("main,z,idle,y", 1, func(int) []any { return []any{units, 0, "i0", max(0, 5*units)} }))
+		s := serve(m, kit.Records("main,z,idle,y", 1, func(int) []any { return []any{units, 0, "i0", max(0, 5*units)} }))
 		between(t, fmt.Sprint(units, " flagged"), s.flagged("main"), flagged, flagged)
 		if flagged == 1 {
 			between(t, "its coverage", s.coverage, 1, 1)
@@ -196,7 +196,7 @@ func TestAFarValueDoesNotVouchForTheGap(t *testing.T) {
 func TestGapsInTheWeekAndTheDay(t *testing.T) {
 	skipWhereFitsAreSlow(t)
 	rnd := kit.Rand(1)
-	records := tableOf("at,y", 600, func(i int) []any { // nights, and no Wednesday; day 0 is a Friday
+	records := kit.Records("at,y", 600, func(i int) []any { // nights, and no Wednesday; day 0 is a Friday
 		return []any{fmt.Sprintf("%s %02d:00", day(i/48*7+[]int{0, 1, 2, 3, 4, 6}[i/8%6]), (22+i%8)%24), rnd.NormFloat64()}
 	})
 	m, _ := fitRecords(records, tabular.Options{})
@@ -213,7 +213,7 @@ func TestSeveralBlanks(t *testing.T) {
 	for _, shared := range []float64{0, 3} {
 		rnd := kit.Rand(1)
 		rows := func(isBlank bool) [][]string {
-			return tableOf("a,b,c,y", 2000, func(int) []any {
+			return kit.Records("a,b,c,y", 2000, func(int) []any {
 				z := normals(5, rnd)
 				a, b, c := z[0]+shared*z[3], z[1]+shared*z[3], z[2]+shared*z[3]
 				if isBlank {
@@ -230,7 +230,7 @@ func TestSeveralBlanks(t *testing.T) {
 func TestAClassifierFlagsTheSameRows(t *testing.T) {
 	skipWhereFitsAreSlow(t)
 	rnd := kit.Rand(1)
-	records := tableOf("day,x,town,y", 400, func(i int) []any { return []any{day(i), rnd.Float64(), fmt.Sprint("t", i%3), rnd.IntN(2)} })
+	records := kit.Records("day,x,town,y", 400, func(i int) []any { return []any{day(i), rnd.Float64(), fmt.Sprint("t", i%3), rnd.IntN(2)} })
 	rows := [][]string{
 		records[0][:3],
 		{day(5), "0.5", "t1"}, {day(440), "1.05", "t1"}, {day(500), "0.5", "t1"}, {day(-100), "", "t1"}, {day(410), "2", "t9"}, {"", "-1", ""},
