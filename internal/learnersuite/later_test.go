@@ -155,17 +155,20 @@ func TestStrayDatesAreNoPartOfThePeriod(t *testing.T) {
 	}
 }
 
+// With the trend left in, the day of the year takes it up in about one table of eight, and in some of these.
 func TestNoJumpAfterTwoYearsOfGrowth(t *testing.T) {
 	skipWhereFitsAreSlow(t)
-	rnd := kit.Rand(1)
-	rows := func(first, n int) [][]string {
-		return kit.Records("day,y", n, func(i int) []any {
-			return []any{day(first + i), 100 * math.Exp2(float64(first+i)/365) * (1 + 0.03*rnd.NormFloat64())}
-		})
+	for seed := range uint64(5) {
+		rnd := rand.New(rand.NewPCG(seed, 7))
+		rows := func(first, n int) [][]string {
+			return kit.Records("day,y", n, func(i int) []any {
+				return []any{day(first + i), fmt.Sprintf("%.4f", 100*math.Exp2(float64(first+i)/365)*math.Exp(0.03*rnd.NormFloat64()))}
+			})
+		}
+		m, _ := fitRecords(rows(0, 730), tabular.Options{})
+		// The truth is 400, with noise of 12. A year before it was 200.
+		between(t, "1 January", serve(m, rows(730, 1)).predictions[0].Value, 380, 420)
 	}
-	m, _ := fitRecords(rows(0, 730), tabular.Options{})
-	// The truth is 400, with noise of 12. A year before it was 200.
-	kit.Near(t, "1 January", serve(m, rows(730, 1)).predictions[0].Value, 400, 20)
 }
 
 // The youngest have the least noise, and new rows are of every age.
