@@ -64,6 +64,16 @@ type Options struct {
 	// features; if rounding keeps that out of reach, 0.04 is accepted. For logistic regression
 	// 0 picks 1e-8, and 0.01 is enough for most predictions.
 	Tolerance float64
+
+	// Device, if set, does the work of FitRidge, FitRidgeClassifier and FitLogistic. The model
+	// is an ordinary one, which needs no GPU.
+	Device Device
+}
+
+// A Device is a GPU to fit on. Package cuda opens one.
+type Device interface {
+	fmt.Stringer
+	design.Lender
 }
 
 // A Solver is a way to solve ridge regression.

@@ -18,6 +18,9 @@ type cache struct {
 	sparseRows   int            // in a block
 	sparseOrigin []matrix.Entry // the nonzeros of the Origin of sparse features
 
+	// OnDevice is what the Device keeps of these rows, in a form of its own.
+	OnDevice any
+
 	// A subset of features that are kept whole copies its rows from them.
 	parent   matrix.View
 	inParent []int
@@ -67,6 +70,9 @@ func (f *Features) Keep(r job.Run, budget int) error {
 			return err
 		}
 		f.Origin = origin.Data
+	}
+	if f.Device != nil {
+		return f.Device.Keep(r, f)
 	}
 	rows := f.Rows
 	if most := budget / 8 / f.Cols; rows > most {

@@ -14,7 +14,7 @@ import (
 )
 
 // MaxParts is the most parts that a Pass divides the blocks into.
-const MaxParts = 16
+const MaxParts = 64
 
 // NewParameters returns zeros for a linear model: a row for each output, which holds
 // its coefficients and then its intercept.
@@ -59,6 +59,9 @@ var sumPool = sync.Pool{New: func() any { return new([]float64) }}
 //
 // Different parts are visited concurrently, and the blocks of one part in order.
 func (f *Features) Pass(r job.Run, sum, parameters matrix.View, visit func(part, first int, scores matrix.View)) error {
+	if f.Device != nil {
+		return f.Device.Pass(r, f, sum, parameters, visit)
+	}
 	outputs := max(sum.Rows, parameters.Rows)
 	parts := f.parts(outputs)
 	m := f.Map.WithWorkers(1)

@@ -81,6 +81,9 @@ var batches sync.Pool
 
 // Add takes in all the data, or after an error or cancellation none.
 func (s *Statistics) Add(r job.Run, d Data) error {
+	if d.Device != nil {
+		return s.addOnDevice(r, d)
+	}
 	if d.Rows <= d.blockRows() { // checked whole before anything changes, so no second F x F matrix is needed
 		return d.EachBlock(func(_ int, block matrix.View) error {
 			if err := r.Ctx.Err(); err != nil {
@@ -101,6 +104,23 @@ func (s *Statistics) Add(r job.Run, d Data) error {
 	if err := batch.gather(r, d); err != nil {
 		return err
 	}
+	s.Merge(batch)
+	return nil
+}
+
+func (s *Statistics) addOnDevice(r job.Run, d Data) error {
+	e, err := d.Device.Equations(r, d, Exact)
+	if err != nil {
+		return err
+	}
+	defer e.Gram.Release()
+	batch := NewStatistics(s.Features, s.Targets)
+	if err := e.Gram.CopyTo(r, batch.Gram()); err != nil {
+		return err
+	}
+	batch.Rows, batch.Weight = int64(d.Rows), e.Weight
+	batch.Origin, batch.Offset, batch.Squares = e.Origin, e.Offset, e.Diagonal[s.Features:]
+	matrix.Copy(batch.Cross.Slice(s.Features, batch.Cross.Rows, 0, s.Features), e.CrossMoments)
 	s.Merge(batch)
 	return nil
 }

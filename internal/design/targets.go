@@ -37,8 +37,7 @@ func (f *Features) squarable(z matrix.View, first int) error {
 	return f.renumber(Squarable("the map's output", 0, z), first)
 }
 
-// Targets are what a least-squares fit aims at: a matrix, or coded labels. They
-// are not safe for concurrent use.
+// Targets are what a least-squares fit aims at: a matrix, or coded labels.
 type Targets struct {
 	Name       string
 	Rows, Cols int
@@ -56,8 +55,8 @@ func MatrixTargets(y mat.Matrix) (Targets, error) {
 	if err != nil {
 		return Targets{}, err
 	}
-	var buf []float64
 	return Targets{Name: "y", Rows: src.Rows, Cols: src.Cols, Values: src, Fill: func(dst matrix.View, first int) error {
+		var buf []float64
 		b, err := src.Block(first, first+dst.Rows, &buf)
 		if err != nil {
 			return err
@@ -123,6 +122,20 @@ func (d Data) FillTargets(dst matrix.View, first int) error {
 	return nil
 }
 
+// FillRows sets block to the checked rows [z y] from first on.
+func (d Data) FillRows(block matrix.View, first int) error {
+	z := block.Slice(0, block.Rows, 0, d.Cols)
+	if err := d.Fill(z, first); err != nil {
+		return err
+	}
+	if d.Targets.Cols > 0 {
+		if err := d.FillTargets(block.Slice(0, block.Rows, d.Cols, block.Cols), first); err != nil {
+			return err
+		}
+	}
+	return d.squarable(z, first)
+}
+
 // blockRows fills a few MiB, and with the spare row whole slabs of a product. It
 // depends on the widths alone, so that results do too.
 func (d Data) blockRows() int { return 256*min(16, max(1, (1<<11)/(d.Cols+d.Targets.Cols))) - 1 }
@@ -136,16 +149,7 @@ func (d Data) EachBlock(visit func(first int, block matrix.View) error) error {
 	for first := 0; first < d.Rows; first += d.blockRows() {
 		rows := min(d.blockRows(), d.Rows-first)
 		block := matrix.Padded(&s.features, rows+1, width)
-		z := block.Slice(0, rows, 0, d.Cols)
-		if err := d.Fill(z, first); err != nil {
-			return err
-		}
-		if d.Targets.Cols > 0 {
-			if err := d.FillTargets(block.Slice(0, rows, d.Cols, width), first); err != nil {
-				return err
-			}
-		}
-		if err := d.squarable(z, first); err != nil {
+		if err := d.FillRows(block.Slice(0, rows, 0, width), first); err != nil {
 			return err
 		}
 		if err := visit(first, block); err != nil {

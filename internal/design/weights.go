@@ -91,7 +91,7 @@ func sumWeights(weights []float64) float64 { return floats.SumCompensated(weight
 
 // Subset returns the listed rows, of which there is at least one, with their weights.
 func (f *Features) Subset(rows []int) *Features {
-	g := &Features{Rows: len(rows), Cols: f.Cols, Origin: f.Origin, Map: f.Map, Input: f.Input, index: make([]int, len(rows))}
+	g := &Features{Rows: len(rows), Cols: f.Cols, Origin: f.Origin, Map: f.Map, Input: f.Input, Device: f.Device, index: make([]int, len(rows))}
 	if f.dense.Rows == f.Rows {
 		g.parent, g.inParent = f.dense, rows
 	}

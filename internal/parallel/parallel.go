@@ -33,21 +33,34 @@ func Blocks(n, size int) int { return (n + size - 1) / size }
 // error returned, the lowest task's, does not depend on the workers. A panic
 // in a task is raised again in the caller.
 func For(workers, n int, task func(i int) error) error {
+	return ForWorker(workers, n, func(_, i int) error { return task(i) })
+}
+
+// Simulate, if set, runs every loop that would have several workers. The benchmark of scaling
+// sets it, to time the tasks one by one and schedule them on more cores than it has.
+var Simulate func(workers, n int, task func(worker, i int) error) error
+
+// ForWorker is For that tells each task its worker, from 0, which is the calling goroutine.
+// No result may depend on that number: it is for scratch memory, and for reports.
+func ForWorker(workers, n int, task func(worker, i int) error) error {
 	workers = min(workers, n)
 	if workers <= 1 {
 		for i := range n {
-			if err := task(i); err != nil {
+			if err := task(0, i); err != nil {
 				return err
 			}
 		}
 		return nil
 	}
+	if Simulate != nil {
+		return Simulate(workers, n, task)
+	}
 	g := &group{n: int64(n), task: task}
 	g.wg.Add(workers)
-	for range workers - 1 {
-		go g.work()
+	for worker := 1; worker < workers; worker++ {
+		go g.work(worker)
 	}
-	g.work()
+	g.work(0)
 	g.wg.Wait()
 	if g.panicked != nil {
 		panic(g.panicked)
@@ -57,7 +70,7 @@ func For(workers, n int, task func(i int) error) error {
 
 // Each is For over blocks of [0, n), for tasks that cannot fail.
 func Each(workers, n, size int, task func(lo, hi int)) {
-	_ = For(workers, Blocks(n, size), func(i int) error {
+	_ = ForWorker(workers, Blocks(n, size), func(_, i int) error {
 		task(i*size, min(n, (i+1)*size))
 		return nil
 	})
@@ -65,7 +78,7 @@ func Each(workers, n, size int, task func(lo, hi int)) {
 
 type group struct {
 	n    int64
-	task func(int) error
+	task func(worker, i int) error
 	next atomic.Int64
 	wg   sync.WaitGroup
 
@@ -75,7 +88,7 @@ type group struct {
 	panicked any
 }
 
-func (g *group) work() {
+func (g *group) work(worker int) {
 	defer g.wg.Done()
 	defer func() {
 		if p := recover(); p != nil {
@@ -87,7 +100,7 @@ func (g *group) work() {
 		if i >= g.n {
 			return
 		}
-		if err := g.task(int(i)); err != nil {
+		if err := g.task(worker, int(i)); err != nil {
 			g.stop(func() {
 				if g.err == nil || i < g.errTask {
 					g.err, g.errTask = err, i

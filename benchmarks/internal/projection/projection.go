@@ -1,0 +1,90 @@
+//go:build linux
+
+// Package projection estimates the time of a call on more cores than the machine has. It runs
+// every task of every parallel loop on one thread, and schedules their times on the workers that the loop asked for.
+//
+// It counts the thread's CPU time, so other programs on the machine hardly disturb it. It knows
+// nothing of memory bandwidth, shared caches or the collector, so it is optimistic where those bind.
+package projection
+
+import (
+	"runtime"
+	"slices"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/rff/rff/internal/parallel"
+)
+
+// A loop wakes its workers one after another, and the last to finish wakes the caller.
+const wakeWorker, wakeCaller = 5 * time.Microsecond, 20 * time.Microsecond
+
+// A Result is the times of a call.
+type Result struct {
+	Work      time.Duration // of all its tasks: the time on one core
+	Projected time.Duration
+	Serial    time.Duration // the part of both that is outside every parallel loop
+	Loops     int
+}
+
+// Gain is the projected speed over that of one core.
+func (r Result) Gain() float64 { return r.Work.Seconds() / r.Projected.Seconds() }
+
+// Run projects the time of a call on some cores. It sets GOMAXPROCS to that number, so the
+// call should leave its workers at the default. Nothing else may use the library meanwhile.
+func Run(cores int, call func()) Result {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(cores))
+	s := &simulation{cores: cores}
+	parallel.Simulate = s.loop
+	defer func() { parallel.Simulate = nil }()
+
+	start := threadTime()
+	call()
+	work := threadTime() - start
+	return Result{Work: work, Projected: work - s.saved, Serial: work - s.inLoops, Loops: s.loops}
+}
+
+type simulation struct {
+	cores, loops, depth int
+	saved               time.Duration // by all loops so far, over running their tasks in turn
+	inLoops             time.Duration
+}
+
+// loop gives each task, less what its own loops save, to the worker that is free soonest.
+func (s *simulation) loop(workers, n int, task func(worker, i int) error) (err error) {
+	free := make([]time.Duration, workers)
+	for worker := range free {
+		free[worker] = time.Duration(worker) * wakeWorker
+	}
+	savedBefore, start := s.saved, threadTime()
+	s.depth++
+	now := start
+	var end time.Duration
+	for i := 0; i < n && err == nil; i++ {
+		worker := slices.Index(free, slices.Min(free))
+		before := now - s.saved
+		err = task(worker, i)
+		now = threadTime()
+		free[worker] += now - s.saved - before
+		end = max(end, free[worker])
+	}
+	s.depth--
+	work := now - start
+	s.saved = savedBefore + work - max(end+wakeCaller, work/time.Duration(s.cores))
+	s.loops++
+	if s.depth == 0 {
+		s.inLoops += work
+	}
+	return err
+}
+
+func threadTime() time.Duration {
+	var t unix.Timespec
+	if err := unix.ClockGettime(unix.CLOCK_THREAD_CPUTIME_ID, &t); err != nil {
+		panic(err)
+	}
+	return time.Duration(t.Nano())
+}
