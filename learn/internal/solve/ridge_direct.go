@@ -31,7 +31,8 @@ type LeftOut struct {
 	Y, Residuals []float64
 }
 
-// A Visitor sees rows as they are left out. It must not keep their slices.
+// A Visitor sees rows as they are left out: those of one alpha in order, and several alphas side by side.
+// It must not keep their slices.
 type Visitor func(LeftOut)
 
 // NewSystem reads the data once, into the smaller of an F x F and an n x n matrix.
@@ -127,27 +128,30 @@ func (p primal) LeaveOneOut(r job.Run, alphas []float64, sampled bool, visit Vis
 	f := p.Features
 	mean := p.Mean()[f:]
 	curve := newCurve(alphas, floats.ScaleTo(make([]float64, p.Targets), 1/p.Weight, p.Squares), d.Targets.IsLabels, p.data.units)
-	y, residuals := make([]float64, p.Targets), make([]float64, p.Targets)
-	var rotatedBuf []float64
-	err := d.EachBlock(func(first int, block matrix.View) error {
-		block.Rows--
-		p.Centre(block)
-		path.each(path.rotate(&rotatedBuf, block.Slice(0, block.Rows, 0, f)), func(i, a int, quadratic float64, fitted []float64) {
+	var blockBuf, rotatedBuf []float64
+	for first := 0; first < d.Rows; first += path.batchRows() {
+		block := matrix.Padded(&blockBuf, min(path.batchRows(), d.Rows-first), f+p.Targets)
+		if err := p.fillCentred(r, d, block, first); err != nil {
+			return Curve{}, err
+		}
+		path.each(path.rotate(&rotatedBuf, block.Slice(0, block.Rows, 0, f)), func(i, a int, quadratic float64, fitted, spare []float64) {
 			rest := 1 - p.data.leftOut(rows[first+i])*(1/p.Weight+quadratic)
 			if !(rest > leastRest) {
 				curve.exclude(a)
 				return
 			}
-			for t, centred := range block.Row(i)[f:] {
-				y[t] = centred + mean[t]
-				residuals[t] = (centred - fitted[t]) / rest
+			centred, residuals := block.Row(i)[f:], fitted
+			for t, v := range centred {
+				residuals[t] = (v - fitted[t]) / rest
 			}
-			curve.add(a, weights[first+i]/p.Weight, residuals, block.Row(i)[f:])
+			curve.add(a, weights[first+i]/p.Weight, residuals, centred)
 			if visit != nil {
-				visit(LeftOut{rows[first+i], a, weights[first+i], 1 - rest, y, residuals})
+				visit(LeftOut{rows[first+i], a, weights[first+i], 1 - rest, floats.AddTo(spare, centred, mean), residuals})
 			}
 		})
-		return r.Report(chooseAlpha, first+block.Rows, d.Rows)
-	})
-	return curve, err
+		if err := r.Report(chooseAlpha, first+block.Rows, d.Rows); err != nil {
+			return Curve{}, err
+		}
+	}
+	return curve, nil
 }

@@ -100,11 +100,10 @@ func (s *dual) LeaveOneOut(r job.Run, alphas []float64, _ bool, visit Visitor) (
 	path := newPath(r, s.Gram, s.scaledTargets(), alphas)
 	curve := newCurve(alphas, s.variances, s.data.Targets.IsLabels, s.data.units)
 	total := s.TotalWeight()
-	y, residuals := make([]float64, s.y.Cols), make([]float64, s.y.Cols)
-	const step = 256
+	step := path.batchRows()
 	for first := 0; first < s.Rows; first += step {
 		end := min(first+step, s.Rows)
-		path.each(path.basis.Slice(first, end, 0, s.Rows), func(i, a int, inverse float64, coefs []float64) {
+		path.each(path.basis.Slice(first, end, 0, s.Rows), func(i, a int, inverse float64, coefs, spare []float64) {
 			i += first
 			alpha, weight := alphas[a], s.Weight(i)
 			rest := alpha * (inverse - weight/total/(alpha+s.lift))
@@ -115,10 +114,10 @@ func (s *dual) LeaveOneOut(r job.Run, alphas []float64, _ bool, visit Visitor) (
 				curve.exclude(a)
 				return
 			}
-			floats.ScaleTo(residuals, alpha/s.Roots[i]/rest, coefs)
+			residuals := floats.ScaleTo(coefs, alpha/s.Roots[i]/rest, coefs)
 			curve.add(a, testWeights[i]/total, residuals, s.y.Row(i))
 			if visit != nil {
-				visit(LeftOut{i, a, testWeights[i], 1 - rest, floats.AddTo(y, s.y.Row(i), s.mean), residuals})
+				visit(LeftOut{i, a, testWeights[i], 1 - rest, floats.AddTo(spare, s.y.Row(i), s.mean), residuals})
 			}
 		})
 		if err := r.Report(chooseAlpha, end, s.Rows); err != nil {

@@ -48,46 +48,73 @@ func (p *path) rotate(buf *[]float64, v matrix.View) matrix.View {
 	return rotated
 }
 
-// each visits every row v of rotated at every alpha, with vᵀ(A + alpha I)⁻¹v, which is NaN
-// if that is singular, and with vᵀx for each target's solution x.
-func (p *path) each(rotated matrix.View, visit func(i, a int, quadratic float64, products []float64)) {
-	quadratics := matrix.Reuse(&p.quadraticBuf, rotated.Rows, len(p.shifts))
+// A rowVisitor takes a row v at an alpha, with vᵀ(A + alpha I)⁻¹v, which is NaN if that is singular, and with vᵀx for
+// each target's solution x. It may overwrite those products, and spare, which is as long.
+type rowVisitor func(i, a int, quadratic float64, products, spare []float64)
+
+// batchRows is how many rows to pass to each at once: plenty for many workers, in 16 MiB or less.
+func (p *path) batchRows() int {
+	const fewest, most, elements = 256, 4096, 1 << 21
+	return min(max(fewest, elements/(p.basis.Cols+p.solutions.Rows)), most)
+}
+
+// each visits every row of rotated at every alpha. Alphas are visited side by side, and the rows of one in order.
+func (p *path) each(rotated matrix.View, visit rowVisitor) {
+	quadratics := p.quadratics(rotated)
 	targets := p.rotated.Rows
-	workers := parallel.ForWork(p.run.Workers, 16*float64(len(quadratics.Data))*float64(rotated.Cols))
-	parallel.Each(workers, rotated.Rows, 16, func(lo, hi int) {
-		for i := lo; i < hi; i++ {
-			linalg.Quadratics(quadratics.Row(i), p.shifts, rotated.Row(i))
-		}
-	})
-	for first := 0; first < len(p.shifts); first += p.group {
-		if p.run.Ctx.Err() != nil {
-			return
-		}
+	for first := 0; first < len(p.shifts) && p.run.Ctx.Err() == nil; first += p.group {
 		solutions := p.solve(first)
 		products := matrix.Reuse(&p.productBuf, rotated.Rows, solutions.Rows)
 		p.run.Mul(products, linalg.N(rotated), linalg.T(solutions))
-		for i := range rotated.Rows {
-			for a := first; a < first+solutions.Rows/targets; a++ {
-				if p.singular[a] {
+		const (
+			visitCost = 128 // in multiply-adds, for each target
+			line      = 8   // products in a cache line, which workers should not share
+		)
+		workers := parallel.ForWork(p.run.Workers, visitCost*float64(len(products.Data)))
+		parallel.Each(workers, solutions.Rows/targets, parallel.Blocks(line, targets), func(lo, hi int) {
+			own := make([]float64, 2*targets)
+			for i := range rotated.Rows {
+				for k := lo; k < hi; k++ {
+					copy(own, products.Row(i)[k*targets:][:targets])
+					visit(i, first+k, quadratics.Row(i)[first+k], own[:targets], own[targets:])
+				}
+			}
+		})
+	}
+}
+
+// quadratics returns those of each row at each alpha.
+func (p *path) quadratics(rotated matrix.View) matrix.View {
+	const step, cost = 16, 16 // the rows of a task, and the multiply-adds that an element is worth
+	quadratics := matrix.Reuse(&p.quadraticBuf, rotated.Rows, len(p.shifts))
+	workers := parallel.ForWork(p.run.Workers, cost*float64(len(quadratics.Data))*float64(rotated.Cols))
+	parallel.Each(workers, rotated.Rows, step, func(lo, hi int) {
+		for i := lo; i < hi; i++ {
+			linalg.Quadratics(quadratics.Row(i), p.shifts, rotated.Row(i))
+			for a, singular := range p.singular {
+				if singular {
 					quadratics.Row(i)[a] = math.NaN()
 				}
-				visit(i, a, quadratics.Row(i)[a], products.Row(i)[(a-first)*targets:][:targets])
 			}
 		}
-	}
+	})
+	return quadratics
 }
 
 // solve returns the solutions of the group of alphas from first on.
 func (p *path) solve(first int) matrix.View {
+	const cost = 64 // of an element, in multiply-adds: each waits for the last
 	targets := p.rotated.Rows
 	solutions := p.solutions.Slice(0, min(p.group, len(p.shifts)-first)*targets, 0, p.solutions.Cols)
 	if p.first == first {
 		return solutions
 	}
-	for k := range solutions.Rows {
-		copy(solutions.Row(k), p.rotated.Row(k%targets))
-		p.shifts[first+k/targets].Solve(solutions.Row(k))
-	}
+	parallel.Each(parallel.ForWork(p.run.Workers, cost*float64(len(solutions.Data))), solutions.Rows, targets, func(lo, hi int) {
+		for k := lo; k < hi; k++ {
+			copy(solutions.Row(k), p.rotated.Row(k-lo))
+			p.shifts[first+lo/targets].Solve(solutions.Row(k))
+		}
+	})
 	p.first = first
 	return solutions
 }

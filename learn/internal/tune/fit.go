@@ -68,20 +68,25 @@ func probeRows(features, targets int) int {
 // fitNearAlpha steps through the alphas from the one that tuning found, on a sample of the rows.
 func (c Choice) fitNearAlpha(r job.Run, system *solve.Factored, tally *tally) (solve.Solution, float64, error) {
 	search := alphaSearch{run: r, system: system, tally: tally, criteria: map[int]float64{}}
-	best, err := search.from(nearest(tally.alphas, c.alpha))
-	if err != nil {
+	if err := search.from(nearest(tally.alphas, c.alpha)); err != nil {
 		return solve.Solution{}, 0, err
 	}
-	for {
-		solution, curve, err := system.Exact(r, tally.alphas[best])
+	for best, fit := search.best, search.fit; ; best, fit = best-1, nil {
+		var err error
+		if fit == nil {
+			fit, err = system.At(r, tally.alphas, best)
+			if err != nil {
+				return solve.Solution{}, 0, err
+			}
+		}
+		curve, err := fit.Exact(r, func(solve.LeftOut) {})
 		if err != nil {
 			return solve.Solution{}, 0, err
 		}
 		if errs.Finite(curve.MeanLoss(0)) || best == 0 {
-			return solution, curve.MeanLoss(0), nil
+			return fit.Solution, curve.MeanLoss(0), nil
 		}
 		// Rounding decides some row outside the sample, so the next larger alpha is tried.
-		best--
 		r = r.Quiet()
 	}
 }
@@ -101,52 +106,49 @@ type alphaSearch struct {
 	system   *solve.Factored
 	tally    *tally
 	criteria map[int]float64 // of the alphas tried so far; +Inf where the system is singular
+
+	best int
+	fit  *solve.FactoredFit // at the best alpha, or nil if that was not kept
 }
 
 const alphaStage = "choose alpha"
 
 // from goes down the alphas while that helps, since more features usually bear a smaller
 // one. It then goes up while that helps, or while the system is singular.
-func (s *alphaSearch) from(start int) (int, error) {
-	best, count := start, len(s.tally.alphas)
-	if err := s.try(best); err != nil {
-		return 0, err
-	}
-	for next := best + 1; next < count; next++ {
-		if err := s.try(next); err != nil {
-			return 0, err
-		}
-		if !s.improves(next, best) {
-			break
-		}
-		best = next
-	}
-	for next := best - 1; next >= 0; next-- {
-		if err := s.try(next); err != nil {
-			return 0, err
-		}
-		if errs.Finite(s.criteria[best]) && !s.improves(next, best) {
-			break
-		}
-		best = next
-	}
-	return best, s.run.Report(alphaStage, count, count)
-}
-
-func (s *alphaSearch) improves(a, on int) bool { return s.criteria[a] < s.criteria[on]-leastGain/2 }
-
-// try finds the criterion of an alpha, unless it is known.
-func (s *alphaSearch) try(a int) error {
-	if _, tried := s.criteria[a]; tried {
-		return nil
-	}
-	regular, err := s.system.Sampled(s.run, s.tally.alphas, a, s.tally.add)
-	if err != nil {
+func (s *alphaSearch) from(start int) (err error) {
+	count := len(s.tally.alphas)
+	s.best = start
+	if s.fit, err = s.try(start); err != nil {
 		return err
 	}
-	s.criteria[a] = math.Inf(1)
-	if regular {
-		s.criteria[a] = s.tally.score(a).criterion
+	for _, step := range []int{1, -1} {
+		for next := s.best + step; next >= 0 && next < count; next += step {
+			fit, err := s.try(next)
+			if err != nil {
+				return err
+			}
+			leavesSingular := step < 0 && !errs.Finite(s.criteria[s.best])
+			if !leavesSingular && !(s.criteria[next] < s.criteria[s.best]-leastGain/2) {
+				break
+			}
+			s.best, s.fit = next, fit
+		}
 	}
-	return s.run.Report(alphaStage, len(s.criteria), len(s.tally.alphas))
+	return s.run.Report(alphaStage, count, count)
+}
+
+// try finds the criterion of an alpha, unless it is known. It returns the fit, if it made one.
+func (s *alphaSearch) try(a int) (*solve.FactoredFit, error) {
+	if _, tried := s.criteria[a]; tried {
+		return nil, nil
+	}
+	s.criteria[a] = math.Inf(1)
+	fit, err := s.system.At(s.run, s.tally.alphas, a)
+	if err == nil { // or else it is singular, unless the run has ended
+		s.tally.describeAt(a)
+		if fit.Sampled(s.tally.add) {
+			s.criteria[a] = s.tally.score(a).criterion
+		}
+	}
+	return fit, s.run.Report(alphaStage, len(s.criteria), len(s.tally.alphas))
 }

@@ -28,7 +28,7 @@ type tally struct {
 
 	groups    [2]groupTally
 	leverages []float64 // their sum at each alpha
-	firstSeen int       // the alpha at which the groups are described
+	described int       // the alpha at which the groups are described
 
 	// Of the first rows: their losses at each alpha in turn, and how far each is misclassified.
 	losses, mistakes matrix.View
@@ -51,7 +51,7 @@ func newTally(system solve.System, targets design.Targets, outlying []bool, unit
 	}
 	t := &tally{
 		alphas: alphas, spread: system.Trace() / float64(targets.Rows), units: units, unitWeight: float64(targets.Rows) / units,
-		isLabels: targets.IsLabels, width: width, outlying: outlying, leverages: make([]float64, len(alphas)), firstSeen: -1,
+		isLabels: targets.IsLabels, width: width, outlying: outlying, leverages: make([]float64, len(alphas)),
 		losses: matrix.New(rowsKept, len(alphas)*width), mistakes: matrix.New(rowsKept, len(alphas)),
 	}
 	for g := range t.groups {
@@ -67,12 +67,18 @@ func groupOf(outlying bool) int {
 	return 0
 }
 
+// describeAt has the visits at alphas[a] describe the groups, unless others have. At first that is alphas[0].
+func (t *tally) describeAt(a int) {
+	if t.groups[0].rows+t.groups[1].rows == 0 {
+		t.described = a
+	}
+}
+
 // add is a solve.Visitor.
 func (t *tally) add(left solve.LeftOut) {
 	row, a := left.Row, left.Alpha
 	g := &t.groups[groupOf(t.outlying[row])]
-	if t.firstSeen < 0 || t.firstSeen == a {
-		t.firstSeen = a
+	if a == t.described {
 		g.describe(left.Y, left.Weight)
 	}
 	t.leverages[a] += left.Weight * left.Leverage
