@@ -6,48 +6,29 @@ import (
 	"github.com/rff/rff/internal/simd"
 )
 
-// InvertTransposed sets u to L⁻ᵀ, which is upper triangular. As in LAPACK's dtrtri, the
-// blocks on the diagonal are inverted first, so that all the rest is products.
+// InvertTransposed sets u to L⁻ᵀ, which is upper triangular. Its row i is L⁻¹ times the i-th unit vector.
 func (e Engine) InvertTransposed(u, l matrix.View) {
-	const panel = 4 * leaf
-	n := l.Rows
-	for i := range n {
-		clear(u.Row(i))
-	}
-	done := matrix.New(n, min(n, leaf))
-	for top := 0; top < n; top += panel {
-		bottom := min(top+panel, n)
-		for lo := top; lo < bottom; lo += leaf {
-			hi := min(lo+leaf, n)
-			corner := u.Slice(lo, hi, lo, hi)
-			for i := range corner.Rows {
-				corner.Row(i)[i] = 1
-			}
-			e.Forward(corner, l.Slice(lo, hi, lo, hi))
-			if lo > 0 {
-				above, product := u.Slice(0, lo, lo, hi), done.Slice(0, lo, 0, hi-lo)
-				e.Mul(product, N(above), N(corner))
-				matrix.Copy(above, product)
-			}
-			e.eliminate(u, l, lo, hi, bottom)
+	n, size := l.Rows, float64(l.Rows)
+	workers := parallel.ForWork(e.Workers, size*size*size/6)
+	// The first task has three times its share of the work, and each multiplies the zeros of its own corner.
+	const minTasks = 16
+	rows := min(mostRows, roundUp(parallel.Blocks(n, max(minTasks, 3*cutFor(workers))), 2*packingRows))
+	parallel.Each(workers, n, rows, func(lo, hi int) {
+		for i := lo; i < hi; i++ {
+			clear(u.Row(i))
+			u.Row(i)[i] = 1
 		}
-		e.eliminate(u, l, top, bottom, n)
-	}
-}
-
-// eliminate takes the finished columns [lo, hi) of u out of those from hi to end.
-func (e Engine) eliminate(u, l matrix.View, lo, hi, end int) {
-	if hi < end {
-		e.MulAdd(u.Slice(0, hi, hi, end), -1, N(u.Slice(0, hi, lo, hi)), T(l.Slice(hi, end, lo, hi)))
-	}
+		triangle{l: l}.solve(e.alone(), u.Slice(lo, hi, 0, n), lo&^(leaf-1))
+	})
 }
 
 // MulUpper sets c to UUᵀ for an upper triangular U. With U = L⁻ᵀ that is (LLᵀ)⁻¹.
 func (e Engine) MulUpper(c, u matrix.View) {
 	n, size := u.Rows, float64(u.Rows)
-	serial := Engine{Ctx: e.Ctx, Workers: 1}
-	parallel.Each(parallel.ForWork(e.Workers, size*size*size/6), n, leaf, func(lo, hi int) {
-		serial.Mul(c.Slice(0, hi, lo, hi), N(u.Slice(0, hi, lo, n)), T(u.Slice(lo, hi, lo, n)))
+	// A strip of columns multiplies the zeros of its own corner, which at this width adds a twentieth to the work.
+	const strips = 32
+	parallel.Each(parallel.ForWork(e.Workers, size*size*size/6), n, roundUp(parallel.Blocks(n, strips), leaf), func(lo, hi int) {
+		e.alone().Mul(c.Slice(0, hi, lo, hi), N(u.Slice(0, hi, lo, n)), T(u.Slice(lo, hi, lo, n)))
 		if lo > 0 {
 			simd.Transpose(c.Slice(lo, hi, 0, lo), c.Slice(0, lo, lo, hi), 1)
 		}

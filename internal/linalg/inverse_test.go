@@ -21,7 +21,7 @@ func wishart(n, rank int) *mat.Dense {
 
 func TestInverseAndUpperProducts(t *testing.T) {
 	e := Engine{Ctx: context.Background(), Workers: 3}
-	for _, n := range []int{1, 2, 33, 65, 170} {
+	for _, n := range []int{1, 2, 33, 65, 170, 290} {
 		a := wishart(n, 2*n+3)
 		l, _ := e.Cholesky(matrix.Of(a), 0)
 		u, inverse := matrix.Of(kit.Normal(1, n, n)), matrix.Of(kit.Normal(2, n, n))

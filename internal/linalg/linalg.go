@@ -2,7 +2,7 @@
 // in SIMD, or on BLAS where there is none, and the factorisations
 // that reduce to them. Gonum's own run at a tenth of the speed.
 //
-// All work is cut in the same places whatever the number of workers, so that
+// Every sum is taken in the same order whatever the number of workers, so that
 // number changes no bits.
 package linalg
 
@@ -71,32 +71,29 @@ func (e Engine) MulAddLower(c matrix.View, alpha float64, a, b Operand) {
 }
 
 func (e Engine) product(c matrix.View, alpha float64, a, b Operand, add, lower bool) {
-	depth := a.cols()
 	if c.Cols == 1 && !add && !a.transposed && b.transposed {
 		e.mulVec(c, a.View, b.Row(0))
 		return
 	}
-	slab, step := doubles.slab, slabDepth
-	if e.Single && simd.Available() {
-		slab, step = singles.slab, 2*slabDepth
+	p := multiplication{c: c, alpha: alpha, a: a, b: b, add: add, lower: lower}
+	whole := tile{0, c.Rows, 0, c.Cols}
+	workers := parallel.ForWork(e.Workers, p.work())
+	if workers == 1 && simd.Available() {
+		p.run(e, whole)
+		return
 	}
-	for j := 0; j < c.Cols; j += slabWidth {
-		top, right := 0, min(j+slabWidth, c.Cols)
-		if lower {
-			top = j
-		}
-		for k := 0; k < depth; k += step {
-			if e.Ctx.Err() != nil {
-				return
-			}
-			end := min(k+step, depth)
-			slab(e.Workers, c.Slice(top, c.Rows, j, right), alpha, a.slice(top, c.Rows, k, end), b.slice(k, end, j, right), add || k > 0, lower)
-		}
-	}
+	tiles := p.cut(whole, workers)
+	parallel.Each(workers, len(tiles), 1, func(i, _ int) { p.run(e, tiles[i]) })
+}
+
+// alone is the engine of one task among several.
+func (e Engine) alone() Engine {
+	e.Workers = 1
+	return e
 }
 
 func (e Engine) mulVec(c, a matrix.View, x []float64) {
-	parallel.Each(parallel.ForWork(e.Workers, 8*float64(a.Rows)*float64(a.Cols)), a.Rows, blockRows, func(lo, hi int) {
+	e.eachRows(a.Rows, a.Cols, func(lo, hi int) {
 		for i := lo; i < hi; i++ {
 			c.Row(i)[0] = floats.Dot(a.Row(i), x)
 		}

@@ -77,9 +77,9 @@ func TestProducts(t *testing.T) {
 	}
 }
 
-func TestFactorisations(t *testing.T) {
+func TestFactorisationsAgreeWithGonum(t *testing.T) {
 	rnd := rand.New(rand.NewPCG(2, 2))
-	for _, n := range []int{1, 2, 31, 32, 33, 97, 170} {
+	for _, n := range []int{1, 2, 31, 32, 33, 97, 170, 301} {
 		z := matrix.Dense(normal(rnd, (n+1)/2, n)) // of low rank
 		a := product(z.T(), z)
 		shifted := mat.DenseCopyOf(a)
@@ -103,7 +103,7 @@ func TestFactorisations(t *testing.T) {
 			t.Errorf("n = %d: log determinants %g and %g, want %g", n, s.LogDet(), LogDet(l), want)
 		}
 		q := matrix.Dense(engine.Basis(tri))
-		for _, rows := range []int{1, 60} {
+		for _, rows := range []int{1, 7, 60} {
 			b := normal(rnd, rows, n)
 			x, y := matrix.Clone(b), matrix.Clone(b)
 			engine.Solve(x, l)

@@ -4,32 +4,30 @@ import (
 	"sync"
 
 	"github.com/rff/rff/internal/matrix"
-	"github.com/rff/rff/internal/parallel"
 	"github.com/rff/rff/internal/simd"
 )
 
 // A product is made in slabs of b of this depth and width, and rows of c in blocks.
 const (
 	slabDepth = 256
-	slabWidth = 2048
+	slabWidth = 1024
 	blockRows = 48
 )
 
 // A multiplier makes products on operands that are rounded to T.
 type multiplier[T simd.Float] struct {
-	slabs, blocks         sync.Pool // of *workspace[T]
+	workspaces            sync.Pool // of *workspace[T]
 	overwrite, accumulate *simd.Activation[T]
 }
 
 type workspace[T simd.Float] struct {
-	packed    simd.Packed[T]
-	rows, out []T
+	packed           simd.Packed[T]
+	plain, rows, out []T
 }
 
 func newMultiplier[T simd.Float]() *multiplier[T] {
 	m := &multiplier[T]{overwrite: simd.NewActivation[T](simd.Identity, 1), accumulate: simd.NewActivation[T](simd.Accumulate, 1)}
-	m.slabs.New = func() any { return new(workspace[T]) }
-	m.blocks.New = m.slabs.New
+	m.workspaces.New = func() any { return new(workspace[T]) }
 	return m
 }
 
@@ -61,71 +59,49 @@ func rowMajor[T simd.Float](o Operand, buf *[]T) simd.Matrix[T] {
 	return v
 }
 
-// slab is a product whose b is small enough to prepare at once.
-func (m *multiplier[T]) slab(workers int, c matrix.View, alpha float64, a, b Operand, add, lower bool) {
-	s := m.slabs.Get().(*workspace[T])
-	defer m.slabs.Put(s)
-	depth := a.cols()
-	workers = parallel.ForWork(workers, float64(c.Rows)*float64(max(c.Cols, 32))*float64(depth))
+// slab computes a tile of a product over the depths [k0, k1), whose part of b is small enough to prepare at once.
+func (m *multiplier[T]) slab(p multiplication, t tile, k0, k1 int) {
+	w := m.workspaces.Get().(*workspace[T])
+	defer m.workspaces.Put(w)
+	b, add := p.b.slice(k0, k1, t.left, t.right), p.add || k0 > 0
 	var plain simd.Matrix[T]
 	if simd.Available() {
-		s.packed.Reset(depth, c.Cols)
-		parallel.Each(workers, c.Cols, simd.Align, func(lo, hi int) { s.packed.Fill(b.View, b.transposed, alpha, lo, hi) })
+		w.packed.Reset(k1-k0, t.cols())
+		w.packed.Fill(b.View, b.transposed, p.alpha, 0, t.cols())
 	} else {
-		plain = rowMajor(b, &s.rows)
+		plain = rowMajor(b, &w.plain)
 	}
-	// In a product zᵀz, the rows of a are the columns that have just been packed.
-	packedOnce := simd.Available() && alpha == 1 && a.transposed && !b.transposed && &a.Data[0] == &b.Data[0] && a.Stride == b.Stride
-	// Blocks are taken from the bottom, where a triangle's are longest.
-	blocks := parallel.Blocks(c.Rows, blockRows)
-	parallel.Each(workers, blocks, 1, func(fromBottom, _ int) {
-		lo := (blocks - 1 - fromBottom) * blockRows
-		hi := min(lo+blockRows, c.Rows)
-		cols := c.Cols
-		if lower {
-			cols = min(cols, (hi+15)&^15)
-		}
-		w := m.blocks.Get().(*workspace[T])
-		defer m.blocks.Put(w)
-		out := c.Slice(lo, hi, 0, cols)
-		var x simd.Matrix[T]
-		if packedOnce && hi <= c.Cols {
-			x = padded(&w.rows, hi-lo, depth)
-			s.packed.ColumnsAsRows(x, lo)
-		} else {
-			x = rowMajor(a.slice(lo, hi, 0, depth), &w.rows)
-		}
+	for lo := t.top; lo < t.bottom; lo += blockRows {
+		hi := min(lo+blockRows, t.bottom)
+		out, x := p.c.Slice(lo, hi, t.left, p.end(t, hi)), rowMajor(p.a.slice(lo, hi, k0, k1), &w.rows)
 		same, isDouble := any(&out).(*simd.Matrix[T])
 		switch {
 		case !isDouble:
-			m.widening(w, out, x, &s.packed, add)
+			m.widening(w, out, x, &w.packed, add)
 		case !simd.Available() && add:
-			MulBLAS(*same, T(alpha), x, plain.Slice(0, depth, 0, cols), 1)
+			MulBLAS(*same, T(p.alpha), x, plain.Slice(0, plain.Rows, 0, out.Cols), 1)
 		case !simd.Available():
-			MulBLAS(*same, T(alpha), x, plain.Slice(0, depth, 0, cols), 0)
-		case lower:
-			m.trapezoid(*same, x, &s.packed, lo)
+			MulBLAS(*same, T(p.alpha), x, plain.Slice(0, plain.Rows, 0, out.Cols), 0)
+		case p.lower:
+			m.trapezoid(p, tile{lo, hi, t.left, t.right}, *same, x, &w.packed)
 		case add:
-			s.packed.Mul(*same, x, 0, cols, m.accumulate)
+			w.packed.Mul(*same, x, 0, out.Cols, m.accumulate)
 		default:
-			s.packed.Mul(*same, x, 0, cols, m.overwrite)
+			w.packed.Mul(*same, x, 0, out.Cols, m.overwrite)
 		}
-	})
+	}
 }
 
-// trapezoid adds x*b to the rows of a lower triangle from first on, with little work above the diagonal.
-func (m *multiplier[T]) trapezoid(out, x simd.Matrix[T], b *simd.Packed[T], first int) {
-	shared := min(first&^(simd.Align-1), out.Cols)
-	if shared > 0 {
-		b.Mul(out, x, 0, shared, m.accumulate)
+// trapezoid adds x*b to out, which is a tile of a lower triangle. What it writes above the diagonal does not depend on the tiles.
+func (m *multiplier[T]) trapezoid(p multiplication, t tile, out, x simd.Matrix[T], b *simd.Packed[T]) {
+	shared := max(0, p.end(t, t.top)-t.left)
+	if shared < out.Cols {
+		shared &^= simd.Align - 1
 	}
-	if shared == out.Cols {
-		return
-	}
-	const tileRows = 6
-	for i := 0; i < out.Rows; i += tileRows {
-		end := min(i+tileRows, out.Rows)
-		b.Mul(out.Slice(i, end, 0, out.Cols), x.Slice(i, end, 0, x.Cols), shared, min(out.Cols, (first+end+7)&^7), m.accumulate)
+	b.Mul(out, x, 0, shared, m.accumulate)
+	for i := 0; i < out.Rows && shared < out.Cols; i += rowUnit {
+		end := min(i+rowUnit, out.Rows)
+		b.Mul(out.Slice(i, end, 0, out.Cols), x.Slice(i, end, 0, x.Cols), shared, p.end(t, t.top+end)-t.left, m.accumulate)
 	}
 }
 

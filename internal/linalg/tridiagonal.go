@@ -2,11 +2,13 @@ package linalg
 
 import (
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/rff/rff/internal/matrix"
 	"github.com/rff/rff/internal/parallel"
+	"github.com/rff/rff/internal/simd"
 )
 
 // Tridiagonal is a symmetric matrix as Q T Qᵀ, with Q orthogonal and T
@@ -23,42 +25,39 @@ type Tridiagonal struct {
 // Tridiagonalise reduces the symmetric matrix whose lower triangle is in a.
 func (e Engine) Tridiagonalise(a matrix.View) *Tridiagonal {
 	n := a.Rows
-	a = matrix.Clone(a)
-	t := &Tridiagonal{make([]float64, n), make([]float64, n), a}
-	// Each step's update, -(vwᵀ + wvᵀ), is deferred, and a panel's are applied in one product, as in LAPACK's dsytrd.
-	vs, ws, partial := matrix.New(leaf, n), matrix.New(leaf, n), matrix.New(symvParts, n)
-	for top := n; top > 0; top -= leaf {
-		if e.Ctx.Err() != nil {
-			break
+	t := &Tridiagonal{make([]float64, n), make([]float64, n), newSquare(n)}
+	e.eachRows(n, n, func(lo, hi int) {
+		for i := lo; i < hi; i++ {
+			copy(t.reflectors.Row(i), a.Row(i)[:i+1])
 		}
+	})
+	a = t.reflectors
+	// Each step's update, -(vwᵀ + wvᵀ), is deferred, and a panel's are applied in one product, as in LAPACK's dsytrd.
+	// Rows 2s and 2s+1 of left are the v and w of step s, and those of right its w and v.
+	left, right, partial := matrix.New(2*leaf, n), matrix.New(2*leaf, n), matrix.New(symvParts, n)
+	for top := n; top > 0 && e.Ctx.Err() == nil; top -= leaf {
 		steps := min(leaf, top)
 		for s := range steps {
 			i := top - 1 - s
 			row := a.Row(i)[:i+1]
-			for r := range s {
-				floats.AddScaled(row, -vs.Row(r)[i], ws.Row(r)[:i+1])
-				floats.AddScaled(row, -ws.Row(r)[i], vs.Row(r)[:i+1])
+			for r := range 2 * s {
+				floats.AddScaled(row, -left.Row(r)[i], right.Row(r)[:i+1])
 			}
 			t.diagonal[i] = row[i]
-			v, w := row[:i], ws.Row(s)[:i]
-			clear(a.Row(i)[i:])
+			clear(a.Row(i)[i:min(n, i+overhang)])
 			if i == 0 {
 				break
 			}
+			v, w := row[:i], right.Row(2 * s)[:i]
 			t.beside[i] = householder(v)
-			copy(vs.Row(s), v)
-			e.symv(w, a, v, partial)
-			for r := range s {
-				vr, wr := vs.Row(r)[:i], ws.Row(r)[:i]
-				floats.AddScaled(w, -floats.Dot(wr, v), vr)
-				floats.AddScaled(w, -floats.Dot(vr, v), wr)
-			}
+			e.symv(w, a, v, left, right, 2*s, partial)
 			floats.AddScaled(w, -floats.Dot(w, v)/2, v)
+			copy(left.Row(2*s), v)
+			copy(left.Row(2*s+1), w)
+			copy(right.Row(2*s+1), v)
 		}
 		if m := top - steps; m > 0 {
-			rest, v, w := a.Slice(0, m, 0, m), vs.Slice(0, steps, 0, m), ws.Slice(0, steps, 0, m)
-			e.MulAddLower(rest, -1, T(v), N(w))
-			e.MulAddLower(rest, -1, T(w), N(v))
+			e.MulAddLower(a.Slice(0, m, 0, m), -1, T(left.Slice(0, 2*steps, 0, m)), N(right.Slice(0, 2*steps, 0, m)))
 		}
 	}
 	return t
@@ -79,124 +78,91 @@ func householder(x []float64) float64 {
 	return beta
 }
 
-const symvParts = 4
+// A product with a symmetric matrix is cut in at most symvParts, which have at least symvPartElements
+// each: fewer are read in less time than it takes to wake a worker.
+const symvParts, symvPartElements = 16, 1 << 16
 
-// symv sets y to Ax, for the leading part of the lower triangle a.
-func (e Engine) symv(y []float64, a matrix.View, x []float64, partial matrix.View) {
+// symv sets y to Ax, where A is the leading part of the lower triangle a, less leftᵀright over their first rows.
+func (e Engine) symv(y []float64, a matrix.View, x []float64, left, right matrix.View, deferred int, partial matrix.View) {
 	n := len(x)
-	edge := func(part int) int { return int(float64(n) * math.Sqrt(float64(part)/symvParts)) }
-	parallel.Each(parallel.ForWork(e.Workers, 4*float64(n)*float64(n)), symvParts, 1, func(part, _ int) {
+	parts := max(1, min(symvParts, n*n/2/symvPartElements))
+	edge := func(part int) int { return int(float64(n) * math.Sqrt(float64(part)/float64(parts))) }
+	parallel.Each(parallel.Workers(e.Workers), parts, 1, func(part, _ int) {
+		if n%2 == 1 {
+			part = parts - 1 - part // starts with what the last product left in the cache
+		}
 		sum := partial.Row(part)[:n]
 		clear(sum)
-		for i, end := edge(part), edge(part+1); i < end; i++ {
-			row := a.Row(i)[:i+1]
-			sum[i] += floats.Dot(row, x[:i+1])
-			floats.AddScaled(sum[:i], x[i], row[:i])
+		simd.AddSymmetric(sum, a, x, edge(part), edge(part+1))
+		for r := part; r < deferred; r += parts {
+			floats.AddScaled(sum, -floats.Dot(right.Row(r)[:n], x), left.Row(r)[:n])
 		}
 	})
 	clear(y)
-	for part := range symvParts {
+	for part := range parts {
 		floats.Add(y, partial.Row(part)[:n])
 	}
 }
 
+// A reflection is the product of some reflectors, which are the rows of v. It takes yᵀv from x, where Ly = vx
+// if they apply from the first, and Lᵀy = vx if from the last. L is the lower triangle of vvᵀ with ones on the diagonal.
+type reflection struct{ v, l matrix.View }
+
+// reflections returns Q in panels, from the last reflector to the first.
+func (e Engine) reflections(t *Tridiagonal) []reflection {
+	const panel = 4 * leaf
+	n := len(t.diagonal)
+	panels := make([]reflection, parallel.Blocks(n-1, panel))
+	parallel.Each(parallel.ForWork(e.Workers, panel*float64(n)*float64(n)/4), len(panels), 1, func(i, _ int) {
+		top := n - i*panel
+		v := t.reflectors.Slice(max(1, top-panel), top, 0, top)
+		l := matrix.New(v.Rows, v.Rows)
+		e.alone().MulAddLower(l, 1, N(v), T(v))
+		for j := range l.Rows {
+			l.Row(j)[j] = 1
+		}
+		panels[i] = reflection{v, l}
+	})
+	return panels
+}
+
+// apply reflects the rows of b, by solve's order of the reflectors.
+func (r reflection) apply(e Engine, b matrix.View, solve func(e Engine, b, l matrix.View), buf *[]float64) {
+	x, y := b.Slice(0, b.Rows, 0, r.v.Cols), matrix.Reuse(buf, b.Rows, r.v.Rows)
+	e.Mul(y, N(x), T(r.v))
+	solve(e, y, r.l)
+	e.MulAdd(x, -1, N(y), N(r.v))
+}
+
 // Rotate replaces each row x of b by Qᵀx.
 func (e Engine) Rotate(b matrix.View, t *Tridiagonal) {
-	const panel = 4 * leaf
-	var buf []float64
-	for top := len(t.diagonal); top > 1; top -= panel {
-		if e.Ctx.Err() != nil {
-			return
+	panels := e.reflections(t)
+	e.shareRows(b, 2*float64(b.Cols)*float64(b.Cols), func(e Engine, rows matrix.View) {
+		var buf []float64
+		for _, panel := range panels {
+			panel.apply(e, rows, Engine.Backward, &buf)
 		}
-		v := t.reflectors.Slice(max(1, top-panel), top, 0, top)
-		x := b.Slice(0, b.Rows, 0, top)
-		// The panel's reflectors take yᵀv from x, where Lᵀy = vx, and L is the
-		// lower triangle of vvᵀ with ones on the diagonal.
-		l, y := matrix.New(v.Rows, v.Rows), matrix.Reuse(&buf, b.Rows, v.Rows)
-		e.MulAddLower(l, 1, N(v), T(v))
-		for i := range l.Rows {
-			l.Row(i)[i] = 1
-		}
-		e.Mul(y, N(x), T(v))
-		e.Backward(y, l)
-		e.MulAdd(x, -1, N(y), N(v))
-	}
+	})
 }
 
-// Basis returns Q, so that the rows of a matrix times Q are its rows rotated.
+// Basis returns Q, so that the rows of a matrix times Q are its rows rotated. Its
+// column i is Q times the i-th unit vector, which the reflectors before i leave alone.
 func (e Engine) Basis(t *Tridiagonal) matrix.View {
-	q := matrix.Identity(len(t.diagonal))
-	e.Rotate(q, t)
+	n, panels := len(t.diagonal), e.reflections(t)
+	q, size := newSquare(n), float64(n)
+	const tasks = 32 // the first has 1.5 times its share of the work
+	parallel.Each(parallel.ForWork(e.Workers, size*size*size), n, roundUp(parallel.Blocks(n, tasks), blockRows), func(lo, hi int) {
+		var room, buf []float64
+		columns := padded(&room, hi-lo, n)
+		for i := range columns.Rows {
+			columns.Row(i)[lo+i] = 1
+		}
+		for _, panel := range slices.Backward(panels) {
+			if panel.v.Cols > lo {
+				panel.apply(e.alone(), columns, Engine.Forward, &buf)
+			}
+		}
+		simd.Transpose(q.Slice(0, n, lo, hi), columns, 1)
+	})
 	return q
-}
-
-// Shifted is T + shift*I as LDLᵀ, with L unit lower bidiagonal.
-type Shifted struct {
-	Below    []float64 // Below[i] is L[i][i-1], and Below[0] is 0
-	Inverses []float64 // of the diagonal of D
-}
-
-// Shift factors T + shift*I, and reports whether that is positive definite.
-func (t *Tridiagonal) Shift(shift float64) (Shifted, bool) {
-	n := len(t.diagonal)
-	s := Shifted{make([]float64, n), make([]float64, n)}
-	for i := range n {
-		if i > 0 {
-			s.Below[i] = t.beside[i] * s.Inverses[i-1]
-		}
-		pivot := t.diagonal[i] + shift - s.Below[i]*t.beside[i]
-		if !(pivot > 1e-300) {
-			return s, false
-		}
-		s.Inverses[i] = 1 / pivot
-	}
-	return s, true
-}
-
-// Quadratic returns xᵀ(T + shift*I)⁻¹x.
-func (s Shifted) Quadratic(x []float64) (sum float64) {
-	var u float64
-	for i, v := range x {
-		u = v - s.Below[i]*u
-		sum += u * u * s.Inverses[i]
-	}
-	return sum
-}
-
-// Quadratics sets dst[a] to shifts[a].Quadratic(x). Running four recurrences at
-// once hides their latency.
-func Quadratics(dst []float64, shifts []Shifted, x []float64) {
-	for ; len(shifts) >= 4; dst, shifts = dst[4:], shifts[4:] {
-		n := len(x)
-		l0, l1, l2, l3 := shifts[0].Below[:n], shifts[1].Below[:n], shifts[2].Below[:n], shifts[3].Below[:n]
-		d0, d1, d2, d3 := shifts[0].Inverses[:n], shifts[1].Inverses[:n], shifts[2].Inverses[:n], shifts[3].Inverses[:n]
-		var u0, u1, u2, u3, s0, s1, s2, s3 float64
-		for i, v := range x {
-			u0, u1, u2, u3 = v-l0[i]*u0, v-l1[i]*u1, v-l2[i]*u2, v-l3[i]*u3
-			s0, s1, s2, s3 = s0+u0*u0*d0[i], s1+u1*u1*d1[i], s2+u2*u2*d2[i], s3+u3*u3*d3[i]
-		}
-		dst[0], dst[1], dst[2], dst[3] = s0, s1, s2, s3
-	}
-	for a, s := range shifts {
-		dst[a] = s.Quadratic(x)
-	}
-}
-
-// Solve replaces x by (T + shift*I)⁻¹x.
-func (s Shifted) Solve(x []float64) {
-	for i := 1; i < len(x); i++ {
-		x[i] -= s.Below[i] * x[i-1]
-	}
-	floats.Mul(x, s.Inverses)
-	for i := len(x) - 1; i > 0; i-- {
-		x[i-1] -= s.Below[i] * x[i]
-	}
-}
-
-// LogDet returns ln det(T + shift*I).
-func (s Shifted) LogDet() (sum float64) {
-	for _, v := range s.Inverses {
-		sum -= math.Log(v)
-	}
-	return sum
 }

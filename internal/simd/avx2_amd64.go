@@ -8,6 +8,12 @@ import "unsafe"
 
 func callAVX2(r routine, a unsafe.Pointer) {
 	switch r {
+	case transposeBlocks:
+		transposeBlocksF64AVX2((*args)(a))
+	case substitutePanel:
+		substitutePanelF64AVX2((*args)(a))
+	case bothProducts:
+		bothProductsF64AVX2((*args)(a))
 	case squaresTall:
 		squaresTallF64AVX2((*args)(a))
 	case squaresRow:
@@ -134,6 +140,15 @@ func callAVX2(r routine, a unsafe.Pointer) {
 		panic("simd: no such routine")
 	}
 }
+
+//go:noescape
+func transposeBlocksF64AVX2(a *args)
+
+//go:noescape
+func substitutePanelF64AVX2(a *args)
+
+//go:noescape
+func bothProductsF64AVX2(a *args)
 
 //go:noescape
 func squaresTallF64AVX2(a *args)

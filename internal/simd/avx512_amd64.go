@@ -8,6 +8,12 @@ import "unsafe"
 
 func callAVX512(r routine, a unsafe.Pointer) {
 	switch r {
+	case transposeBlocks:
+		transposeBlocksF64AVX512((*args)(a))
+	case substitutePanel:
+		substitutePanelF64AVX512((*args)(a))
+	case bothProducts:
+		bothProductsF64AVX512((*args)(a))
 	case squaresTall:
 		squaresTallF64AVX512((*args)(a))
 	case squaresRow:
@@ -134,6 +140,15 @@ func callAVX512(r routine, a unsafe.Pointer) {
 		panic("simd: no such routine")
 	}
 }
+
+//go:noescape
+func transposeBlocksF64AVX512(a *args)
+
+//go:noescape
+func substitutePanelF64AVX512(a *args)
+
+//go:noescape
+func bothProductsF64AVX512(a *args)
 
 //go:noescape
 func squaresTallF64AVX512(a *args)

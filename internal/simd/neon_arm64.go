@@ -8,6 +8,12 @@ import "unsafe"
 
 func callNEON(r routine, a unsafe.Pointer) {
 	switch r {
+	case transposeBlocks:
+		transposeBlocksF64NEON((*args)(a))
+	case substitutePanel:
+		substitutePanelF64NEON((*args)(a))
+	case bothProducts:
+		bothProductsF64NEON((*args)(a))
 	case squaresTall:
 		squaresTallF64NEON((*args)(a))
 	case squaresRow:
@@ -134,6 +140,15 @@ func callNEON(r routine, a unsafe.Pointer) {
 		panic("simd: no such routine")
 	}
 }
+
+//go:noescape
+func transposeBlocksF64NEON(a *args)
+
+//go:noescape
+func substitutePanelF64NEON(a *args)
+
+//go:noescape
+func bothProductsF64NEON(a *args)
 
 //go:noescape
 func squaresTallF64NEON(a *args)

@@ -4,6 +4,167 @@
 
 #include "go_asm.h"
 
+// func transposeBlocksF64NEON(a *args)
+TEXT ·transposeBlocksF64NEON(SB), 0, $0-8
+	MOVD a+0(FP), R0
+	MOVD args_consts(R0), R7
+	ADD $0, R7, R14
+	VLD1R (R14), [V4.D2]
+	MOVD args_dst(R0), R2
+	MOVD args_x(R0), R10
+	MOVD args_xStride(R0), R11
+	MOVD args_wStride(R0), R9
+	MOVD args_count(R0), R4
+
+block:
+	MOVD R10, R8
+	FMOVQ 0(R8), F0
+	WORD $0x6e64dc00 // FMUL V0, V4, V0
+	ADD R11, R8
+	FMOVQ 0(R8), F1
+	WORD $0x6e64dc21 // FMUL V1, V4, V1
+	ADD R11, R8
+	VZIP1 V1.D2, V0.D2, V2.D2
+	VZIP2 V1.D2, V0.D2, V3.D2
+	FMOVQ F2, 0(R2)
+	MOVD args_dstStride(R0), R14
+	ADD R14, R2
+	FMOVQ F3, 0(R2)
+	MOVD args_dstStride(R0), R14
+	ADD R14, R2
+	ADD $16, R10
+	SUB $1, R4
+	CBNZ R4, block
+	RET
+
+// func substitutePanelF64NEON(a *args)
+TEXT ·substitutePanelF64NEON(SB), 0, $0-8
+	MOVD a+0(FP), R0
+	MOVD args_dst(R0), R2
+	MOVD args_x(R0), R7
+	MOVD args_k(R0), R4
+	MOVD $0, R3
+
+equation:
+	FMOVQ 0(R2), F0
+	FMOVQ 16(R2), F1
+	FMOVQ 32(R2), F2
+	FMOVQ 48(R2), F3
+	FMOVQ 64(R2), F4
+	FMOVQ 80(R2), F5
+	MOVD R7, R8
+	MOVD args_dst(R0), R9
+	MOVD R3, R5
+	CMP $0, R5
+	BEQ divide
+
+term:
+	ADD $0, R8, R14
+	VLD1R (R14), [V6.D2]
+	FMOVQ 0(R9), F7
+	VFMLS V6.D2, V7.D2, V0.D2
+	FMOVQ 16(R9), F7
+	VFMLS V6.D2, V7.D2, V1.D2
+	FMOVQ 32(R9), F7
+	VFMLS V6.D2, V7.D2, V2.D2
+	FMOVQ 48(R9), F7
+	VFMLS V6.D2, V7.D2, V3.D2
+	FMOVQ 64(R9), F7
+	VFMLS V6.D2, V7.D2, V4.D2
+	FMOVQ 80(R9), F7
+	VFMLS V6.D2, V7.D2, V5.D2
+	MOVD args_wStride(R0), R14
+	ADD R14, R8
+	MOVD args_dstStride(R0), R14
+	ADD R14, R9
+	SUB $1, R5
+	CBNZ R5, term
+
+divide:
+	ADD $0, R8, R14
+	VLD1R (R14), [V6.D2]
+	WORD $0x6e66fc00 // FDIV V0, V6, V0
+	FMOVQ F0, 0(R2)
+	WORD $0x6e66fc21 // FDIV V1, V6, V1
+	FMOVQ F1, 16(R2)
+	WORD $0x6e66fc42 // FDIV V2, V6, V2
+	FMOVQ F2, 32(R2)
+	WORD $0x6e66fc63 // FDIV V3, V6, V3
+	FMOVQ F3, 48(R2)
+	WORD $0x6e66fc84 // FDIV V4, V6, V4
+	FMOVQ F4, 64(R2)
+	WORD $0x6e66fca5 // FDIV V5, V6, V5
+	FMOVQ F5, 80(R2)
+	MOVD args_dstStride(R0), R14
+	ADD R14, R2
+	MOVD args_xStride(R0), R14
+	ADD R14, R7
+	ADD $1, R3
+	SUB $1, R4
+	CBNZ R4, equation
+	RET
+
+// func bothProductsF64NEON(a *args)
+TEXT ·bothProductsF64NEON(SB), 0, $0-8
+	MOVD a+0(FP), R0
+	MOVD args_consts(R0), R3
+	VEOR V0.B16, V0.B16, V0.B16
+	ADD $0, R3, R14
+	VLD1R (R14), [V4.D2]
+	VEOR V1.B16, V1.B16, V1.B16
+	ADD $8, R3, R14
+	VLD1R (R14), [V5.D2]
+	VEOR V2.B16, V2.B16, V2.B16
+	ADD $16, R3, R14
+	VLD1R (R14), [V6.D2]
+	VEOR V3.B16, V3.B16, V3.B16
+	ADD $24, R3, R14
+	VLD1R (R14), [V7.D2]
+	MOVD args_x(R0), R7
+	MOVD R7, R8
+	MOVD args_xStride(R0), R14
+	ADD R14, R8
+	MOVD R8, R9
+	MOVD args_xStride(R0), R14
+	ADD R14, R9
+	MOVD R9, R10
+	MOVD args_xStride(R0), R14
+	ADD R14, R10
+	MOVD args_dst(R0), R2
+	MOVD args_w(R0), R6
+	MOVD args_count(R0), R4
+
+vector:
+	FMOVQ 0(R6), F8
+	FMOVQ 0(R2), F9
+	FMOVQ 0(R7), F10
+	VFMLA V8.D2, V10.D2, V0.D2
+	VFMLA V4.D2, V10.D2, V9.D2
+	ADD $16, R7
+	FMOVQ 0(R8), F10
+	VFMLA V8.D2, V10.D2, V1.D2
+	VFMLA V5.D2, V10.D2, V9.D2
+	ADD $16, R8
+	FMOVQ 0(R9), F10
+	VFMLA V8.D2, V10.D2, V2.D2
+	VFMLA V6.D2, V10.D2, V9.D2
+	ADD $16, R9
+	FMOVQ 0(R10), F10
+	VFMLA V8.D2, V10.D2, V3.D2
+	VFMLA V7.D2, V10.D2, V9.D2
+	ADD $16, R10
+	FMOVQ F9, 0(R2)
+	ADD $16, R6
+	ADD $16, R2
+	SUB $1, R4
+	CBNZ R4, vector
+	MOVD args_bias(R0), R3
+	FMOVQ F0, 0(R3)
+	FMOVQ F1, 16(R3)
+	FMOVQ F2, 32(R3)
+	FMOVQ F3, 48(R3)
+	RET
+
 // func squaresTallF64NEON(a *args)
 TEXT ·squaresTallF64NEON(SB), 0, $0-8
 	MOVD a+0(FP), R0
@@ -20718,6 +20879,9 @@ summed:
 // func packPanelsF64NEON(a *args)
 TEXT ·packPanelsF64NEON(SB), 0, $0-8
 	MOVD a+0(FP), R0
+	MOVD args_consts(R0), R8
+	ADD $0, R8, R14
+	VLD1R (R14), [V4.D2]
 	MOVD args_dst(R0), R2
 	MOVD args_x(R0), R7
 	MOVD args_count(R0), R4
@@ -20728,12 +20892,16 @@ panel:
 
 row:
 	FMOVQ 0(R8), F0
+	WORD $0x6e64dc00 // FMUL V0, V4, V0
 	FMOVQ F0, 0(R2)
 	FMOVQ 16(R8), F1
+	WORD $0x6e64dc21 // FMUL V1, V4, V1
 	FMOVQ F1, 16(R2)
 	FMOVQ 32(R8), F2
+	WORD $0x6e64dc42 // FMUL V2, V4, V2
 	FMOVQ F2, 32(R2)
 	FMOVQ 48(R8), F3
+	WORD $0x6e64dc63 // FMUL V3, V4, V3
 	FMOVQ F3, 48(R2)
 	MOVD args_xStride(R0), R14
 	ADD R14, R8

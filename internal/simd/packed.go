@@ -51,10 +51,11 @@ func (p *Packed[T]) Reset(k, n int) {
 // Fill sets columns [j0, j1) to scale times those of src, or of its transpose.
 // j0 is a multiple of Align, and so is j1 unless it is the last column.
 func (p *Packed[T]) Fill(src Matrix[float64], transposed bool, scale float64, j0, j1 int) {
-	if panels := (j1 - j0) / p.panel; panels > 0 && Available() && sizeOf[T]() == 8 && !transposed && scale == 1 {
+	if panels := (j1 - j0) / p.panel; panels > 0 && Available() && sizeOf[T]() == 8 && !transposed {
 		end := j0 + panels*p.panel
 		run[T](packPanels, &args{
 			dst: writing(p.w[j0*p.k : end*p.k]), x: readingRows(src.Slice(0, p.k, j0, end)), xStride: src.Stride * 8, k: p.k, count: panels,
+			consts: unsafe.Pointer(&scale),
 		})
 		j0 = end
 	}
@@ -80,29 +81,6 @@ func (p *Packed[T]) Fill(src Matrix[float64], transposed bool, scale float64, j0
 	}
 }
 
-// ColumnsAsRows sets the rows of dst to the columns from j0 on. A panel stays in the
-// first cache, so this is far quicker than transposing the matrix that was packed.
-func (p *Packed[T]) ColumnsAsRows(dst Matrix[T], j0 int) {
-	for i := 0; i < dst.Rows; {
-		j := j0 + i
-		from := p.w[j/p.panel*p.panel*p.k+j%p.panel:]
-		if j%p.panel+4 > p.panel || i+4 > dst.Rows {
-			for k := range p.k {
-				dst.Row(i)[k] = from[k*p.panel]
-			}
-			i++
-			continue
-		}
-		a := dst.Row(i)
-		b, c, d := dst.Row(i + 1)[:len(a)], dst.Row(i + 2)[:len(a)], dst.Row(i + 3)[:len(a)]
-		for k, at := 0, 0; k < len(a); k, at = k+1, at+p.panel {
-			four := (*[4]T)(from[at:])
-			a[k], b[k], c[k], d[k] = four[0], four[1], four[2], four[3]
-		}
-		i += 4
-	}
-}
-
 // SetBias sets the row that Mul adds to every product.
 func (p *Packed[T]) SetBias(bias []T) {
 	p.bias = Aligned[T](Padded[T](p.n))
@@ -119,24 +97,6 @@ func (p *Packed[T]) WithoutBias() *Packed[T] {
 // Columns returns a view of columns [j0, j1), where j0 is a multiple of Align.
 func (p *Packed[T]) Columns(j0, j1 int) Packed[T] {
 	return Packed[T]{p.k, j1 - j0, p.panel, p.w[j0*p.k:], from(p.bias, j0)}
-}
-
-// Transpose sets dst to scale times the transpose of src.
-func Transpose[T Float](dst Matrix[T], src Matrix[float64], scale float64) {
-	i := 0
-	for ; i+4 <= src.Rows; i += 4 {
-		a := src.Row(i)
-		b, c, d := src.Row(i + 1)[:len(a)], src.Row(i + 2)[:len(a)], src.Row(i + 3)[:len(a)]
-		for j := range a {
-			to := (*[4]T)(dst.Data[j*dst.Stride+i:])
-			to[0], to[1], to[2], to[3] = T(scale*a[j]), T(scale*b[j]), T(scale*c[j]), T(scale*d[j])
-		}
-	}
-	for ; i < src.Rows; i++ {
-		for j, v := range src.Row(i) {
-			dst.Data[j*dst.Stride+i] = T(scale * v)
-		}
-	}
 }
 
 // Mul activates columns [j0, j1) of x*p + bias into the same columns of dst,

@@ -4,7 +4,10 @@ package simd
 
 // The float64 routines. Each one's float32 form has the next number.
 const (
-	squaresTall routine = 2 * iota
+	transposeBlocks routine = 2 * iota
+	substitutePanel
+	bothProducts
+	squaresTall
 	squaresRow
 	scaledSquaresTall
 	scaledSquaresRow

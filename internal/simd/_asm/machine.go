@@ -115,6 +115,8 @@ type machine interface {
 	preZip(v vec)
 	zipLow(dst, a, b vec)
 	zipHigh(dst, a, b vec)
+	// unzipPairs deals the runs of 16 bytes in a, and then those in b, to two other vectors in turn.
+	unzipPairs(even, odd, a, b vec)
 }
 
 // A generator writes routines for one machine.

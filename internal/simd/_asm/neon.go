@@ -189,3 +189,8 @@ func (m neon) finiteFraction(v, spare vec) {
 	m.round(spare, v)
 	m.sub(v, v, spare)
 }
+
+func (m neon) unzipPairs(even, odd, a, b vec) {
+	m.copy(even, a)
+	m.copy(odd, b)
+}

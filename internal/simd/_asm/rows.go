@@ -9,11 +9,14 @@ func init() {
 	)
 }
 
-// packPanels copies args.count panels of args.k rows from x, and makes each contiguous. The loop
-// is so short that the CPU has the loads of many rows under way at once.
+// packPanels copies args.count panels of args.k rows from x, times the number at args.consts, and makes each
+// contiguous. The loop is so short that the CPU has the loads of many rows under way at once.
 func (g generator) packPanels() {
 	const regPanel, regFrom = regTemp, regTemp + 1
+	scale := vec(g.panelVectors)
 	g.enter(0)
+	g.loadArg(regFrom, "consts")
+	g.splat(scale, regFrom, 0)
 	g.loadArg(regDst, "dst")
 	g.loadArg(regPanel, "x")
 	g.loadArg(regCount, "count")
@@ -23,6 +26,7 @@ func (g generator) packPanels() {
 	g.label("row")
 	for j := range g.panelVectors {
 		g.load(vec(j), regFrom, j*g.vectorBytes)
+		g.mul(vec(j), vec(j), scale)
 		g.store(vec(j), regDst, j*g.vectorBytes)
 	}
 	g.addArg(regFrom, "xStride")

@@ -266,3 +266,12 @@ func (m x86) preZip(v vec) {
 	}
 	m.op("VPERMPD $0xd8, %s, %s", m.v(v), m.v(v))
 }
+
+func (m x86) unzipPairs(even, odd, a, b vec) {
+	name, evens, odds := "VPERM2F128", 0x20, 0x31
+	if m.avx512() {
+		name, evens, odds = "VSHUFF64X2", 0x88, 0xdd
+	}
+	m.op("%s $%#x, %s, %s, %s", name, evens, m.v(b), m.v(a), m.v(even))
+	m.op("%s $%#x, %s, %s, %s", name, odds, m.v(b), m.v(a), m.v(odd))
+}
