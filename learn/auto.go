@@ -11,6 +11,7 @@ import (
 	"github.com/rff/rff/internal/errs"
 	"github.com/rff/rff/internal/limit"
 	"github.com/rff/rff/internal/matrix"
+	"github.com/rff/rff/learn/internal/calibrate"
 	"github.com/rff/rff/learn/internal/tune"
 )
 
@@ -58,62 +59,71 @@ type Tuning struct {
 // over 2^17 columns and 2^34 elements, zeros included, is rff.ErrTooLarge. An outlier some
 // 1e14 length scales from 0, which no useful map resolves, is rff.ErrNonFinite.
 func AutoRegressor(ctx context.Context, x, y mat.Matrix, opts AutoOptions) (*Regressor, Tuning, error) {
-	model, tuning, err := autoFit(ctx, x, opts, func(int) (design.Targets, error) { return design.MatrixTargets(y) })
+	fit, err := autoFit(ctx, x, opts, func(int) (design.Targets, error) { return design.MatrixTargets(y) })
 	if err != nil {
 		return nil, Tuning{}, err
 	}
-	return &Regressor{model}, tuning, nil
+	return &Regressor{fit.model}, fit.tuning, nil
 }
 
-// AutoClassifier is [AutoRegressor] for [FitRidgeClassifier]. For probabilities, pass
-// the model's Transformer to [FitLogistic].
+// AutoClassifier is [AutoRegressor] for [FitRidgeClassifier]. Its model also has
+// [Classifier.Probabilities], which are calibrated on the leave-one-out scores, and rank the classes as the scores do.
 //
 // It is the one for dense embeddings, such as a neural network's, on which [TrainClassifier]
 // had twice its error. TrainClassifier is for tables, whose columns each have a meaning.
 func AutoClassifier(ctx context.Context, x mat.Matrix, labels []int, opts AutoOptions) (*Classifier, Tuning, error) {
 	var classes []int
-	model, tuning, err := autoFit(ctx, x, opts, func(rows int) (_ design.Targets, err error) {
+	fit, err := autoFit(ctx, x, opts, func(rows int) (_ design.Targets, err error) {
 		classes, err = classesOf(labels, nil, rows)
 		return design.LabelTargets(labels, classes), err
 	})
-	c, err := asClassifier(model, classes, false, err)
-	return c, tuning, err
-}
-
-func autoFit(ctx context.Context, x mat.Matrix, opts AutoOptions, open func(rows int) (design.Targets, error)) (*linear, Tuning, error) {
-	r, err := newRun(ctx, opts.Workers, opts.Progress)
 	if err != nil {
 		return nil, Tuning{}, err
+	}
+	return &Classifier{linear: fit.model, classes: classes, link: fit.link}, fit.tuning, nil
+}
+
+// An autoResult is what either automatic fit gives.
+type autoResult struct {
+	model  *linear
+	link   *calibrate.Link
+	tuning Tuning
+}
+
+func autoFit(ctx context.Context, x mat.Matrix, opts AutoOptions, open func(rows int) (design.Targets, error)) (autoResult, error) {
+	r, err := newRun(ctx, opts.Workers, opts.Progress)
+	if err != nil {
+		return autoResult{}, err
 	}
 	src, err := matrix.Open("x", x, 0)
 	if err != nil {
-		return nil, Tuning{}, err
+		return autoResult{}, err
 	}
 	targets, err := open(src.Rows)
 	if err != nil {
-		return nil, Tuning{}, err
+		return autoResult{}, err
 	}
 	if err := checkAuto(src, targets, opts.NumFrequencies); err != nil {
-		return nil, Tuning{}, err
+		return autoResult{}, err
 	}
 	choice, err := tune.Choose(r, src, targets, opts.NumFrequencies, opts.Seed)
 	if err != nil {
-		return nil, Tuning{}, err
+		return autoResult{}, err
 	}
 	m, err := rff.New(choice.Config)
 	if err != nil {
-		return nil, Tuning{}, err
+		return autoResult{}, err
 	}
 	features, err := design.Open(m, x, r.Workers)
 	if err != nil {
-		return nil, Tuning{}, err
+		return autoResult{}, err
 	}
-	solution, loss, err := choice.Fit(r, design.Data{Features: features, Targets: targets})
-	model, err := fitted(m, solution, err)
+	result, err := choice.Fit(r, design.Data{Features: features, Targets: targets})
+	model, err := fitted(m, result.Solution, err)
 	if err != nil {
-		return nil, Tuning{}, err
+		return autoResult{}, err
 	}
-	return model, Tuning{choice.Config, solution.Alpha, loss * choice.Optimism()}, nil
+	return autoResult{model, result.Link, Tuning{choice.Config, result.Alpha, result.Loss * choice.Optimism()}}, nil
 }
 
 func checkAuto(x *matrix.Source, targets design.Targets, frequencies int) error {

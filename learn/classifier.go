@@ -10,6 +10,7 @@ import (
 	"github.com/rff/rff/internal/design"
 	"github.com/rff/rff/internal/errs"
 	"github.com/rff/rff/internal/matrix"
+	"github.com/rff/rff/learn/internal/calibrate"
 	"github.com/rff/rff/learn/internal/solve"
 )
 
@@ -22,6 +23,7 @@ type Classifier struct {
 	linear   *linear
 	classes  []int
 	logistic bool
+	link     *calibrate.Link // gives a ridge classifier probabilities, if it is set
 }
 
 // NewLogistic returns the logistic model with copies of the given parameters, laid
@@ -52,7 +54,7 @@ func asClassifier(model *linear, classes []int, isLogistic bool, err error) (*Cl
 	if err != nil {
 		return nil, err
 	}
-	return &Classifier{model, slices.Clone(classes), isLogistic}, nil
+	return &Classifier{linear: model, classes: slices.Clone(classes), logistic: isLogistic}, nil
 }
 
 func (c *Classifier) model() *linear {
@@ -113,19 +115,27 @@ func (c *Classifier) hasProbabilities() error {
 	if c.model() == nil {
 		return errZero("model")
 	}
-	if !c.logistic {
-		return errs.Unsupported("a ridge classifier has Scores but no probabilities; use FitLogistic for those")
+	if !c.logistic && c.link == nil {
+		return errs.Unsupported("this ridge classifier has Scores but no probabilities; the models of AutoClassifier and FitLogistic have those")
 	}
 	return nil
 }
 
+func (c *Classifier) probabilities(dst, scores []float64) {
+	if c.link != nil {
+		c.link.Probabilities(dst, scores)
+		return
+	}
+	solve.Softmax(dst, scores)
+}
+
 // Probabilities writes the n x classes probabilities to dst, and returns it. For a
-// ridge classifier it is rff.ErrUnsupported.
+// ridge classifier it is rff.ErrUnsupported, unless [AutoClassifier] has calibrated it.
 func (c *Classifier) Probabilities(dst *mat.Dense, x mat.Matrix) (*mat.Dense, error) {
 	if err := c.hasProbabilities(); err != nil {
 		return nil, err
 	}
-	return c.linear.fill(dst, x, func() int { return len(c.classes) }, func(dst, scores []float64) { solve.Softmax(dst, scores) })
+	return c.linear.fill(dst, x, func() int { return len(c.classes) }, c.probabilities)
 }
 
 // ProbabilitiesRow is [Classifier.Probabilities] for one row. Given a dst it allocates nothing.
@@ -135,7 +145,7 @@ func (c *Classifier) ProbabilitiesRow(dst, x []float64) ([]float64, error) {
 	}
 	dst, err := matrix.Vector(dst, len(c.classes), matrix.RegionOfSlice(x))
 	if err == nil {
-		err = c.linear.withRow(x, func(scores []float64) { solve.Softmax(dst, scores) })
+		err = c.linear.withRow(x, func(scores []float64) { c.probabilities(dst, scores) })
 	}
 	if err != nil {
 		return nil, err
@@ -148,7 +158,14 @@ func (c *Classifier) WithWorkers(n int) *Classifier {
 	if c.model() == nil {
 		return new(Classifier)
 	}
-	return &Classifier{c.linear.withWorkers(n), c.classes, c.logistic}
+	return c.with(c.linear.withWorkers(n))
+}
+
+// with returns the classifier on another form of its linear part.
+func (c *Classifier) with(model *linear) *Classifier {
+	derived := *c
+	derived.linear = model
+	return &derived
 }
 
 // WithFloat32 is [Regressor.WithFloat32] for a classifier, with a tolerance on its scores.
@@ -157,7 +174,7 @@ func (c *Classifier) WithFloat32(x mat.Matrix, tolerance float64) (*Classifier, 
 	if err != nil {
 		return nil, err
 	}
-	return &Classifier{model, c.classes, c.logistic}, nil
+	return c.with(model), nil
 }
 
 // Alpha returns the alpha of the fit, or 0 for a model from [NewLogistic].

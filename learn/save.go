@@ -11,6 +11,7 @@ import (
 	"github.com/rff/rff/internal/limit"
 	"github.com/rff/rff/internal/maps"
 	"github.com/rff/rff/internal/matrix"
+	"github.com/rff/rff/learn/internal/calibrate"
 	"github.com/rff/rff/learn/internal/solve"
 )
 
@@ -34,18 +35,35 @@ func (c *Classifier) MarshalBinary() ([]byte, error) {
 	return maps.SaveWith(envelope.Classifier, c.Transformer(), func(out *envelope.Writer) {
 		c.linear.write(out)
 		writeClasses(out, c.classes)
-		if c.logistic {
-			out.Int(1)
-		} else {
-			out.Int(0)
+		switch {
+		case c.logistic:
+			out.Int(logisticClassifier)
+		case c.link == nil:
+			out.Int(ridgeClassifier)
+		default:
+			out.Int(calibratedClassifier)
+			c.link.Save(out)
 		}
 	})
 }
 
+// The kinds of classifier. The numbers are part of the format.
+const (
+	ridgeClassifier = iota
+	logisticClassifier
+	calibratedClassifier
+)
+
 // UnmarshalBinary loads a saved model as [Regressor.UnmarshalBinary] does.
 func (c *Classifier) UnmarshalBinary(data []byte) error {
 	return maps.LoadWith(c, c.model() == nil, data, envelope.Classifier, func(in *envelope.Reader, m maps.Map) Classifier {
-		loaded := Classifier{readLinear(in, m), readClasses(in), in.Int("the kind of classifier", 0, 1) == 1}
+		loaded := Classifier{linear: readLinear(in, m), classes: readClasses(in)}
+		switch in.Int("the kind of classifier", ridgeClassifier, calibratedClassifier) {
+		case logisticClassifier:
+			loaded.logistic = true
+		case calibratedClassifier:
+			loaded.link = calibrate.Load(in)
+		}
 		if in.OK() {
 			in.Check(fitsClasses(loaded.linear.Coef.Rows, loaded.classes))
 		}

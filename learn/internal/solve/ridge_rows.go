@@ -45,3 +45,6 @@ func (p primal) fillCentred(r job.Run, d design.Data, block matrix.View, first i
 		return nil
 	})
 }
+
+// TestRows returns all rows, or a sample of about so many that misses no rare class, in order and with their weights in a loss.
+func (d Data) TestRows(size int) (rows []int, weights []float64) { return d.testRows(size) }

@@ -8,16 +8,23 @@ import (
 	"github.com/rff/rff/internal/errs"
 	"github.com/rff/rff/internal/holdout"
 	"github.com/rff/rff/internal/job"
+	"github.com/rff/rff/learn/internal/calibrate"
 	"github.com/rff/rff/learn/internal/solve"
 )
 
-// Fit chooses alpha for the data, whose features are those of the chosen kernel. It returns
-// the solution on all rows, and their exact mean squared leave-one-out error.
-func (c Choice) Fit(r job.Run, all design.Data) (solve.Solution, float64, error) {
+// A Result is the fit to all rows.
+type Result struct {
+	solve.Solution
+	Loss float64         // the exact mean squared leave-one-out error
+	Link *calibrate.Link // from a classifier's scores to probabilities
+}
+
+// Fit chooses alpha for the data, whose features are those of the chosen kernel, and fits all rows.
+func (c Choice) Fit(r job.Run, all design.Data) (Result, error) {
 	d := solve.InUnits(all, c.units)
 	system, err := solve.NewSystem(r, d)
 	if err != nil {
-		return solve.Solution{}, 0, err
+		return Result{}, err
 	}
 	outlying := make([]bool, d.Rows)
 	for i := range outlying {
@@ -25,11 +32,21 @@ func (c Choice) Fit(r job.Run, all design.Data) (solve.Solution, float64, error)
 	}
 	units := c.units.Evidence()
 	tally := newTally(system, d.Targets, outlying, units, 0)
+	tally.heldOut = newHeldOutScores(d, units, len(tally.alphas))
 	c.alpha *= tally.unitWeight
+	result, err := c.fitBestAlpha(r, system, d, tally)
+	if err != nil || tally.heldOut == nil {
+		return result, err
+	}
+	result.Link, err = calibrate.Fit(r, tally.heldOut.at[slices.Index(tally.alphas, result.Alpha)])
+	return result, err
+}
+
+func (c Choice) fitBestAlpha(r job.Run, system solve.System, d solve.Data, tally *tally) (Result, error) {
 	if d.Cols > 2*compareSize.frequencies || d.Targets.Cols > mostTargets { // all alphas would cost several fits
 		factored, err := solve.NewFactored(r, system, probeRows(d.Cols, d.Targets.Cols))
 		if err != nil {
-			return solve.Solution{}, 0, err
+			return Result{}, err
 		}
 		if factored != nil {
 			return c.fitNearAlpha(r, factored, tally)
@@ -37,11 +54,11 @@ func (c Choice) Fit(r job.Run, all design.Data) (solve.Solution, float64, error)
 	}
 	best, curve, err := tally.compareAll(r, system)
 	if err != nil {
-		return solve.Solution{}, 0, err
+		return Result{}, err
 	}
 	best = tally.unlessLucky(best)
 	solution, err := system.Solve(r, best.alpha)
-	return solution, curve.MeanLoss(best.index), err
+	return Result{Solution: solution, Loss: curve.MeanLoss(best.index)}, err
 }
 
 // Optimism is the factor by which the leave-one-out error understates that on new rows, as the scales were learned on the same
@@ -66,25 +83,25 @@ func probeRows(features, targets int) int {
 }
 
 // fitNearAlpha steps through the alphas from the one that tuning found, on a sample of the rows.
-func (c Choice) fitNearAlpha(r job.Run, system *solve.Factored, tally *tally) (solve.Solution, float64, error) {
+func (c Choice) fitNearAlpha(r job.Run, system *solve.Factored, tally *tally) (Result, error) {
 	search := alphaSearch{run: r, system: system, tally: tally, criteria: map[int]float64{}}
 	if err := search.from(nearest(tally.alphas, c.alpha)); err != nil {
-		return solve.Solution{}, 0, err
+		return Result{}, err
 	}
 	for best, fit := search.best, search.fit; ; best, fit = best-1, nil {
 		var err error
 		if fit == nil {
 			fit, err = system.At(r, tally.alphas, best)
 			if err != nil {
-				return solve.Solution{}, 0, err
+				return Result{}, err
 			}
 		}
-		curve, err := fit.Exact(r, func(solve.LeftOut) {})
+		curve, err := fit.Exact(r, tally.heldOut.add)
 		if err != nil {
-			return solve.Solution{}, 0, err
+			return Result{}, err
 		}
 		if errs.Finite(curve.MeanLoss(0)) || best == 0 {
-			return fit.Solution, curve.MeanLoss(0), nil
+			return Result{Solution: fit.Solution, Loss: curve.MeanLoss(0)}, nil
 		}
 		// Rounding decides some row outside the sample, so the next larger alpha is tried.
 		r = r.Quiet()

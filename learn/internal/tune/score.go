@@ -32,6 +32,7 @@ type tally struct {
 
 	// Of the first rows: their losses at each alpha in turn, and how far each is misclassified.
 	losses, mistakes matrix.View
+	heldOut          *heldOutScores // or nil
 }
 
 // A groupTally is for the typical rows, or for the outlying ones.
@@ -81,6 +82,7 @@ func (t *tally) add(left solve.LeftOut) {
 	if a == t.described {
 		g.describe(left.Y, left.Weight)
 	}
+	t.heldOut.add(left)
 	t.leverages[a] += left.Weight * left.Leverage
 	addLosses(g.losses.Row(a), left.Weight, left.Residuals)
 	if row < t.losses.Rows {

@@ -10,7 +10,7 @@
 //  3. scales.go keeps those scales if they do better on rows that they were not fitted to.
 //  4. trial.go picks among draws, if the model has few frequencies.
 //  5. It also adjusts the scales' common factor.
-//  6. [Choice.Fit] chooses alpha, and fits all rows.
+//  6. [Choice.Fit] chooses alpha, fits all rows, and calibrates a classifier.
 package tune
 
 import (

@@ -126,10 +126,9 @@ func TestSteppingThroughAlphasFindsTheBest(t *testing.T) {
 	kit.Must(0, err)
 	for _, c.alpha = range []float64{best.alpha / 30, best.alpha, 100 * best.alpha} {
 		for _, rows := range []int{n, n / 2} {
-			solution, loss, err := c.fitNearAlpha(r, kit.Must(solve.NewFactored(r, system, rows)), newTally(system, d.Targets, c.outlying, n, 0))
-			kit.Must(0, err)
-			a := slices.Index(curve.Alphas, solution.Alpha)
-			kit.Near(t, "the loss over all rows", loss, curve.MeanLoss(a), 1e-12)
+			result := kit.Must(c.fitNearAlpha(r, kit.Must(solve.NewFactored(r, system, rows)), newTally(system, d.Targets, c.outlying, n, 0)))
+			a := slices.Index(curve.Alphas, result.Alpha)
+			kit.Near(t, "the loss over all rows", result.Loss, curve.MeanLoss(a), 1e-12)
 			kit.Near(t, "the index of alpha", float64(a), float64(best.index), float64(n/rows-1))
 		}
 	}
