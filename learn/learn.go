@@ -70,12 +70,6 @@ type Options struct {
 	Device Device
 }
 
-// A Device is a GPU to fit on. Package cuda opens one.
-type Device interface {
-	fmt.Stringer
-	design.Lender
-}
-
 // A Solver is a way to solve ridge regression.
 type Solver int
 

@@ -69,6 +69,11 @@ func (opts Options) fitRidge(r job.Run, m rff.Transformer, d design.Data) (*line
 	if err != nil {
 		return nil, err
 	}
+	end, err := lend(opts.Device, d.Features)
+	if err != nil {
+		return nil, err
+	}
+	defer end()
 	if opts.iterative(d) {
 		solution, err := solve.RidgeIterative(r, d, units, opts.alphas(), opts.Tolerance)
 		return fitted(m, solution, err)
@@ -76,6 +81,10 @@ func (opts Options) fitRidge(r job.Run, m rff.Transformer, d design.Data) (*line
 	data := solve.Independent(d)
 	if units != nil {
 		data = solve.InUnits(d, units)
+	}
+	if opts.Solver == SolverAuto {
+		solution, err := solve.RidgeByCost(r, data, opts.alphas(), opts.Tolerance)
+		return fitted(m, solution, err)
 	}
 	solution, err := solve.RidgeDirect(r, data, opts.alphas())
 	return fitted(m, solution, err)

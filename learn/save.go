@@ -183,7 +183,7 @@ func (a accumulator) write(out *envelope.Writer) {
 // readAccumulator leaves the weights to readWeights.
 func readAccumulator(in *envelope.Reader, m rff.Transformer) accumulator {
 	targets := in.Int("the number of targets", 1, limit.RidgeWidth)
-	return accumulator{m, design.LoadStatistics(in, m.OutputDim(), targets), holdout.NewTally(nil, m.OutputDim())}
+	return accumulator{m: m, stats: design.LoadStatistics(in, m.OutputDim(), targets), tally: holdout.NewTally(nil, m.OutputDim())}
 }
 
 // writeWeights ends an accumulator. Before version 4 a weight of 1 was a unit, so both sums of squares were the total weight.

@@ -2,10 +2,8 @@ package design
 
 import (
 	"github.com/rff/rff/internal/job"
-	"github.com/rff/rff/internal/maps"
 	"github.com/rff/rff/internal/matrix"
 	"github.com/rff/rff/internal/parallel"
-	"github.com/rff/rff/internal/simd"
 )
 
 // Budget is the bytes of features that a solver keeps between its passes.
@@ -13,7 +11,8 @@ const Budget = 512 << 20
 
 // A cache holds the first blocks of Z, in one of the two forms.
 type cache struct {
-	dense        matrix.View
+	kept         dense
+	keptRows     int
 	sparse       []*sparseBlock
 	sparseRows   int            // in a block
 	sparseOrigin []matrix.Entry // the nonzeros of the Origin of sparse features
@@ -22,7 +21,7 @@ type cache struct {
 	OnDevice any
 
 	// A subset of features that are kept whole copies its rows from them.
-	parent   matrix.View
+	parent   dense
 	inParent []int
 }
 
@@ -43,7 +42,7 @@ func (f *Features) passRows() int {
 func (f *Features) blocks() int { return parallel.Blocks(f.Rows, f.passRows()) }
 
 func (f *Features) keptBlocks() int {
-	return len(f.sparse) + parallel.Blocks(f.dense.Rows, f.passRows())
+	return len(f.sparse) + parallel.Blocks(f.keptRows, f.passRows())
 }
 
 // workers lowers the run's to one for a map that cannot be called concurrently.
@@ -60,47 +59,57 @@ func (f *Features) Keep(r job.Run, budget int) error {
 	if f.Map.Sparse {
 		return f.keepSparse(r, budget)
 	}
-	if f.Origin == nil {
-		origin := matrix.New(1, f.Cols)
-		row := f.Heaviest()
-		if err := f.Fill(origin, row); err != nil {
-			return err
-		}
-		if err := f.squarable(origin, row); err != nil {
-			return err
-		}
-		f.Origin = origin.Data
+	if err := f.setOrigin(); err != nil {
+		return err
 	}
 	if f.Device != nil {
 		return f.Device.Keep(r, f)
 	}
 	rows := f.Rows
-	if most := budget / 8 / f.Cols; rows > most {
+	if most := budget / f.rowBytes(); rows > most {
 		rows = most - most%f.passRows()
 	}
-	if rows < f.Rows/4 { // too few to save the time that their memory is worth
-		rows = 0
+	if rows == 0 || rows < f.Rows/4 { // too few to save the time that their memory is worth
+		return nil
 	}
-	kept := matrix.Shaped(rows, f.Cols, simd.Aligned[float64](rows*f.Cols))
-	step := 8 * f.passRows()
-	for first := 0; first < rows; first += step {
-		z := kept.Slice(first, min(first+step, rows), 0, f.Cols)
-		if err := f.Fill(z, first); err != nil {
-			return err
-		}
-		if err := f.squarable(z, first); err != nil {
-			return err
-		}
-		if err := r.Report("features", first+z.Rows, rows); err != nil {
-			return err
-		}
+	kept, g := f.newBlock(new(scratch), rows), f.Serial()
+	r.Workers = f.workers(r)
+	err := r.Each("features", parallel.Blocks(rows, f.passRows()), func(_ job.Run, b int) error {
+		s := scratchPool.Get().(*scratch)
+		defer scratchPool.Put(s)
+		first := b * f.passRows()
+		return kept.slice(first, min(first+f.passRows(), rows)).compute(g, s, first)
+	})
+	if err == nil {
+		f.kept, f.keptRows = kept, rows
 	}
-	f.dense = kept
+	return err
+}
+
+// rowBytes is about what a dense row takes.
+func (f *Features) rowBytes() int {
+	const cacheLine = 64
+	if f.single {
+		return max(4*f.Cols, cacheLine)
+	}
+	return max(8*f.Cols, cacheLine)
+}
+
+// setOrigin takes the heaviest row for the Origin of dense features, unless there is one.
+func (f *Features) setOrigin() error {
+	if f.Origin != nil {
+		return nil
+	}
+	origin, row := matrix.New(1, f.Cols), f.Heaviest()
+	if err := (Data{Features: f}).FillRows(origin, row); err != nil {
+		return err
+	}
+	f.Origin = origin.Data
 	return nil
 }
 
-// block returns block b, from the cache or else from the map m, in s.
-func (f *Features) block(s *scratch, m maps.Handle, b int) (block, error) {
+// block returns block b, from the cache or else in s.
+func (f *Features) block(s *scratch, b int) (block, error) {
 	first := b * f.passRows()
 	end := min(first+f.passRows(), f.Rows)
 	switch {
@@ -108,16 +117,14 @@ func (f *Features) block(s *scratch, m maps.Handle, b int) (block, error) {
 		return f.sparse[b], nil
 	case f.Map.Sparse:
 		return &s.compressed, f.computeSparse(s, &s.compressed, b)
-	case end <= f.dense.Rows:
-		return denseBlock{f.dense.Slice(first, end, 0, f.Cols)}, nil
-	case f.single:
-		if f.computeSingle(s, m, first, end) == nil { // rows that float32 refuses are done in float64
-			return &s.single, nil
-		}
+	case end <= f.keptRows:
+		return f.kept.slice(first, end), nil
 	}
-	z := matrix.Reuse(&s.features, end-first, f.Cols)
-	if err := f.compute(s, m, z, first); err != nil {
-		return nil, err
-	}
-	return denseBlock{z}, f.squarable(z, first)
+	return f.computeBlock(s, first, end)
+}
+
+// computeBlock returns dense rows [first, end), in s.
+func (f *Features) computeBlock(s *scratch, first, end int) (dense, error) {
+	z := f.newBlock(s, end-first)
+	return z, z.compute(f, s, first)
 }

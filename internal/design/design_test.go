@@ -73,7 +73,12 @@ func TestFloat32PassesAreTakenOnlyWhereTheyAgree(t *testing.T) {
 	for _, scale := range []float64{1, 1e-60, 1e60} {
 		parameters := kit.Normal(2, 2, 201)
 		parameters.Scale(scale, parameters)
-		got, want := normalProduct(r, open(x).InFloat32(0.01), parameters)
+		single, leastAlpha := open(x).InFloat32()
+		if leastAlpha > 0.01 {
+			t.Errorf("float32 needs alpha = %g", leastAlpha)
+		}
+		got, _ := normalProduct(r, single, parameters)
+		_, want := normalProduct(r, open(x), parameters)
 		kit.Close(t, "in float32", got, want, 1e-3*scale)
 		if mat.EqualApprox(got, want, 1e-10) && scale == 1 {
 			t.Error("the pass was in float64")
@@ -82,7 +87,7 @@ func TestFloat32PassesAreTakenOnlyWhereTheyAgree(t *testing.T) {
 	var far mat.Dense
 	far.Apply(func(_, _ int, v float64) float64 { return v + 1e4 }, x)
 	for f, alpha := range map[*design.Features]float64{open(x): 1e-12, open(&far): 0.01} {
-		if f.InFloat32(alpha) != f {
+		if _, leastAlpha := f.InFloat32(); alpha >= leastAlpha {
 			t.Errorf("float32 was taken at alpha = %g", alpha)
 		}
 	}

@@ -20,6 +20,14 @@ const (
 	Rough
 )
 
+// Rounding bounds the norm of the error in a Rough ZᵀZ of these features, as a share of its trace.
+func (f *Features) Rounding() float64 {
+	if f.Device != nil {
+		return 1e-6 // tensor cores truncate their sums
+	}
+	return 3e-8
+}
+
 // Equations are the normal equations of weighted least squares on the centred rows [z y]. They
 // are Statistics whose F x F matrix may be on a Device.
 type Equations struct {
@@ -60,9 +68,8 @@ func (d Data) Equations(r job.Run, p Precision) (*Equations, error) {
 	if d.Device != nil {
 		return d.Device.Equations(r, d, p)
 	}
-	r.Single = p == Rough
-	s, err := d.Statistics(r)
-	if err != nil {
+	s := NewStatistics(d.Cols, d.Targets.Cols)
+	if err := s.gather(r, d, p); err != nil {
 		return nil, err
 	}
 	return s.Equations(), nil
@@ -140,7 +147,7 @@ type hostFactor struct {
 }
 
 func (f hostFactor) Solve(r job.Run, b matrix.View) error {
-	linalg.Engine{Ctx: r.Ctx, Workers: r.Workers}.Solve(b, f.l)
+	r.Solve(b, f.l)
 	return r.Ctx.Err()
 }
 

@@ -31,7 +31,7 @@ type Features struct {
 	Device Device
 
 	index  []int // the row of Input behind each row; nil is all of them
-	single bool  // Pass computes in float32
+	single bool  // the features are rounded to float32
 	cache
 }
 
@@ -77,8 +77,9 @@ type scratch struct {
 	sparse, sparseRow, nonzeros  matrix.Sparse
 	entries, shifted             []matrix.Entry
 	compressed                   sparseBlock
-	single                       singleBlock
-	narrowInput, narrowFeatures  []float32
+	narrowInput                  []float32
+	doubles                      denseScratch[float64]
+	singles                      denseScratch[float32]
 }
 
 var scratchPool = sync.Pool{New: func() any { return new(scratch) }}
@@ -150,19 +151,32 @@ func (f *Features) eachInput(s *scratch, i0, i1 int, visit func(i int, x []float
 
 // Fill sets dst to the rows from first on. They are dense whatever the map.
 func (f *Features) Fill(dst matrix.View, first int) error {
-	if first+dst.Rows <= f.dense.Rows {
-		matrix.Copy(dst, f.dense.Slice(first, first+dst.Rows, 0, f.Cols))
-		return nil
-	}
-	if f.inParent != nil {
-		for k, i := range f.inParent[first:][:dst.Rows] {
-			copy(dst.Row(k), f.parent.Row(i))
-		}
-		return nil
-	}
 	s := scratchPool.Get().(*scratch)
 	defer scratchPool.Put(s)
-	return f.compute(s, f.Map, dst, first)
+	switch {
+	case first+dst.Rows <= f.keptRows:
+		f.kept.slice(first, first+dst.Rows).copyTo(dst)
+	case f.inParent != nil:
+		for k, i := range f.inParent[first:][:dst.Rows] {
+			f.parent.slice(i, i+1).copyTo(dst.Slice(k, k+1, 0, dst.Cols))
+		}
+	case f.single:
+		z, err := f.computeBlock(s, first, first+dst.Rows)
+		if err != nil {
+			return err
+		}
+		z.copyTo(dst)
+	default:
+		return f.compute(s, f.Map, dst, first)
+	}
+	return nil
+}
+
+// Serial returns the same features, with a map that starts no goroutines, for workers that each have rows of their own.
+func (f *Features) Serial() *Features {
+	g := *f
+	g.Map = f.Map.WithWorkers(1)
+	return &g
 }
 
 // compute is Fill from the map.

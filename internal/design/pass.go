@@ -2,6 +2,7 @@ package design
 
 import (
 	"math/bits"
+	"slices"
 	"sync"
 
 	"gonum.org/v1/gonum/floats"
@@ -42,11 +43,18 @@ func (f *Features) Split(parameters matrix.View) (coef matrix.View, intercepts [
 	return coef, intercepts
 }
 
-// parts is how many sums a Pass keeps. It follows from the sizes alone, so that the
+// parts is how many sums of so many rows a Pass keeps. It follows from the sizes alone, so that the
 // number of workers changes no bits.
 func (f *Features) parts(outputs int) int {
-	const elements = 1 << 21 // of all the sums: 16 MiB
-	affordable := max(2, min(MaxParts, elements/outputs/f.Cols, f.blocks()))
+	const (
+		denseElements, sparseElements = 1 << 23, 1 << 21 // of all the sums: 64 and 16 MiB
+		leastRows                     = 160              // in a part, which pay for clearing its sum and adding it up
+	)
+	affordable := sparseElements / outputs / f.Cols
+	if !f.Map.Sparse {
+		affordable = min(denseElements/outputs/f.Cols, f.Rows/leastRows)
+	}
+	affordable = max(2, min(MaxParts, affordable, f.blocks()))
 	return min(1<<(bits.Len(uint(affordable))-1), f.blocks())
 }
 
@@ -63,8 +71,30 @@ func (f *Features) Pass(r job.Run, sum, parameters matrix.View, visit func(part,
 		return f.Device.Pass(r, f, sum, parameters, visit)
 	}
 	outputs := max(sum.Rows, parameters.Rows)
-	parts := f.parts(outputs)
-	m := f.Map.WithWorkers(1)
+	coef := f.prepare(parameters)
+	return f.sumBlocks(r, sum, func(s *scratch, part, first int, z block, partial matrix.View) {
+		scores := matrix.Reuse(&s.scores, min(f.passRows(), f.Rows-first), outputs)
+		if parameters.Rows > 0 {
+			z.mul(s, scores, coef)
+			for i := range scores.Rows {
+				floats.Add(scores.Row(i), coef.intercepts)
+			}
+		}
+		visit(part, first, scores)
+		if sum.Rows > 0 {
+			z.mulTransposed(s, partial, scores)
+			for i := range scores.Rows {
+				for k, u := range scores.Row(i) {
+					partial.Row(k)[f.Cols] += u
+				}
+			}
+		}
+	})
+}
+
+// sumBlocks lets add take each block into the sum of its part, and sets sum to the total. It may be the zero View.
+func (f *Features) sumBlocks(r job.Run, sum matrix.View, add func(s *scratch, part, first int, z block, partial matrix.View)) error {
+	parts := f.parts(max(1, sum.Rows))
 	workers := f.workers(r)
 	if f.keptBlocks() == f.blocks() {
 		workers = parallel.ForWork(r.Workers, 16*float64(f.Rows)*float64(min(f.Cols, 1024)))
@@ -72,7 +102,7 @@ func (f *Features) Pass(r job.Run, sum, parameters matrix.View, visit func(part,
 	buf := sumPool.Get().(*[]float64)
 	defer sumPool.Put(buf)
 	sums := matrix.Reuse(buf, parts, sum.Rows*sum.Cols)
-
+	f = f.Serial()
 	err := parallel.For(workers, parts, func(part int) error {
 		s := scratchPool.Get().(*scratch)
 		defer scratchPool.Put(s)
@@ -82,62 +112,44 @@ func (f *Features) Pass(r job.Run, sum, parameters matrix.View, visit func(part,
 			if err := r.Ctx.Err(); err != nil {
 				return err
 			}
-			z, err := f.block(s, m, b)
+			z, err := f.block(s, b)
 			if err != nil {
 				return err
 			}
-			first := b * f.passRows()
-			scores := matrix.Reuse(&s.scores, min(f.passRows(), f.Rows-first), outputs)
-			if parameters.Rows > 0 {
-				z.mul(scores, parameters)
-				for i := range scores.Rows {
-					for k := range outputs {
-						scores.Row(i)[k] += parameters.Row(k)[f.Cols]
-					}
-				}
-			}
-			visit(part, first, scores)
-			if sum.Rows > 0 {
-				z.mulTransposed(partial, scores)
-				for i := range scores.Rows {
-					for k, u := range scores.Row(i) {
-						partial.Row(k)[f.Cols] += u
-					}
-				}
-			}
+			add(s, part, b*f.passRows(), z, partial)
 		}
 		return r.Ctx.Err()
 	})
-	clear(sum.Data)
-	for part := range parts {
-		floats.Add(sum.Data, sums.Row(part))
-	}
+	const stretch = 2048 // elements of the sum, for a task
+	parallel.Each(parallel.ForWork(r.Workers, 8*float64(len(sums.Data))), sums.Cols, stretch, func(lo, hi int) {
+		clear(sum.Data[lo:hi])
+		for part := range parts {
+			floats.Add(sum.Data[lo:hi], sums.Row(part)[lo:hi])
+		}
+	})
 	return err
 }
 
 // ColumnMoments returns the weighted mean of each feature, and its weighted sum of
-// squares about that mean: the diagonal of the centred ZᵀZ.
+// squares about that mean: the diagonal of the centred ZᵀZ. On a Device they are Rough.
 func (f *Features) ColumnMoments(r job.Run) (mean, squares []float64, err error) {
-	s := scratchPool.Get().(*scratch)
-	defer scratchPool.Put(s)
-	f = f.Reweighted(f.Weights)
-	f.single = false
-	mean, squares = make([]float64, f.Cols), make([]float64, f.Cols)
-	for b := range f.blocks() {
-		if err := r.Ctx.Err(); err != nil {
-			return nil, nil, err
-		}
-		z, err := f.block(s, f.Map, b)
+	if f.Device != nil {
+		e, err := Data{Features: f}.Equations(r.Quiet(), Rough)
 		if err != nil {
 			return nil, nil, err
 		}
-		first := b * f.passRows()
-		z.(moments).addMoments(mean, squares, func(i int) float64 { return f.Weight(first + i) })
+		e.Gram.Release()
+		return e.Mean(), e.Diagonal, nil
 	}
+	sums := matrix.New(2, f.Cols)
+	err = f.sumBlocks(r, sums, func(s *scratch, _, first int, z block, partial matrix.View) {
+		z.addMoments(s, partial.Row(0), partial.Row(1), func(i int) float64 { return f.Weight(first + i) })
+	})
+	mean, squares = sums.Row(0), sums.Row(1)
 	total := f.TotalWeight()
 	for j, sum := range mean {
 		mean[j] = sum / total
 		squares[j] = max(0, squares[j]-sum*mean[j])
 	}
-	return mean, squares, r.Ctx.Err()
+	return slices.Clip(mean), squares, err
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/rff/rff/internal/job"
 	"github.com/rff/rff/internal/linalg"
 	"github.com/rff/rff/internal/matrix"
+	"github.com/rff/rff/internal/parallel"
 )
 
 // A RowSpace is S, the features centred and scaled by the roots of their weights,
@@ -36,14 +37,14 @@ func (f *Features) RowSpace(r job.Run) (*RowSpace, error) {
 	var outerBuf, innerBuf []float64
 	for i := 0; i < f.Rows; i += step {
 		outer := matrix.Reuse(&outerBuf, min(step, f.Rows-i), f.Cols)
-		if err := s.fill(outer, i); err != nil {
+		if err := s.fill(r, outer, i); err != nil {
 			return nil, err
 		}
 		end := i + outer.Rows
 		r.MulAddLower(s.Gram.Slice(i, end, i, end), 1, linalg.N(outer), linalg.T(outer))
 		for j := 0; j < i; j += step {
 			inner := matrix.Reuse(&innerBuf, step, f.Cols)
-			if err := s.fill(inner, j); err != nil {
+			if err := s.fill(r, inner, j); err != nil {
 				return nil, err
 			}
 			r.Mul(s.Gram.Slice(i, end, j, j+step), linalg.N(outer), linalg.T(inner))
@@ -55,13 +56,20 @@ func (f *Features) RowSpace(r job.Run) (*RowSpace, error) {
 	return s, nil
 }
 
-func (s *RowSpace) fill(dst matrix.View, first int) error {
-	err := s.Fill(dst, first)
-	for i := range dst.Rows {
-		floats.Sub(dst.Row(i), s.Mean)
-		floats.Scale(s.Roots[first+i], dst.Row(i))
-	}
-	return err
+// fill sets dst to the rows of S from first on.
+func (s *RowSpace) fill(r job.Run, dst matrix.View, first int) error {
+	const taskRows = 24
+	f := s.Serial()
+	return parallel.For(s.workers(r), parallel.Blocks(dst.Rows, taskRows), func(task int) error {
+		lo := task * taskRows
+		part := dst.Slice(lo, min(lo+taskRows, dst.Rows), 0, dst.Cols)
+		err := f.Fill(part, first+lo)
+		for i := range part.Rows {
+			floats.Sub(part.Row(i), s.Mean)
+			floats.Scale(s.Roots[first+lo+i], part.Row(i))
+		}
+		return err
+	})
 }
 
 // Trace returns that of SSᵀ, which is that of SᵀS.

@@ -1,6 +1,7 @@
 package design
 
 import (
+	"github.com/rff/rff/internal/linalg"
 	"github.com/rff/rff/internal/maps"
 	"github.com/rff/rff/internal/matrix"
 	"github.com/rff/rff/internal/parallel"
@@ -37,7 +38,7 @@ func (f *Features) Scores(product maps.Product, coef matrix.View, workers int, v
 			if err := f.compute(s, m, z, first); err != nil {
 				return err
 			}
-			denseBlock{z}.mul(scores, coef)
+			linalg.Serial.Mul(scores, linalg.N(z), linalg.T(coef))
 			return visit(first, scores)
 		}
 		x, err := f.denseInput(s, first, first+scores.Rows)

@@ -12,47 +12,33 @@ import (
 	"github.com/rff/rff/internal/random"
 )
 
-// rowAdder is a dense block.
-type rowAdder interface {
-	// addRow adds factor times row i to dst.
-	addRow(dst []float64, i int, factor float64)
-}
-
 // Sketch estimates the Statistics of dense features from about size rows, each the sum of
 // several rows of [Z 1] with random signs (the CountSketch of Clarkson and Woodruff, 2013).
 // Unlike a sample it misses no direction: its ZᵀZ is within a factor of about
 // (1 ± sqrt(F/size))² of the true one in every direction.
-func (f *Features) Sketch(r job.Run, size int) (*Statistics, error) {
-	const slabRows = 512
-	slabs := min(parallel.Blocks(size, slabRows), f.blocks())
-	s := scratchPool.Get().(*scratch)
-	defer scratchPool.Put(s)
-	var buf []float64
-	gram := matrix.New(f.Cols+1, f.Cols+1)
-	slab := matrix.Padded(&buf, parallel.Blocks(size, slabs), f.Cols+1)
-	rnd := random.Seeded(0)
-	for first := range slabs {
-		clear(slab.Data)
-		next := 0
-		for b := first; b < f.blocks(); b += slabs { // so rows that are added are far apart, should the input be sorted
-			z, err := f.block(s, f.Map, b)
-			if err != nil {
-				return nil, err
+func (f *Features) Sketch(r job.Run, size int, p Precision) (*Statistics, error) {
+	groups := min(parallel.Blocks(size, groupRows(f.Cols)), f.blocks())
+	rows := parallel.Blocks(size, groups) // in a group
+	gram, serial := matrix.New(f.Cols+1, f.Cols+1), f.Serial()
+	for first := 0; first < groups; first += roundGroups {
+		count := min(roundGroups, groups-first)
+		panels := linalg.NewPanels(count*rows, f.Cols+1, p == Rough)
+		err := parallel.For(f.workers(r), count, func(g int) error {
+			s := scratchPool.Get().(*scratch)
+			defer scratchPool.Put(s)
+			sums := matrix.Padded(&s.scores, rows, f.Cols+1)
+			if err := serial.sketchGroup(r, s, sums, first+g, groups); err != nil {
+				return err
 			}
-			for i := b * f.passRows(); i < min((b+1)*f.passRows(), f.Rows); i++ {
-				if factor := math.Copysign(math.Sqrt(f.Weight(i)), rnd.Float64()-0.5); factor != 0 {
-					sum := slab.Row(next % slab.Rows)
-					z.(rowAdder).addRow(sum[:f.Cols], i-b*f.passRows(), factor)
-					sum[f.Cols] += factor
-					next++
-				}
-			}
+			panels.Set(g*rows, sums)
+			return nil
+		})
+		if err == nil {
+			panels.AddGram(r.Engine, gram)
+			err = r.Ctx.Err()
 		}
-		if used := min(next, slab.Rows); used > 0 {
-			rows := slab.Slice(0, used, 0, slab.Cols)
-			r.MulAddLower(gram, 1, linalg.T(rows), linalg.N(rows))
-		}
-		if err := r.Ctx.Err(); err != nil {
+		panels.Release()
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -60,9 +46,42 @@ func (f *Features) Sketch(r job.Run, size int) (*Statistics, error) {
 	sums := gram.Row(f.Cols)[:f.Cols]
 	weight := max(gram.Row(f.Cols)[f.Cols], f.TotalWeight()/16) // signs can cancel
 	mean := floats.ScaleTo(make([]float64, f.Cols), 1/weight, sums)
-	for j, m := range mean {
-		floats.AddScaled(gram.Row(j)[:j+1], -m, sums[:j+1])
-	}
+	parallel.Each(parallel.ForWork(r.Workers, 4*float64(len(gram.Data))), f.Cols, 64, func(lo, hi int) {
+		for j := lo; j < hi; j++ {
+			floats.AddScaled(gram.Row(j)[:j+1], -mean[j], sums[:j+1])
+		}
+	})
 	cross := gram.Slice(0, f.Cols, 0, f.Cols)
 	return &Statistics{Features: f.Cols, Rows: int64(f.Rows), Weight: weight, Origin: mean, Offset: make([]float64, f.Cols), Cross: cross}, nil
+}
+
+// sketchGroup deals the rows of every groups-th block among the sums. So rows that are added are far apart, should the input be sorted.
+func (f *Features) sketchGroup(r job.Run, s *scratch, sums matrix.View, group, groups int) error {
+	clear(sums.Data)
+	rnd := random.Seeded(uint64(group))
+	next := 0
+	for b := group; b < f.blocks(); b += groups {
+		if err := r.Ctx.Err(); err != nil {
+			return err
+		}
+		z, err := f.block(s, b)
+		if err != nil {
+			return err
+		}
+		first := b * f.passRows()
+		for i := first; i < min(first+f.passRows(), f.Rows); i++ {
+			if factor := math.Copysign(math.Sqrt(f.Weight(i)), rnd.Float64()-0.5); factor != 0 {
+				sum := sums.Row(next % sums.Rows)
+				z.(dense).addRow(sum[:f.Cols], i-first, factor)
+				sum[f.Cols] += factor
+				next++
+			}
+		}
+	}
+	if f.single {
+		for i := range sums.Rows {
+			floats.AddScaled(sums.Row(i)[:f.Cols], -sums.Row(i)[f.Cols], f.Origin)
+		}
+	}
+	return nil
 }

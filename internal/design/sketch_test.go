@@ -60,7 +60,7 @@ func TestSketchAgreesInEveryDirection(t *testing.T) {
 		for _, size := range []int{200, 1500} { // one slab, and three
 			// A Gaussian sketch's singular values pass 1 ± (sqrt(F) + t)/sqrt(size) with probability exp(-t²/2).
 			reach := (math.Sqrt(cols) + 3) / math.Sqrt(float64(size))
-			least, greatest := ratios(symmetric(kit.Must(f.Sketch(r, size))), exact)
+			least, greatest := ratios(symmetric(kit.Must(f.Sketch(r, size, design.Exact))), exact)
 			if math.Sqrt(least) < 1-reach || math.Sqrt(greatest) > 1+reach || least == greatest {
 				t.Errorf("%s, in %d rows: the sketch is from %g to %g times the truth", name, size, least, greatest)
 			}

@@ -79,7 +79,8 @@ func warm(strip []float64, entries int) (sum float64) {
 	return sum
 }
 
-func (z *sparseBlock) mul(scores, coef matrix.View) {
+func (z *sparseBlock) mul(_ *scratch, scores matrix.View, c *coefficients) {
+	coef := c.View
 	clear(scores.Data)
 	z.eachStrip(func(first int, places []place, values []float64) {
 		for k := range coef.Rows {
@@ -94,7 +95,7 @@ func (z *sparseBlock) mul(scores, coef matrix.View) {
 	})
 }
 
-func (z *sparseBlock) mulTransposed(sum, u matrix.View) {
+func (z *sparseBlock) mulTransposed(_ *scratch, sum, u matrix.View) {
 	z.eachStrip(func(first int, places []place, values []float64) {
 		for k := range sum.Rows {
 			out := sum.Row(k)[first:]
@@ -108,7 +109,7 @@ func (z *sparseBlock) mulTransposed(sum, u matrix.View) {
 	})
 }
 
-func (z *sparseBlock) addMoments(sums, squares []float64, weight func(int) float64) {
+func (z *sparseBlock) addMoments(_ *scratch, sums, squares []float64, weight func(int) float64) {
 	z.eachStrip(func(first int, places []place, values []float64) {
 		for e, p := range places {
 			v := weight(int(p.row)) * values[e]

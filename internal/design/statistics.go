@@ -53,29 +53,6 @@ func NewStatistics(features, targets int) *Statistics {
 	}
 }
 
-// Statistics returns those of the data, in one pass.
-func (d Data) Statistics(r job.Run) (*Statistics, error) {
-	if err := CheckStatistics(d.Cols, d.Targets.Cols); err != nil {
-		return nil, err
-	}
-	s := NewStatistics(d.Cols, d.Targets.Cols)
-	return s, s.gather(r, d)
-}
-
-func (s *Statistics) gather(r job.Run, d Data) error {
-	return d.EachBlock(func(first int, block matrix.View) error {
-		s.AddBlock(r.Engine, block, d.weightsFrom(first))
-		return r.Report("accumulate", first+block.Rows-1, d.Rows)
-	})
-}
-
-func (f *Features) weightsFrom(first int) []float64 {
-	if f.Weights == nil {
-		return nil
-	}
-	return f.Weights[first:]
-}
-
 // batches holds the statistics that Add gathers aside, for the next call.
 var batches sync.Pool
 
@@ -84,14 +61,10 @@ func (s *Statistics) Add(r job.Run, d Data) error {
 	if d.Device != nil {
 		return s.addOnDevice(r, d)
 	}
-	if d.Rows <= d.blockRows() { // checked whole before anything changes, so no second F x F matrix is needed
-		return d.EachBlock(func(_ int, block matrix.View) error {
-			if err := r.Ctx.Err(); err != nil {
-				return err
-			}
-			s.AddBlock(linalg.Engine{Ctx: context.WithoutCancel(r.Ctx), Workers: r.Workers}, block, d.Weights)
-			return nil
-		})
+	// A short batch is checked whole before anything changes, so it needs no second F x F matrix.
+	const fewRows, briefWork = 256, 1 << 33 // multiply-adds, which are not cancelled
+	if d.Rows <= min(d.roundRows(), max(fewRows, briefWork/d.Cols/d.Cols)) {
+		return s.addRound(r, context.WithoutCancel(r.Ctx), d, 0, Exact)
 	}
 	batch, ok := batches.Get().(*Statistics)
 	if !ok || batch.Features != s.Features || batch.Targets != s.Targets {
@@ -101,7 +74,7 @@ func (s *Statistics) Add(r job.Run, d Data) error {
 	batch.Rows, batch.Weight = 0, 0
 	clear(batch.Cross.Data)
 	clear(batch.Squares)
-	if err := batch.gather(r, d); err != nil {
+	if err := batch.gather(r, d, Exact); err != nil {
 		return err
 	}
 	s.Merge(batch)
@@ -158,11 +131,7 @@ func (s *Statistics) Centre(block matrix.View) {
 // all ones. It leaves each row less the block's mean, times the root of its weight.
 func (s *Statistics) AddBlock(e linalg.Engine, block matrix.View, weights []float64) {
 	rows := block.Rows - 1
-	total, heaviest := float64(rows), 0
-	if weights != nil {
-		total = sumWeights(weights[:rows])
-		heaviest = floats.MaxIdx(weights[:rows])
-	}
+	total, heaviest := weigh(weights, rows)
 	s.Rows += int64(rows)
 	if total == 0 {
 		return
@@ -174,6 +143,14 @@ func (s *Statistics) AddBlock(e linalg.Engine, block matrix.View, weights []floa
 	})
 	s.moveMean(block.Row(rows), total)
 	s.addProducts(e, block)
+}
+
+// weigh returns the total weight of the first rows, and the first of the heaviest. nil weights are all ones.
+func weigh(weights []float64, rows int) (total float64, heaviest int) {
+	if weights == nil {
+		return float64(rows), 0
+	}
+	return sumWeights(weights[:rows]), floats.MaxIdx(weights[:rows])
 }
 
 // prepareOrigin takes the origin of rows that are about to come in, if their weight dwarfs that
@@ -190,6 +167,12 @@ func (s *Statistics) prepareOrigin(origin []float64, weight float64) {
 		return
 	}
 	copy(s.Origin, origin)
+}
+
+// restate turns the offset of a mean from some origin into that from s.Origin, for rows that are about to come in.
+func (s *Statistics) restate(offset, origin []float64, weight float64) {
+	s.prepareOrigin(origin, weight)
+	simd.AddDifference(offset, offset, 1, origin, s.Origin)
 }
 
 // centre does AddBlock's work on some columns, and leaves their mean, less the origin, in the spare row.
@@ -232,9 +215,14 @@ func (s *Statistics) moveMean(offset []float64, weight float64) {
 
 func (s *Statistics) addProducts(e linalg.Engine, block matrix.View) {
 	e.MulAddLower(s.Cross, 1, linalg.T(block), linalg.N(block.Slice(0, block.Rows, 0, s.Features)))
+	addSquares(s.Squares, block)
+}
+
+// addSquares adds up those of the last columns of a block.
+func addSquares(squares []float64, block matrix.View) {
 	for i := range block.Rows {
-		for t, y := range block.Row(i)[s.Features:] {
-			s.Squares[t] += y * y
+		for t, y := range block.Row(i)[block.Cols-len(squares):] {
+			squares[t] += y * y
 		}
 	}
 }
@@ -245,10 +233,8 @@ func (s *Statistics) Merge(o *Statistics) {
 	if o.Weight == 0 {
 		return
 	}
-	s.prepareOrigin(o.Origin, o.Weight)
-	offset := slices.Clone(o.Origin)
-	floats.Sub(offset, s.Origin)
-	floats.Add(offset, o.Offset)
+	offset := slices.Clone(o.Offset)
+	s.restate(offset, o.Origin, o.Weight)
 	for i := range s.Cross.Rows {
 		floats.Add(s.lower(i), o.lower(i))
 	}

@@ -89,11 +89,23 @@ func (f *Features) TotalWeight() float64 {
 // a slice lies in memory, so equal weights would give other bits.
 func sumWeights(weights []float64) float64 { return floats.SumCompensated(weights) }
 
+// AllRows lists them.
+func (f *Features) AllRows() []int {
+	rows := make([]int, f.Rows)
+	for i := range rows {
+		rows[i] = i
+	}
+	return rows
+}
+
 // Subset returns the listed rows, of which there is at least one, with their weights.
 func (f *Features) Subset(rows []int) *Features {
-	g := &Features{Rows: len(rows), Cols: f.Cols, Origin: f.Origin, Map: f.Map, Input: f.Input, Device: f.Device, index: make([]int, len(rows))}
-	if f.dense.Rows == f.Rows {
-		g.parent, g.inParent = f.dense, rows
+	g := &Features{
+		Rows: len(rows), Cols: f.Cols, Origin: f.Origin, Map: f.Map, Input: f.Input, Device: f.Device,
+		index: make([]int, len(rows)), single: f.single,
+	}
+	if f.keptRows == f.Rows {
+		g.parent, g.inParent = f.kept, rows
 	}
 	for k, i := range rows {
 		g.index[k] = f.InputRow(i)

@@ -19,6 +19,15 @@ func (g *Gain) Add(loss, constant float64) {
 	g.luckiest = max(g.luckiest, gain)
 }
 
+// Merge takes the rows of another gain.
+func (g *Gain) Merge(o Gain) {
+	g.Loss += o.Loss
+	g.Constant += o.Constant
+	g.squares += o.squares
+	g.second = max(g.second, o.second, min(g.luckiest, o.luckiest))
+	g.luckiest = max(g.luckiest, o.luckiest)
+}
+
 // Luck is the standard error of the gain, as a share of the constant's loss.
 func (g Gain) Luck() float64 {
 	if !(g.Constant > 0) {

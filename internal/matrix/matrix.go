@@ -4,6 +4,7 @@ package matrix
 
 import (
 	"math"
+	"unsafe"
 
 	"gonum.org/v1/gonum/blas/blas64"
 	"gonum.org/v1/gonum/mat"
@@ -42,8 +43,8 @@ func Reuse[T simd.Float](buf *[]T, rows, cols int) simd.Matrix[T] {
 
 // Padded is Reuse with rows that start on cache lines, an odd number of them apart, so
 // that a column spreads over the cache's sets.
-func Padded(buf *[]float64, rows, cols int) View {
-	const line = 8 // elements
+func Padded[T simd.Float](buf *[]T, rows, cols int) simd.Matrix[T] {
+	line := 64 / int(unsafe.Sizeof(T(0))) // elements
 	lines := (cols + line - 1) / line
 	v := Reuse(buf, rows, (lines|1)*line)
 	v.Cols = cols

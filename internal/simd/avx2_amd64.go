@@ -50,6 +50,8 @@ func callAVX2(r routine, a unsafe.Pointer) {
 		reciprocalEachF64AVX2((*args)(a))
 	case narrowEach:
 		narrowEachF64AVX2((*args)(a))
+	case addWidened:
+		addWidenedF64AVX2((*args)(a))
 	case expandedTall:
 		expandedTallF64AVX2((*args)(a))
 	case expandedRow:
@@ -118,8 +120,12 @@ func callAVX2(r routine, a unsafe.Pointer) {
 		laneLeadersF32AVX2((*args)(a))
 	case product6 + 1:
 		product6F32AVX2((*args)(a))
+	case product6T:
+		product6TF64AVX2((*args)(a))
 	case product6T + 1:
 		product6TF32AVX2((*args)(a))
+	case product1T:
+		product1TF64AVX2((*args)(a))
 	case product1T + 1:
 		product1TF32AVX2((*args)(a))
 	case waves + 1:
@@ -203,6 +209,9 @@ func reciprocalEachF64AVX2(a *args)
 
 //go:noescape
 func narrowEachF64AVX2(a *args)
+
+//go:noescape
+func addWidenedF64AVX2(a *args)
 
 //go:noescape
 func expandedTallF64AVX2(a *args)
@@ -307,7 +316,13 @@ func laneLeadersF32AVX2(a *args)
 func product6F32AVX2(a *args)
 
 //go:noescape
+func product6TF64AVX2(a *args)
+
+//go:noescape
 func product6TF32AVX2(a *args)
+
+//go:noescape
+func product1TF64AVX2(a *args)
 
 //go:noescape
 func product1TF32AVX2(a *args)

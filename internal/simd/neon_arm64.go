@@ -50,6 +50,8 @@ func callNEON(r routine, a unsafe.Pointer) {
 		reciprocalEachF64NEON((*args)(a))
 	case narrowEach:
 		narrowEachF64NEON((*args)(a))
+	case addWidened:
+		addWidenedF64NEON((*args)(a))
 	case expandedTall:
 		expandedTallF64NEON((*args)(a))
 	case expandedRow:
@@ -118,8 +120,12 @@ func callNEON(r routine, a unsafe.Pointer) {
 		laneLeadersF32NEON((*args)(a))
 	case product6 + 1:
 		product6F32NEON((*args)(a))
+	case product6T:
+		product6TF64NEON((*args)(a))
 	case product6T + 1:
 		product6TF32NEON((*args)(a))
+	case product1T:
+		product1TF64NEON((*args)(a))
 	case product1T + 1:
 		product1TF32NEON((*args)(a))
 	case waves + 1:
@@ -203,6 +209,9 @@ func reciprocalEachF64NEON(a *args)
 
 //go:noescape
 func narrowEachF64NEON(a *args)
+
+//go:noescape
+func addWidenedF64NEON(a *args)
 
 //go:noescape
 func expandedTallF64NEON(a *args)
@@ -307,7 +316,13 @@ func laneLeadersF32NEON(a *args)
 func product6F32NEON(a *args)
 
 //go:noescape
+func product6TF64NEON(a *args)
+
+//go:noescape
 func product6TF32NEON(a *args)
+
+//go:noescape
+func product1TF64NEON(a *args)
 
 //go:noescape
 func product1TF32NEON(a *args)

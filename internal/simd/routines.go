@@ -22,6 +22,7 @@ const (
 	maternEach
 	reciprocalEach
 	narrowEach
+	addWidened
 	expandedTall
 	expandedRow
 	squareSums

@@ -20,14 +20,14 @@ func ProductCols(n int) int { return (n + productCols() - 1) / productCols() * p
 
 func (m Matrix[T]) span() []T { return m.Data[:(m.Rows-1)*m.Stride+m.Cols] }
 
-func productArgs(dst, x, w Matrix[float32], add bool) args {
+func productArgs[T Float](dst, x, w Matrix[T], add bool) args {
 	if dst.Cols != w.Cols {
 		panic("simd: shape mismatch")
 	}
+	size := sizeOf[T]()
 	a := args{
-		dst: writing(dst.span()), x: reading(x.span()), w: reading(w.span()),
-		dstStride: 4 * dst.Stride, xStride: 4 * x.Stride, wStride: 4 * w.Stride,
-		k: w.Rows, count: dst.Cols / productCols(),
+		dst: writingRows(dst), x: readingRows(x), w: readingRows(w),
+		dstStride: size * dst.Stride, xStride: size * x.Stride, wStride: size * w.Stride, k: w.Rows,
 	}
 	if add {
 		a.op = Accumulate
@@ -45,14 +45,17 @@ func Product(dst, x, w Matrix[float32]) {
 		return
 	}
 	a := productArgs(dst, x, w, false)
+	a.count = dst.Cols / productCols()
 	for i := 0; i < dst.Rows; i += Tile {
 		a.dst, a.x = unsafe.Pointer(&dst.Data[i*dst.Stride]), unsafe.Pointer(&x.Data[i*x.Stride])
 		run[float32](product6, &a)
 	}
 }
 
-// ProductT sets dst to xᵀw, or adds that to it. It is whole Blocks wide.
-func ProductT(dst, x, w Matrix[float32], add bool) {
+// ProductT sets dst to xᵀw, or adds that to it. It is whole Blocks wide. Each sum is in the order of the rows of x.
+// It prefetches the rows that follow those of x and w, which the next call is likely to want.
+func ProductT[T Float](dst, x, w Matrix[T], add bool) {
+	const stripBytes, cacheLine = 256, 64 // a strip is the tile of one row
 	if x.Cols != dst.Rows || x.Rows != w.Rows || dst.Cols%Block != 0 {
 		panic("simd: shape mismatch")
 	}
@@ -60,14 +63,17 @@ func ProductT(dst, x, w Matrix[float32], add bool) {
 		productPortable(dst, x.Data, 1, x.Stride, w, add)
 		return
 	}
-	a := productArgs(dst, x, w, add)
+	a, width := productArgs(dst, x, w, add), dst.Cols*sizeOf[T]()
 	r, rows := product6T, Tile
+	a.count = width / active.panelBytes
+	a.dstStep = a.k * a.xStride
 	for i := 0; i < dst.Rows; i += rows {
+		a.biasStep = a.k*a.wStride + i/Tile*cacheLine%active.panelBytes // the tiles take the panel's lines in turn
 		if dst.Rows-i < Tile {
-			r, rows, a.count = product1T, 1, dst.Cols/Block
+			r, rows, a.count = product1T, 1, width/stripBytes
 		}
 		a.dst, a.x = unsafe.Pointer(&dst.Data[i*dst.Stride]), unsafe.Pointer(&x.Data[i])
-		run[float32](r, &a)
+		run[T](r, &a)
 	}
 }
 

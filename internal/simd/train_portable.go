@@ -3,20 +3,20 @@ package simd
 import "math"
 
 // productPortable multiplies w by the matrix whose element (i, k) is x[i*rowStep+k*colStep].
-func productPortable(dst Matrix[float32], x []float32, rowStep, colStep int, w Matrix[float32], add bool) {
+func productPortable[T Float](dst Matrix[T], x []T, rowStep, colStep int, w Matrix[T], add bool) {
 	for i := range dst.Rows {
 		if !add {
 			clear(dst.Row(i))
 		}
 		for j := 0; j < dst.Cols; j += 8 {
-			sum := (*[8]float32)(dst.Row(i)[j:])
+			sum := (*[8]T)(dst.Row(i)[j:])
 			s0, s1, s2, s3, s4, s5, s6, s7 := sum[0], sum[1], sum[2], sum[3], sum[4], sum[5], sum[6], sum[7]
 			for k := range w.Rows {
-				f, v := x[i*rowStep+k*colStep], (*[8]float32)(w.Data[k*w.Stride+j:])
+				f, v := x[i*rowStep+k*colStep], (*[8]T)(w.Data[k*w.Stride+j:])
 				s0, s1, s2, s3 = s0+f*v[0], s1+f*v[1], s2+f*v[2], s3+f*v[3]
 				s4, s5, s6, s7 = s4+f*v[4], s5+f*v[5], s6+f*v[6], s7+f*v[7]
 			}
-			*sum = [8]float32{s0, s1, s2, s3, s4, s5, s6, s7}
+			*sum = [8]T{s0, s1, s2, s3, s4, s5, s6, s7}
 		}
 	}
 }

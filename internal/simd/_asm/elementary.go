@@ -9,6 +9,7 @@ func init() {
 		routine{name: "maternEach", only: 64, emit: func(g generator) { g.elementwise((*batch).matern) }},
 		routine{name: "reciprocalEach", only: 64, emit: func(g generator) { g.elementwise((*batch).reciprocal) }},
 		routine{name: "narrowEach", only: 64, emit: generator.narrowEach},
+		routine{name: "addWidened", only: 64, emit: generator.addWidened},
 	)
 }
 
@@ -96,6 +97,26 @@ func (g generator) narrowEach() {
 	g.storeNarrowed(0, regDst)
 	g.advance(regSource, g.vectorBytes)
 	g.advance(regDst, g.vectorBytes/2)
+	g.countDown(regCount, "vector")
+	g.leave()
+}
+
+// addWidened emits dst += factor x, for args.count vectors of dst and an x of float32. args.consts is the factor.
+func (g generator) addWidened() {
+	const factor, x, sum = 0, 1, 2
+	g.enter(0)
+	g.loadArg(regSource, "consts")
+	g.splat(factor, regSource, 0)
+	g.loadArg(regDst, "dst")
+	g.loadArg(regSource, "x")
+	g.loadArg(regCount, "count")
+	g.label("vector")
+	g.loadWidened(x, regSource)
+	g.load(sum, regDst, 0)
+	g.fma(sum, x, factor)
+	g.store(sum, regDst, 0)
+	g.advance(regSource, g.vectorBytes/2)
+	g.advance(regDst, g.vectorBytes)
 	g.countDown(regCount, "vector")
 	g.leave()
 }

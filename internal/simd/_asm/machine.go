@@ -70,6 +70,7 @@ type machine interface {
 	addArg(r reg, field string)
 
 	load(v vec, base reg, offset int)
+	loadWidened(v vec, base reg) // float32 as float64
 	store(v vec, base reg, offset int)
 	storeFirst(v vec, base reg, offset int) // the first element alone
 	storeNarrowed(v vec, base reg)          // float64 as float32; v is lost
@@ -78,6 +79,7 @@ type machine interface {
 	preparePrefetch(rows int)
 	prefetch(base reg, offset int)          // a line of the output that comes some time after this one
 	prefetchPanel(base reg, offset int)     // a step of the weights that comes soon after this one
+	prefetchFar(base reg)                   // a line for the second cache, if geometry.indexes
 	splat(v vec, base reg, offset int)      // one element to every lane
 	loadFactor(v vec, base reg, offset int) // one element, for fmaFactor
 	fmaFactor(acc, a, factor vec)

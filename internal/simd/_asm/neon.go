@@ -106,6 +106,11 @@ func (m neon) storeFirst(v vec, base reg, offset int) {
 	m.op("FMOV%s F%d, %d(R%d)", m.lanes()[:1], v, offset, base)
 }
 
+func (m neon) loadWidened(v vec, base reg) {
+	m.op("FMOVD (R%d), F%d", base, v)
+	m.word("FCVTL", 0x0e217800, v, v)
+}
+
 func (m neon) storeNarrowed(v vec, base reg) {
 	m.word("FCVTN", 0x0e216800, v, v)
 	m.op("FMOVD F%d, (R%d)", v, base)
@@ -116,6 +121,7 @@ func (m neon) stream(v vec, base reg, offset int) { m.store(v, base, offset) }
 func (m neon) fence()                             {}
 func (m neon) preparePrefetch(int)                {}
 func (m neon) prefetchPanel(reg, int)             {}
+func (m neon) prefetchFar(reg)                    {}
 func (m neon) prefetch(reg, int)                  {}
 
 func (m neon) splat(v vec, base reg, offset int) {

@@ -3,14 +3,14 @@ package main
 import "fmt"
 
 // The routines behind simd's train.go. They work in float32, on operands that are
-// not packed, in rows of blockWidth elements.
+// not packed, in rows of blockWidth elements. The transposed products are in float64 too.
 const blockWidth = 64
 
 func init() {
 	register(
 		routine{name: "product6", only: 32, emit: func(g generator) { g.product(6, false) }},
-		routine{name: "product6T", only: 32, emit: func(g generator) { g.product(6, true) }},
-		routine{name: "product1T", only: 32, emit: func(g generator) { g.product(1, true) }},
+		routine{name: "product6T", emit: func(g generator) { g.product(6, true) }},
+		routine{name: "product1T", emit: func(g generator) { g.product(1, true) }},
 		routine{name: "waves", only: 32, emit: generator.waves},
 		routine{name: "waveDots", only: 32, emit: func(g generator) { g.blockDots(6, 2) }},
 		routine{name: "rowDots", only: 32, emit: func(g generator) { g.blockDots(1, 1) }},
@@ -25,11 +25,16 @@ func (g generator) blockBytes() int   { return blockWidth * g.elemBytes }
 func (g generator) blockVectors() int { return g.blockBytes() / g.vectorBytes }
 
 // product emits dst = x*w, added to dst unless args.op is 0, for args.count tiles side by
-// side. A tile of one row is a block wide. With transposed, x holds the transpose.
+// side. With transposed, x holds the transpose, and a tile is a panel wide, or a strip for one row.
+// Its steps prefetch the lines that are args.dstStep bytes past x, and args.biasStep past w.
 func (g generator) product(rows int, transposed bool) {
+	const stripBytes = 256
 	t := tile{rows, max(2, 64/g.vectorBytes)}
-	if rows == 1 {
-		t.vectors = g.blockVectors()
+	switch {
+	case rows == 1:
+		t.vectors = stripBytes / g.vectorBytes
+	case transposed:
+		t.vectors = g.panelVectors
 	}
 	const regRow, regColumn = regTemp + 6, regBias
 	x := []reg{regTemp}
@@ -64,7 +69,17 @@ func (g generator) product(rows int, transposed bool) {
 	g.spread(x, "xStride")
 	g.move(regW, regColumn)
 	g.loadArg(regLoop, "k")
+	const regPastX, regPastW = regTemp + 1, regTemp + 2
+	prefetches := transposed && rows > 1 && g.indexes
+	if prefetches {
+		g.loadArg(regPastX, "dstStep")
+		g.loadArg(regPastW, "biasStep")
+	}
 	g.label("step")
+	if prefetches {
+		g.prefetchFar(x[0].indexedBy(regPastX))
+		g.prefetchFar(regW.indexedBy(regPastW))
+	}
 	g.productStep(t, x, transposed)
 	g.countDown(regLoop, "step")
 	eachOutput(g.store)

@@ -117,6 +117,8 @@ func (m x86) storeFirst(v vec, base reg, offset int) {
 	m.op("VMOVS%s X%d, %d(%s)", m.precision(), v, offset, m.r(base))
 }
 
+func (m x86) loadWidened(v vec, base reg) { m.op("VCVTPS2PD (%s), %s", m.r(base), m.v(v)) }
+
 func (m x86) storeNarrowed(v vec, base reg) {
 	name, half := "VCVTPD2PSY", "X"
 	if m.avx512() {
@@ -147,6 +149,8 @@ func (m x86) prefetchPanel(base reg, offset int) {
 		m.op("PREFETCHT0 %d(%s)", offset+8*m.panelBytes(), m.r(base))
 	}
 }
+
+func (m x86) prefetchFar(base reg) { m.op("PREFETCHT1 %s", m.address(base, 0)) }
 
 func (m x86) splat(v vec, base reg, offset int) {
 	m.op("VBROADCASTS%s %s, %s", m.precision(), m.address(base, offset), m.v(v))

@@ -67,6 +67,13 @@ func (c Curve) add(a int, weight float64, residuals, centred []float64) {
 	}
 }
 
+// merge adds rows that were counted apart to Alphas[a].
+func (c Curve) merge(a int, gains []holdout.Gain) {
+	for t, gain := range gains {
+		c.at(a)[t].Merge(gain)
+	}
+}
+
 // exclude keeps Alphas[a] from being chosen.
 func (c Curve) exclude(a int) {
 	for t := range c.variances {

@@ -34,6 +34,17 @@ func (d Data) canSample() bool {
 	return d.units == nil || d.units.LossEvidence() >= enough
 }
 
+// isDual reports whether the n x n system is the cheaper.
+func (d Data) isDual() bool { return d.Rows <= d.Cols/2 && !d.Map.Sparse && d.Device == nil }
+
+// judgedRows are testRows for leave-one-out. If they may be sampled, they are as many as rank the alphas as well as all would.
+func (d Data) judgedRows(sampled bool) (rows []int, weights []float64) {
+	if size := max(8192, 4*d.Cols); sampled && d.Rows > 2*size && d.canSample() {
+		return d.testRows(size)
+	}
+	return d.testRows(d.Rows)
+}
+
 // testRows returns the rows to leave out, with their weights in the loss: all, or a weighted sample of so many.
 func (d Data) testRows(size int) (rows []int, weights []float64) {
 	if d.units == nil && d.Rows > size {

@@ -11,8 +11,14 @@ import (
 	"github.com/rff/rff/internal/random"
 )
 
-// logisticTolerance is the default, which leaves the loss within rounding of its minimum.
-const logisticTolerance = 1e-8
+// logisticTolerance is the default. On small problems it leaves the loss within rounding of its minimum, and on
+// others within 0.01%, which is far below what the loss on new rows can show.
+func logisticTolerance(f *design.Features, outputs int) float64 {
+	if isSmall(f, outputs) {
+		return 1e-8
+	}
+	return 1e-2
+}
 
 // A LogisticProblem is labelled features, and how to fit them.
 type LogisticProblem struct {
@@ -37,29 +43,46 @@ func Logistic(r job.Run, p LogisticProblem) (Solution, error) {
 	if err := f.CheckParameters(design.Outputs(p.Classes)); err != nil {
 		return Solution{}, err
 	}
-	if err := f.Keep(r, p.Budget); err != nil {
-		return Solution{}, err
-	}
+	tolerance := cmp.Or(p.Tolerance, logisticTolerance(f, design.Outputs(p.Classes)))
+	features := newPrecisions(f, design.Outputs(p.Classes), p.Budget)
 	m, parameters := newMinimiser(f, p.Classes, func(i int) int32 { return p.ClassOf(f.InputRow(i)) })
 	var err error
 	switch {
 	case folds == nil:
 		m.alpha = p.Alphas[0]
 	case p.Units.Classes() == p.Classes:
-		m.alpha, err = p.search(r, folds, m, parameters)
+		m.alpha, err = p.search(r, features, folds, m, parameters)
 	default: // the search is on the classes as they are pooled
 		pooled, start := newMinimiser(f, p.Units.Classes(), func(i int) int32 { return folds.Cases[i].Class })
-		m.alpha, err = p.search(r, folds, pooled, start)
+		m.alpha, err = p.search(r, features, folds, pooled, start)
 	}
 	if err != nil {
 		return Solution{}, err
 	}
-	if err := m.minimise(r, parameters, cmp.Or(p.Tolerance, logisticTolerance)); err != nil {
+	if err := m.fit(r, features, parameters, tolerance); err != nil {
 		return Solution{}, err
 	}
 	coef, intercepts := f.Split(parameters)
 	centreOutputs(matrix.Shaped(len(intercepts), 1, intercepts))
 	return Solution{Coef: coef, Intercepts: intercepts, Alpha: m.alpha}, nil
+}
+
+// fit goes as far as it can with features in float32, but only float64 says that it has converged.
+func (m *minimiser) fit(r job.Run, features *precisions, parameters matrix.View, tolerance float64) error {
+	progress := &job.Convergence{Run: r, Stage: "optimise"}
+	m.light = m.light && tolerance >= singleTolerance
+	err := features.attempt(r, m.alpha, tolerance, func(f *design.Features) error {
+		m.Features, m.memory = f, nil
+		if err := m.minimise(progress, parameters, goal{tolerance: tolerance}); err != nil || !f.IsSingle() {
+			return err
+		}
+		m.Features = features.exact // for a pass or two, which do not repay keeping it
+		return m.minimise(progress, parameters, goal{tolerance: tolerance, isCheck: true})
+	})
+	if err != nil {
+		return err
+	}
+	return progress.Finish()
 }
 
 // newMinimiser returns one for the classes of some rows, and the best parameters without features.
@@ -75,5 +98,5 @@ func newMinimiser(f *design.Features, classes int, classOf func(i int) int32) (*
 	for k, total := range totals[classes-outputs:] {
 		parameters.Row(k)[f.Cols] = math.Log(total) - math.Log(totals[0])
 	}
-	return &minimiser{objective: o, effort: firstEffort}, parameters
+	return &minimiser{objective: o, effort: firstEffort, light: startsLight(f, outputs)}, parameters
 }

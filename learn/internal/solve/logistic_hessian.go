@@ -3,6 +3,7 @@ package solve
 import (
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/rff/rff/internal/design"
 	"github.com/rff/rff/internal/job"
 	"github.com/rff/rff/internal/matrix"
 )
@@ -20,7 +21,6 @@ func hessianBlocks(outputs, features int) int {
 // A hessian approximates the inverse Hessian at some point, by its diagonal blocks.
 type hessian struct {
 	blocks []*preconditioner
-	alpha  float64 // that the blocks are factorised for
 	cost   float64 // of making them, in passes
 	best   bool    // more effort would not improve them
 }
@@ -36,44 +36,90 @@ func (o *objective) isSaturated() bool {
 	return false
 }
 
+// hessianPlan is that of each block of a full Hessian, and cost is in passes, for all of them.
+func (o *objective) hessianPlan(effort float64) (p plan, cost float64) {
+	all, blocks := shapeOf(o.Features, design.Outputs(o.classes)), o.curvatures.Rows
+	if blocks == 1 {
+		p = all.plan(effort)
+		return p, p.cost
+	}
+	one := shapeOf(o.Features, 1)
+	p = one.plan(effort / firstEffort) // a pass for each, at first
+	return p, p.cost * float64(blocks) * one.passCost() / all.passCost()
+}
+
+// lightPlan is a few rows. The curvatures of many classes differ so from row to row, and from class to class, that on
+// features of high rank this takes as few steps as the mean Hessian of all the rows does.
+var lightPlan = plan{method: bySample, rows: 256, cost: 8, light: true}
+
+// startsLight reports whether a fit should try light Hessians first. On a Device a full one takes only a pass or two.
+func startsLight(f *design.Features, outputs int) bool {
+	return outputs > 1 && !f.Map.Sparse && f.Device == nil && !isSmall(f, outputs) && float64(min(f.Rows, f.Cols)) > lightPlan.rows
+}
+
+// newLightHessian is one block for all the outputs, at the point where o was last evaluated.
+func newLightHessian(r job.Run, o *objective) (*hessian, error) {
+	curvatures := sumRows(o.curvatures)
+	floats.Scale(1/float64(o.curvatures.Rows), curvatures)
+	p, err := newPreconditioner(r, o.Reweighted(curvatures), lightPlan, o.alpha)
+	if err != nil {
+		return nil, err
+	}
+	return &hessian{blocks: []*preconditioner{p}, cost: p.cost}, nil
+}
+
 // newHessian is for the point at which o was last evaluated.
 func newHessian(r job.Run, o *objective, effort float64) (*hessian, error) {
-	h := &hessian{best: true}
-	for k := range o.curvatures.Rows {
-		p, err := newPreconditioner(r, o.Reweighted(o.curvatures.Row(k)), effort, o.alpha)
-		if err != nil {
-			return nil, err
-		}
-		h.blocks = append(h.blocks, p)
-		h.cost += p.cost
-		h.best = h.best && p.best
+	plan, cost := o.hessianPlan(effort)
+	h := &hessian{blocks: make([]*preconditioner, o.curvatures.Rows), cost: cost, best: plan.best}
+	if !o.Map.Concurrent {
+		r.Workers = 1
 	}
-	return h, h.setAlpha(o.alpha)
+	err := r.Each("", len(h.blocks), func(r job.Run, k int) (err error) {
+		h.blocks[k], err = newPreconditioner(r, o.Reweighted(o.curvatures.Row(k)), plan, o.alpha)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return h, nil
 }
 
-func (h *hessian) setAlpha(alpha float64) error {
-	if alpha == h.alpha {
-		return nil
+// release frees the memory of a hessian, which may be nil.
+func (h *hessian) release() {
+	if h == nil {
+		return
 	}
 	for _, p := range h.blocks {
-		if err := p.setAlpha(alpha); err != nil {
-			return err
-		}
+		p.release()
 	}
-	h.alpha = alpha
-	return nil
 }
 
-// solve multiplies g by the approximate inverse.
-func (h *hessian) solve(g matrix.View) error {
-	rows := g.Rows / len(h.blocks)
-	for k, p := range h.blocks {
-		if err := p.solve(g.Slice(k*rows, (k+1)*rows, 0, g.Cols)); err != nil {
-			return err
-		}
+func (h *hessian) setAlpha(r job.Run, alpha float64) error {
+	if alpha == h.blocks[0].alpha {
+		return nil
 	}
-	centreOutputs(g)
-	return nil
+	return r.Each("", len(h.blocks), func(r job.Run, k int) error { return h.blocks[k].setAlpha(r, alpha) })
+}
+
+// solve multiplies some gradients, with rows of cols, by the approximate inverse. A block takes its rows of all at once.
+func (h *hessian) solve(r job.Run, cols int, gradients ...[]float64) error {
+	size := len(gradients[0]) / len(h.blocks)
+	err := r.Each("", len(h.blocks), func(r job.Run, k int) error {
+		var rows []float64
+		for _, g := range gradients {
+			rows = append(rows, g[k*size:][:size]...)
+		}
+		err := h.blocks[k].solve(r, matrix.Shaped(len(rows)/cols, cols, rows))
+		for i, g := range gradients {
+			copy(g[k*size:][:size], rows[i*size:])
+		}
+		return err
+	})
+	for _, g := range gradients {
+		centreOutputs(matrix.Shaped(len(g)/cols, cols, g))
+	}
+	return err
 }
 
 // centreOutputs subtracts the mean row. A softmax is the same for any common shift of its

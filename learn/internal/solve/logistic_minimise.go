@@ -20,10 +20,6 @@ const (
 	settledChange = 0.05
 	// While it is, a Hessian serves for settledSteps, and settledStepsPerPass for each pass that it cost.
 	settledSteps, settledStepsPerPass = 30, 8
-
-	// A minimiser keeps from fewestSecants to mostSecants, as many as have secantElements in
-	// their steps. With their changes, those take 128 MiB.
-	fewestSecants, mostSecants, secantElements = 3, 30, 1 << 23
 )
 
 // The line search's constants.
@@ -45,29 +41,24 @@ type minimiser struct {
 	*objective
 	hessian *hessian
 	effort  float64
-	age     int     // steps since the Hessian was made
-	lossAt  float64 // the loss when it was
-	memory  []secant
-}
+	// While light is set, so are the Hessians. borrowed says that the Hessian is another minimiser's, at this alpha.
+	light, borrowed bool
 
-// A secant is a step and the change of gradient along it.
-type secant struct {
-	step, change []float64
-	product      float64
+	age    int     // steps since the Hessian was made or borrowed
+	lossAt float64 // the loss when it was made
+	memory secants
+	gains  []float64 // what each step of this minimisation took off the loss
+	trial  point     // of a line search
 }
 
 // minimise moves parameters to where the Newton decrement, the root of twice the loss still
 // to be gained, is under tolerance times the root of the loss. The objective's last point is there.
-func (m *minimiser) minimise(r job.Run, parameters matrix.View, tolerance float64) error {
-	progress := &job.Convergence{Run: r, Stage: "optimise"}
-	end, err := m.iterate(progress, parameters, tolerance)
-	if err != nil {
-		return err
+func (m *minimiser) minimise(progress *job.Convergence, parameters matrix.View, g goal) error {
+	end, err := m.iterate(progress, parameters, g)
+	if err == nil && end != converged {
+		return errs.Parameter("logistic regression %w at alpha = %g, as %w; use a larger alpha or Tolerance", errNotConverged, m.alpha, end)
 	}
-	if end != converged {
-		return errs.Parameter("logistic regression %w at alpha = %g, as %v; use a larger alpha or Tolerance", errNotConverged, m.alpha, end)
-	}
-	return progress.Finish()
+	return err
 }
 
 // A point is parameters, with the objective and its gradient there.
@@ -76,16 +67,16 @@ type point struct {
 	loss             float64
 }
 
-func (m *minimiser) iterate(progress *job.Convergence, parameters matrix.View, tolerance float64) (status, error) {
+func (m *minimiser) iterate(progress *job.Convergence, parameters matrix.View, g goal) (status, error) {
 	at := &point{parameters: parameters, grad: m.NewParameters(parameters.Rows)}
 	var err error
 	at.loss, err = m.evaluate(progress.Run, at.grad, parameters)
 	if err != nil {
 		return running, err
 	}
-	m.memory = nil
+	m.gains = nil
 	for range maxLogisticSteps {
-		end, err := m.step(progress, at, tolerance)
+		end, err := m.step(progress, at, g)
 		if err != nil || end != running {
 			return end, err
 		}
@@ -94,46 +85,73 @@ func (m *minimiser) iterate(progress *job.Convergence, parameters matrix.View, t
 }
 
 // step moves a point, or else drops a Hessian that is no longer of use.
-func (m *minimiser) step(progress *job.Convergence, at *point, tolerance float64) (status, error) {
+func (m *minimiser) step(progress *job.Convergence, at *point, g goal) (status, error) {
+	if m.light && m.hasOutgrownLight() {
+		m.light, m.memory = false, nil
+		m.dropHessian()
+	}
 	if m.wantsHessian(at.loss) {
 		if m.isSaturated() {
-			m.hessian = nil
+			m.dropHessian()
 			return saturated, nil
 		}
 		if err := m.renewHessian(progress.Run, at.loss); err != nil {
 			return running, err
 		}
 	}
-	isFresh := m.age == 0
-	direction, err := m.direction(at.grad)
+	isFresh := m.age == 0 && !m.borrowed
+	direction, err := m.direction(progress.Run, at.grad)
 	if err != nil {
 		return running, err
 	}
 
 	decrement := math.Sqrt(math.Abs(floats.Dot(at.grad.Data, direction.Data) / at.loss))
-	if decrement <= tolerance {
+	if decrement <= g.tolerance && (g.isCheck || m.gainsAgree(at.loss, g.tolerance)) {
 		if isFresh || at.loss > m.lossAt/2 {
 			return converged, nil
 		}
-		m.hessian = nil // the curvature has fallen with the loss, so the decrement is too small
+		m.dropHessian() // the curvature has fallen with the loss, so the decrement is too small
 		return running, nil
 	}
-	if err := progress.Step(decrement, tolerance); err != nil {
+	if err := progress.Step(decrement, g.tolerance); err != nil {
 		return running, err
 	}
 
+	before := at.loss
 	moved, err := m.lineSearch(progress.Run, at, direction)
 	switch {
 	case err != nil:
 		return running, err
 	case moved:
 		m.age++
+		m.gains = append(m.gains, before-at.loss)
+	case decrement <= g.tolerance: // and there is nothing left to gain
+		return converged, nil
 	case isFresh:
 		return stalled, nil
 	default: // a fresh Hessian may do better
-		m.hessian, m.memory = nil, nil
+		m.dropHessian()
+		m.memory = nil
 	}
 	return running, nil
+}
+
+// gainsAgree reports whether the last steps bear out a small decrement. Unless the Hessian is a sketch that can be
+// far too small, so at a loose tolerance the recent gains stand for what is left, as in conjugate gradients.
+// A search takes at least one step at each alpha.
+func (m *minimiser) gainsAgree(loss, tolerance float64) bool {
+	const slack = 2 // what is left is less than what was last gained
+	steps := len(m.gains)
+	if m.hessian.blocks[0].method == bySketch || tolerance < singleTolerance {
+		return steps > 0 || m.heldOut == nil
+	}
+	return steps > 0 && floats.SumCompensated(m.gains[steps-1-(steps-1)/stepsPerGain:]) <= slack*tolerance*tolerance*loss
+}
+
+// hasOutgrownLight reports whether the steps on light Hessians are many, and have taken as long as a full one would.
+func (m *minimiser) hasOutgrownLight() bool {
+	_, cost := m.hessianPlan(m.effort)
+	return float64(len(m.gains)) >= settledSteps+cost
 }
 
 func (m *minimiser) isMoving(loss float64) bool { return math.Abs(loss-m.lossAt) > settledChange*loss }
@@ -144,7 +162,7 @@ func (m *minimiser) wantsHessian(loss float64) bool {
 	switch {
 	case m.hessian == nil:
 		return true
-	case m.isMoving(loss):
+	case m.isMoving(loss) && !m.borrowed:
 		return float64(m.age) >= max(1, m.hessian.cost/2)
 	}
 	return float64(m.age) >= settledSteps+settledStepsPerPass*m.hessian.cost
@@ -153,43 +171,36 @@ func (m *minimiser) wantsHessian(loss float64) bool {
 func (m *minimiser) renewHessian(r job.Run, loss float64) (err error) {
 	if m.isMoving(loss) {
 		m.memory = nil
-	} else if m.hessian != nil && !m.hessian.best { // it is the approximation that holds the steps back
+	} else if m.hessian != nil && !m.hessian.best && !m.light { // it is the approximation that holds the steps back
 		m.effort *= effortGrowth
 	}
 	m.age = 0
 	m.lossAt = loss
-	m.hessian = nil // so that its memory can be collected
-	m.hessian, err = newHessian(r, m.objective, m.effort)
+	m.dropHessian()
+	if m.light {
+		m.hessian, err = newLightHessian(r, m.objective)
+	} else {
+		m.hessian, err = newHessian(r, m.objective, m.effort)
+	}
 	return err
 }
 
-// direction returns the quasi-Newton step, by the two-loop recursion.
-func (m *minimiser) direction(grad matrix.View) (matrix.View, error) {
-	if err := m.hessian.setAlpha(m.alpha); err != nil {
+func (m *minimiser) dropHessian() {
+	if !m.borrowed {
+		m.hessian.release()
+	}
+	m.hessian, m.borrowed = nil, false
+}
+
+// direction returns the quasi-Newton step.
+func (m *minimiser) direction(r job.Run, grad matrix.View) (matrix.View, error) {
+	if err := m.hessian.setAlpha(r, m.alpha); err != nil {
 		return grad, err
 	}
-	d := matrix.Clone(grad)
-	shares := make([]float64, len(m.memory))
-	for i, s := range slices.Backward(m.memory) {
-		shares[i] = floats.Dot(s.step, d.Data) / s.product
-		floats.AddScaled(d.Data, -shares[i], s.change)
-	}
-	if err := m.hessian.solve(d); err != nil {
-		return d, err
-	}
-	if len(m.memory) > 0 { // scaled to the curvature along the last step
-		last := m.memory[len(m.memory)-1]
-		solved := matrix.Shaped(d.Rows, d.Cols, slices.Clone(last.change))
-		if err := m.hessian.solve(solved); err != nil {
-			return d, err
-		}
-		floats.Scale(last.product/floats.Dot(last.change, solved.Data), d.Data)
-	}
-	for i, s := range m.memory {
-		floats.AddScaled(d.Data, shares[i]-floats.Dot(s.change, d.Data)/s.product, s.step)
-	}
+	d := matrix.New(grad.Rows, grad.Cols)
+	err := m.memory.solve(r, d.Data, grad.Data, func(v ...[]float64) error { return m.hessian.solve(r, grad.Cols, v...) })
 	floats.Scale(-1, d.Data)
-	return d, nil
+	return d, err
 }
 
 // lineSearch moves a point along a direction, which it keeps, and reports whether it could.
@@ -201,7 +212,10 @@ func (m *minimiser) lineSearch(r job.Run, at *point, direction matrix.View) (mov
 	if !(slope < 0) {
 		return false, nil
 	}
-	trial := point{parameters: matrix.Clone(at.parameters), grad: matrix.Clone(at.grad)}
+	trial := &m.trial
+	if trial.grad.Rows == 0 {
+		trial.parameters, trial.grad = m.NewParameters(direction.Rows), m.NewParameters(direction.Rows)
+	}
 	length := 1.0
 	for range maxCuts {
 		floats.AddScaledTo(trial.parameters.Data, at.parameters.Data, length, direction.Data)
@@ -215,7 +229,7 @@ func (m *minimiser) lineSearch(r job.Run, at *point, direction matrix.View) (mov
 		if fell || level && trialSlope <= -overshoot*slope {
 			floats.Scale(length, direction.Data)
 			change := floats.SubTo(make([]float64, len(at.grad.Data)), trial.grad.Data, at.grad.Data)
-			m.remember(secant{direction.Data, change, length * (trialSlope - slope)})
+			m.memory.add(r, direction.Data, change, length*(trialSlope-slope))
 			return at.moveTo(trial), nil
 		}
 		length *= cut(slope*length, trial.loss-at.loss)
@@ -234,21 +248,10 @@ func cut(promised, change float64) float64 {
 }
 
 // moveTo copies another point, and reports whether its parameters differ.
-func (p *point) moveTo(other point) bool {
+func (p *point) moveTo(other *point) bool {
 	moved := !slices.Equal(p.parameters.Data, other.parameters.Data)
 	copy(p.parameters.Data, other.parameters.Data)
 	copy(p.grad.Data, other.grad.Data)
 	p.loss = other.loss
 	return moved
-}
-
-// remember keeps a secant of positive curvature, and forgets the oldest to make room.
-func (m *minimiser) remember(s secant) {
-	if !(s.product > 0) {
-		return
-	}
-	if most := min(mostSecants, max(fewestSecants, secantElements/len(s.step))); len(m.memory) == most {
-		m.memory = slices.Delete(m.memory, 0, 1)
-	}
-	m.memory = append(m.memory, s)
 }

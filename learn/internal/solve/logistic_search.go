@@ -7,13 +7,14 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/rff/rff/internal/design"
 	"github.com/rff/rff/internal/holdout"
 	"github.com/rff/rff/internal/job"
 	"github.com/rff/rff/internal/matrix"
 )
 
 const (
-	// searchTolerance moves a held-out loss by far less than the step between two alphas does.
+	// searchTolerance is the least that a search works to: it moves a held-out loss by far less than the step between two alphas does.
 	searchTolerance = 1e-3
 
 	// The search ends once its loss has been over its least for logisticPatience alphas: by the
@@ -26,7 +27,7 @@ var logisticPlan = holdout.Plan{Units: 600, Losses: 300, FoldCases: math.MaxInt}
 
 // candidates returns the alphas given, or else a wide range for the size of the features
 // and their alphaForSmall.
-func (p LogisticProblem) candidates(r job.Run) (alphas []float64, forSmall float64, err error) {
+func (p LogisticProblem) candidates(r job.Run, features *precisions) (alphas []float64, forSmall float64, err error) {
 	const (
 		// As shares of the trace. At the first, the model is all but constant; the second is near rounding.
 		highest, lowest = 0.1, 1e-11
@@ -36,11 +37,11 @@ func (p LogisticProblem) candidates(r job.Run) (alphas []float64, forSmall float
 	if len(p.Alphas) > 0 {
 		return p.Alphas, 0, nil
 	}
-	_, squares, err := p.Features.ColumnMoments(r)
+	squares, err := features.squares(r, searchTolerance)
 	if err != nil {
 		return nil, 0, err
 	}
-	trace, forSmall := floats.Sum(squares), alphaForSmall(squares)
+	trace, forSmall := floats.SumCompensated(squares), alphaForSmall(squares)
 	if !(trace > constant) { // any scale will do
 		trace, forSmall = 1, 1
 	}
@@ -49,8 +50,9 @@ func (p LogisticProblem) candidates(r job.Run) (alphas []float64, forSmall float
 
 // search follows the solutions from large alphas to small, each starting from the last. It returns the
 // alpha with the least held-out log loss, allowing for luck, and leaves parameters at one of its solutions.
-func (p LogisticProblem) search(r job.Run, folds *holdout.Folds, m *minimiser, parameters matrix.View) (float64, error) {
-	alphas, forSmall, err := p.candidates(r)
+func (p LogisticProblem) search(r job.Run, features *precisions, folds *holdout.Folds, m *minimiser, parameters matrix.View) (float64, error) {
+	tolerance := max(p.Tolerance, searchTolerance, logisticTolerance(p.Features, parameters.Rows))
+	alphas, forSmall, err := p.candidates(r, features)
 	if err != nil {
 		return 0, err
 	}
@@ -58,12 +60,15 @@ func (p LogisticProblem) search(r job.Run, folds *holdout.Folds, m *minimiser, p
 		const moderate = 4 // two decades below a constant model
 		return alphas[min(moderate, len(alphas)/2)], nil
 	}
-	paths := make([]matrix.View, folds.Count)
+	heldOutLosses := make([]float64, len(folds.Of))
+	paths := make([]foldPath, folds.Count)
 	for fold := range paths {
-		paths[fold] = matrix.Clone(parameters)
+		paths[fold] = foldPath{&heldOut{folds, int8(fold), heldOutLosses}, matrix.Clone(parameters), matrix.Clone(parameters)}
 	}
-	m.heldOut = &heldOut{Folds: folds, losses: make([]float64, len(folds.Of))}
-	defer func() { m.heldOut, m.hessian = nil, nil }()
+	defer func() {
+		m.heldOut = nil
+		m.dropHessian()
+	}()
 
 	var atFirst []float64 // each row's held-out loss at the first alpha, where the fit is all but a constant
 	var losses, criteria []float64
@@ -72,7 +77,13 @@ func (p LogisticProblem) search(r job.Run, folds *holdout.Folds, m *minimiser, p
 		if err := r.Report(chooseAlpha, a, len(alphas)); err != nil {
 			return 0, err
 		}
-		err := m.crossValidate(r.Quiet(), paths, alpha, max(p.Tolerance, searchTolerance))
+		for _, path := range paths {
+			path.extrapolate(reach(alphas, a))
+		}
+		err := features.attempt(r, alpha, tolerance, func(f *design.Features) error {
+			m.Features, m.alpha = f, alpha
+			return m.crossValidate(r.Quiet(), paths, tolerance)
+		})
 		if errors.Is(err, errNotConverged) && a > 0 {
 			break // smaller alphas are harder still
 		}
@@ -80,16 +91,16 @@ func (p LogisticProblem) search(r job.Run, folds *holdout.Folds, m *minimiser, p
 			return 0, err
 		}
 		if a == 0 {
-			atFirst = slices.Clone(m.heldOut.losses)
+			atFirst = slices.Clone(heldOutLosses)
 		}
 		var gain holdout.Gain
-		for i, loss := range m.heldOut.losses {
+		for i, loss := range heldOutLosses {
 			gain.Add(loss, atFirst[i])
 		}
 		losses = append(losses, gain.Loss)
 		criteria = append(criteria, math.Log(gain.Loss)+caution*gain.Luck())
 		if floats.MinIdx(criteria) == a {
-			copy(parameters.Data, paths[0].Data)
+			copy(parameters.Data, paths[0].parameters.Data)
 		}
 		least := floats.MinIdx(losses)
 		hasTurned := a >= least+logisticPatience && (alpha <= forSmall || losses[a] > clearRise*losses[least])
@@ -100,16 +111,49 @@ func (p LogisticProblem) search(r job.Run, folds *holdout.Folds, m *minimiser, p
 	return alphas[floats.MinIdx(criteria)], r.Report(chooseAlpha, len(alphas), len(alphas))
 }
 
-// crossValidate moves each fold's parameters to its solution at alpha, which sets the held-out losses.
-func (m *minimiser) crossValidate(r job.Run, paths []matrix.View, alpha, tolerance float64) error {
-	m.alpha = alpha
-	for fold, parameters := range paths {
-		m.heldOut.fold = int8(fold)
-		if err := m.minimise(r, parameters, tolerance); err != nil {
-			return err
-		}
+// A foldPath is the fits without one fold, at the last two alphas.
+type foldPath struct {
+	*heldOut
+	parameters, previous matrix.View
+}
+
+// reach is the step to alphas[a] as a share of the one before, in their logarithms, and at most 1. It is 0 until there are two fits.
+func reach(alphas []float64, a int) float64 {
+	if a < 2 {
+		return 0
 	}
-	return nil
+	last, next := math.Log(alphas[a-2])-math.Log(alphas[a-1]), math.Log(alphas[a-1])-math.Log(alphas[a])
+	if next >= last {
+		return 1
+	}
+	return next / last
+}
+
+// extrapolate moves the parameters on by a share of their last change, which about halves the steps at the next alpha.
+func (p foldPath) extrapolate(share float64) {
+	for j, v := range p.parameters.Data {
+		p.parameters.Data[j] += share * (v - p.previous.Data[j])
+		p.previous.Data[j] = v
+	}
+}
+
+// crossValidate moves each fold's parameters to its solution at alpha, which sets the held-out losses.
+// The first fold leaves a Hessian, on which the others go side by side.
+func (m *minimiser) crossValidate(r job.Run, paths []foldPath, tolerance float64) error {
+	m.heldOut, m.memory = paths[0].heldOut, nil
+	if err := m.minimise(&job.Convergence{Run: r}, paths[0].parameters, goal{tolerance: tolerance}); err != nil {
+		return err
+	}
+	if !m.Map.Concurrent {
+		r.Workers = 1
+	}
+	return r.Each("", len(paths)-1, func(r job.Run, i int) error {
+		o, path := *m.objective, paths[1+i]
+		o.heldOut, o.curvatures = path.heldOut, matrix.New(m.curvatures.Rows, m.curvatures.Cols)
+		follower := &minimiser{objective: &o, hessian: m.hessian, effort: m.effort, light: m.light, borrowed: true, lossAt: m.lossAt}
+		defer follower.dropHessian()
+		return follower.minimise(&job.Convergence{Run: r}, path.parameters, goal{tolerance: tolerance})
+	})
 }
 
 // heldOut is the rows that an objective leaves out, and how it does on them.

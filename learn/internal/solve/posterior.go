@@ -78,8 +78,10 @@ func (v Variances) estimateAlpha(r job.Run, s *design.Statistics, dof float64) (
 	if why != "" {
 		return 0, errs.Parameter("a variance cannot be estimated from %s; set SignalVariance and NoiseVariance", why)
 	}
-	system, err := reduce(r, s)
-	if err != nil {
+	// In the basis where ZᵀZ is tridiagonal, each alpha takes time linear in F.
+	gram, rotated := r.Tridiagonalise(s.Gram()), s.CrossMoments()
+	r.Rotate(rotated, gram)
+	if err := r.Report("reduce", 1, 1); err != nil {
 		return 0, err
 	}
 	high, low := v.alphaRange(s, dof)
@@ -91,11 +93,11 @@ func (v Variances) estimateAlpha(r job.Run, s *design.Statistics, dof float64) (
 	for perDecade := coarsest; perDecade < finest; perDecade *= refinement {
 		alphas := logSpaced(top, bottom, perDecade)
 		best = alphas[argmin(len(alphas), func(a int) float64 {
-			shifted, ok := system.gram.Shift(alphas[a])
+			shifted, ok := gram.Shift(alphas[a])
 			if !ok {
 				return math.Inf(1)
 			}
-			_, logEvidence := v.evidence(s, dof, alphas[a], shifted.Quadratic(system.rotated.Row(0)), shifted.LogDet())
+			_, logEvidence := v.evidence(s, dof, alphas[a], shifted.Quadratic(rotated.Row(0)), shifted.LogDet())
 			return -logEvidence
 		})]
 		step := math.Pow(10, 1/float64(perDecade))

@@ -21,6 +21,7 @@ type preconditioner struct {
 	// inflation is the factor, from 1 up, by which the approximation has had to raise alpha.
 	// solve may fall short by that much, in the directions where the penalty is all there is.
 	inflation float64
+	alpha     float64
 
 	unit float64 // the weights are divided by this, as logistic curvatures can be near underflow
 }
@@ -30,9 +31,10 @@ type approximation interface {
 	// describe returns what it has found out about the features.
 	describe() moments
 	// factorise prepares for solves at alpha, and returns the inflation.
-	factorise(alpha float64) (float64, error)
+	factorise(r job.Run, alpha float64) (float64, error)
 	// solve multiplies the coefficients in each row of g by the inverse, and leaves the intercepts undefined.
-	solve(g matrix.View) error
+	solve(r job.Run, g matrix.View) error
+	release()
 }
 
 // moments describe weighted features.
@@ -40,14 +42,15 @@ type moments struct {
 	weight float64 // of all rows
 	mean   []float64
 	trace  float64 // of the centred ZᵀWZ
+	// isWhole says that the approximation is the matrix of all the rows, and so is right but for its inflation.
+	isWhole bool
 }
 
 func (m moments) describe() moments { return m }
 
-// newPreconditioner makes the best one that takes about as long as effort passes. Some weight
-// is positive. leastAlpha is the least that setAlpha will get, if that is known, or else 0.
-func newPreconditioner(r job.Run, f *design.Features, effort, leastAlpha float64) (*preconditioner, error) {
-	p := &preconditioner{plan: shapeOf(f).plan(effort), unit: 1}
+// newPreconditioner follows a plan. Some weight is positive. leastAlpha is the least that setAlpha will get, if that is known, or else 0.
+func newPreconditioner(r job.Run, f *design.Features, plan plan, leastAlpha float64) (*preconditioner, error) {
+	p := &preconditioner{plan: plan, unit: 1}
 	if f.Weights != nil {
 		p.unit = floats.Max(f.Weights)
 		weights := slices.Clone(f.Weights)
@@ -56,68 +59,75 @@ func newPreconditioner(r job.Run, f *design.Features, effort, leastAlpha float64
 		}
 		f = f.Reweighted(weights)
 	}
-	var err error
-	if p.rows < float64(f.Rows) {
-		p.approximation, err = p.approximateQuickly(r.Quiet(), f, leastAlpha/p.unit)
-	} else {
-		p.approximation, err = p.approximate(r.Quiet(), f, leastAlpha/p.unit)
-	}
-	if err != nil {
+	if err := p.approximateQuickly(r.Quiet(), f, leastAlpha/p.unit); err != nil {
 		return nil, err
 	}
 	return p, nil
 }
 
-func (p plan) approximate(r job.Run, f *design.Features, leastAlpha float64) (approximation, error) {
+func (p *preconditioner) approximate(r job.Run, f *design.Features, precision design.Precision) (err error) {
 	switch p.method {
 	case byDiagonal:
-		return newDiagonal(r, f)
+		p.approximation, err = newDiagonal(r, f)
 	case bySketch:
-		return newSketch(r, f, int(p.rows), leastAlpha)
+		p.approximation, err = newSketch(r, f, int(p.rows), precision)
 	case bySample:
-		return newSample(r, f, p.rows)
+		p.approximation, err = newSample(r, f, p.plan, precision)
 	}
-	panic("solve: a method has no approximation")
+	return err
 }
 
-// approximateQuickly is approximate for a plan that is inexact anyway. Its products are
-// in float32, where their rounding is far below the shift.
-func (p plan) approximateQuickly(r job.Run, f *design.Features, leastAlpha float64) (approximation, error) {
+// roughShare, times the trace, is the least shift beside which the rounding of a Rough product is small.
+const roughShare = 3e-8
+
+// approximateQuickly makes Rough products, where they take any time and the shift allows them.
+func (p *preconditioner) approximateQuickly(r job.Run, f *design.Features, leastAlpha float64) error {
 	const (
-		rounding              = 3e-8        // of float32, as a share of the trace
-		leastTrace, mostTrace = 1e-10, 1e20 // well within its range
+		leastTrace, mostTrace = 1e-10, 1e20 // well within float32's range
 		mostSurprise          = 10          // of the trace over its estimate; more shows an outlier that the estimate missed
 	)
+	if p.method == byDiagonal || isSmall(f, 1) {
+		return p.approximate(r, f, design.Exact)
+	}
 	estimate, err := f.RoughTrace(r)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	shift := leastAlpha
 	if p.method == bySample {
-		shift = sampleShift(leastAlpha, estimate, p.rows, f.Rows)
+		shift = p.sampleShift(leastAlpha, estimate, f.Rows)
 	}
-	if shift >= rounding*estimate && estimate > leastTrace && estimate < mostTrace {
-		single := r
-		single.Single = true
-		a, err := p.approximate(single, f, leastAlpha)
-		if err != nil {
-			return nil, err
+	if shift >= roughShare*estimate && estimate > leastTrace && estimate < mostTrace {
+		if err := p.approximate(r, f, design.Rough); err != nil {
+			return err
 		}
-		if a.describe().trace <= mostSurprise*estimate {
-			return a, nil
+		if p.approximation.describe().trace <= mostSurprise*estimate {
+			return nil
 		}
+		p.release()
 	}
-	return p.approximate(r, f, leastAlpha)
+	return p.approximate(r, f, design.Exact)
+}
+
+// release frees the memory of a preconditioner, which may be nil.
+func (p *preconditioner) release() {
+	if p != nil {
+		p.approximation.release()
+	}
 }
 
 // setAlpha factorises for a positive alpha.
-func (p *preconditioner) setAlpha(alpha float64) (err error) {
-	p.inflation, err = p.approximation.factorise(min(alpha/p.unit, mostShift))
+func (p *preconditioner) setAlpha(r job.Run, alpha float64) (err error) {
+	if alpha == p.alpha {
+		return nil
+	}
+	p.alpha = alpha
+	p.inflation, err = p.approximation.factorise(r, min(alpha/p.unit, mostShift))
 	return err
 }
 
 // solve multiplies each row of g, coefficients and then intercept, by the approximate inverse.
-func (p *preconditioner) solve(g matrix.View) error {
+func (p *preconditioner) solve(r job.Run, g matrix.View) error {
 	m := p.approximation.describe()
 	f := len(m.mean)
 	intercepts := make([]float64, g.Rows)
@@ -127,7 +137,7 @@ func (p *preconditioner) solve(g matrix.View) error {
 		floats.AddScaled(row[:f], -row[f], m.mean)
 		intercepts[k] = row[f] / m.weight
 	}
-	if err := p.approximation.solve(g); err != nil {
+	if err := p.approximation.solve(r, g); err != nil {
 		return err
 	}
 	for k, intercept := range intercepts {

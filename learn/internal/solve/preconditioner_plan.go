@@ -3,7 +3,7 @@ package solve
 import (
 	"math"
 
-	"github.com/rff/rff/internal/design"
+	"github.com/rff/rff/internal/limit"
 )
 
 // A method is a kind of approximation.
@@ -15,21 +15,12 @@ const (
 	bySample
 )
 
-// A shape is what the cost of a preconditioner depends on.
-type shape struct {
-	rows, features, inputs int
-	sparse                 bool
-}
-
-func shapeOf(f *design.Features) shape {
-	return shape{rows: f.Rows, features: f.Cols, inputs: f.Input.Cols, sparse: f.Map.Sparse}
-}
-
 // A plan is the choice of an approximation, and of its size.
 type plan struct {
 	method method
 	rows   float64 // of the sketch or the sample; with all the rows, either is exact
 	cost   float64 // of making it, in passes over the features
+	light  bool    // it evens out only the largest directions, whatever alpha is
 	best   bool    // more effort would not improve it
 }
 
@@ -46,18 +37,6 @@ const (
 	sketchRowsPerFeature = 2.5
 )
 
-// passCost is the time that a pass spends on one feature of one row, in multiply-adds of a matrix product.
-func (s shape) passCost() float64 {
-	const (
-		reading, activation = 24, 12
-		mostInputs          = 1024 // wider rows are mostly sparse, or go through a Hadamard map
-	)
-	if kept := float64(s.rows)*float64(s.features) <= design.Budget/8; kept {
-		return reading
-	}
-	return reading + activation + float64(min(s.inputs, mostInputs))
-}
-
 // plan picks the best approximation that takes about as long as effort passes.
 //
 // A sample of m rows costs m²F/2 multiply-adds, and a sketch of m rows mF²/2 and a pass.
@@ -66,6 +45,9 @@ func (s shape) plan(effort float64) plan {
 		return plan{method: byDiagonal, rows: float64(s.rows), cost: 1, best: true}
 	}
 	rows, features := float64(s.rows), float64(s.features)
+	if s.onDevice && s.features <= limit.RidgeWidth { // where a Rough product of all the rows costs a few passes
+		return plan{method: bySketch, rows: rows, cost: features / 2 / deviceRoughGain / s.passCost(), best: true}
+	}
 	budget := 2 * effort * rows * s.passCost() // twice the multiply-adds for each feature
 	sampled := min(rows, max(minRows, math.Sqrt(budget)))
 

@@ -12,6 +12,10 @@ import (
 	kit "github.com/rff/rff/internal/testkit"
 )
 
+func dense(rows, features, inputs int) shape {
+	return shape{rows: rows, features: features, outputs: 1, featureCost: float64(12 + inputs)}
+}
+
 func TestPreconditionerPlans(t *testing.T) {
 	for name, c := range map[string]struct {
 		shape
@@ -20,17 +24,17 @@ func TestPreconditionerPlans(t *testing.T) {
 		size   int
 		best   bool
 	}{
-		"sparse features":                   {shape{1e6, 1e7, 50, true}, 4, byDiagonal, 1e6, true},
-		"few rows, fewer features":          {shape{500, 100, 5, false}, 4, bySketch, 500, true},
-		"few rows, many features":           {shape{500, 5000, 5, false}, 4, bySample, 500, true},
-		"features so few that all is cheap": {shape{1e6, 100, 5, false}, 4, bySketch, 1e6, true},
-		"a sketch that the effort sizes":    {shape{1e6, 1000, 64, false}, 1, bySketch, 200000, false},
-		"a sketch that the features size":   {shape{60000, 6000, 64, false}, 4, bySketch, 15000, false},
-		"a sketch of over half the rows":    {shape{4000, 1000, 5, false}, 4, bySketch, 4000, true},
-		"too little effort for a sketch":    {shape{5000, 4000, 5, false}, 4, bySample, minRows, false},
-		"the same with more effort":         {shape{5000, 4000, 5, false}, 64, bySketch, 5000, true},
-		"past the largest order":            {shape{20000, 8192, 64, false}, 4, bySample, 4000, false},
-		"the same with any effort":          {shape{20000, 8192, 64, false}, 1e6, bySample, maxOrder, true},
+		"sparse features":                   {shape{rows: 1e6, features: 1e7, sparse: true}, 4, byDiagonal, 1e6, true},
+		"few rows, fewer features":          {dense(500, 100, 5), 4, bySketch, 500, true},
+		"few rows, many features":           {dense(500, 5000, 5), 4, bySample, 500, true},
+		"features so few that all is cheap": {dense(1e6, 100, 5), 4, bySketch, 1e6, true},
+		"a sketch that the effort sizes":    {dense(1e6, 1000, 64), 1, bySketch, 200000, false},
+		"a sketch that the features size":   {dense(60000, 6000, 64), 4, bySketch, 15000, false},
+		"a sketch of over half the rows":    {dense(4000, 1000, 5), 4, bySketch, 4000, true},
+		"too little effort for a sketch":    {dense(5000, 4000, 5), 4, bySample, minRows, false},
+		"the same with more effort":         {dense(5000, 4000, 5), 64, bySketch, 5000, true},
+		"past the largest order":            {dense(20000, 8192, 64), 4, bySample, 4000, false},
+		"the same with any effort":          {dense(20000, 8192, 64), 1e6, bySample, maxOrder, true},
 	} {
 		if p := c.plan(c.effort); p.method != c.method || int(p.rows) != c.size || p.best != c.best {
 			t.Errorf("%s: the plan is %+v", name, p)
@@ -41,7 +45,7 @@ func TestPreconditionerPlans(t *testing.T) {
 func TestMoreEffortEndsInTheBestPlan(t *testing.T) {
 	for rows := 1; rows < 1e8; rows *= 7 {
 		for features := 1; features < 1e6; features *= 5 {
-			s := shape{rows: rows, features: features, inputs: 20}
+			s := dense(rows, features, 20)
 			var p plan
 			for effort := 1.0; effort < 1e6; effort *= effortGrowth {
 				p = s.plan(effort)
@@ -65,10 +69,10 @@ func stepsWith(t *testing.T, m rff.Transformer, rows int, alpha float64, of func
 	r := job.New(t.Context(), 0)
 	d := design.Data{Features: kit.Must(design.Open(m, kit.Normal(1, rows, 3), 0)), Targets: kit.Must(design.MatrixTargets(kit.Normal(2, rows, 1)))}
 	kit.Must(0, d.Keep(r, design.Budget))
-	s := conjugateGradients{Features: d.Features, centredTargets: kit.Must(readTargets(d))}
+	s := conjugateGradients{Features: d.Features, centredTargets: kit.Must(readTargets(r, d))}
 	s.preconditioner = &preconditioner{approximation: kit.Must(of(r, d.Features)), unit: 1}
-	kit.Must(0, s.preconditioner.setAlpha(alpha))
-	steps, end, err := s.iterate(&job.Convergence{Run: r}, d.NewParameters(1), goal{alpha: alpha, tolerance: 1e-6, steps: maxRidgeSteps})
+	kit.Must(0, s.preconditioner.setAlpha(r, alpha))
+	steps, end, err := s.iterate(&job.Convergence{Run: r}, d.NewParameters(1), goal{alpha: alpha, tolerance: 1e-6}, maxRidgeSteps)
 	if err != nil || end != converged {
 		t.Fatalf("after %d steps %v: %v", steps, end, err)
 	}
@@ -88,10 +92,12 @@ func TestEachPreconditionerBoundsTheSteps(t *testing.T) {
 	const rows, frequencies, alpha = 2000, 100, 1e-3
 	m := fourier(1, frequencies)
 	sketchOf := func(size int) func(job.Run, *design.Features) (approximation, error) {
-		return func(r job.Run, f *design.Features) (approximation, error) { return newSketch(r, f, size, alpha) }
+		return func(r job.Run, f *design.Features) (approximation, error) { return newSketch(r, f, size, design.Exact) }
 	}
 	sampleOf := func(size float64) func(job.Run, *design.Features) (approximation, error) {
-		return func(r job.Run, f *design.Features) (approximation, error) { return newSample(r, f, size) }
+		return func(r job.Run, f *design.Features) (approximation, error) {
+			return newSample(r, f, plan{rows: size}, design.Exact)
+		}
 	}
 	distortion := math.Sqrt(2 * frequencies / 500.0)
 	spread := (1 + distortion) / (1 - distortion)      // of the sketch's singular values
@@ -121,10 +127,10 @@ func TestAFitThatFailsSaysWhy(t *testing.T) {
 	r := job.New(t.Context(), 0)
 	x := kit.Dense([]float64{-1}, []float64{1})
 	_, err := Logistic(r, LogisticProblem{Features: kit.Must(design.Open(identity(1), x, 0)), ClassOf: func(row int) int32 { return int32(row) }, Classes: 2, Alphas: []float64{5e-324}})
-	kit.Is(t, err, errNotConverged, saturated.String())
+	kit.Is(t, err, errNotConverged, saturated.Error())
 
 	_, err = RidgeIterative(r, data(kit.Normal(1, 50, 10), kit.Normal(2, 50, 1), nil).Data, nil, []float64{1}, 1e-30)
-	kit.Is(t, err, errNotConverged, stalled.String())
+	kit.Is(t, err, errNotConverged, stalled.Error())
 	if !errors.Is(err, rff.ErrParameter) {
 		t.Errorf("%v is no ErrParameter", err)
 	}

@@ -47,9 +47,9 @@ func TestPreconditionerInvertsTheHessian(t *testing.T) {
 		for k := range 2 {
 			floats.AddScaled(g.RawRowView(k)[:f.Cols], 0.1, v.RawRowView(k)[:f.Cols])
 		}
-		p := kit.Must(newPreconditioner(r, f, 1, 0.1))
-		kit.Must(0, p.setAlpha(0.1))
-		kit.Must(0, p.solve(matrix.Of(g)))
+		p := kit.Must(newPreconditioner(r, f, shapeOf(f, 2).plan(1), 0.1))
+		kit.Must(0, p.setAlpha(r, 0.1))
+		kit.Must(0, p.solve(r, matrix.Of(g)))
 		kit.Close(t, "the solution", g, v, 1e-10)
 	}
 }

@@ -19,8 +19,6 @@ const (
 	// Under driftTolerance the recurrence's residual may have drifted from the true one, which is
 	// checked. After maxChecks restarts from the true one, the tolerance is out of rounding's reach.
 	driftTolerance, maxChecks = 1e-6, 4
-	// singleTolerance is the least that allows passes in float32, which move a fit by a tenth of it.
-	singleTolerance = 1e-2
 )
 
 // conjugateGradients solves the normal equations of all targets side by side, with one
@@ -28,8 +26,10 @@ const (
 type conjugateGradients struct {
 	*design.Features // with the weights to fit by
 	centredTargets
+	precisions     *precisions // that the Features are one of
 	preconditioner *preconditioner
 	effort         float64
+	stepsLeft      int // for the solve that is under way
 }
 
 // residual sets dst to the negative half gradient, [Z 1]ᵀW(y - fitted) - alpha coef, and
@@ -41,16 +41,19 @@ func (s *conjugateGradients) residual(r job.Run, dst, parameters matrix.View, al
 		at = matrix.View{}
 	}
 	err := s.Pass(r, dst, at, func(part, first int, scores matrix.View) {
+		if at.Rows == 0 {
+			clear(scores.Data)
+		}
+		y, sums := s.rows(first, scores.Rows), make([]float64, scores.Cols)
 		for i := range scores.Rows {
-			if at.Rows == 0 {
-				clear(scores.Row(i))
-			}
-			for t, y := range s.y.Row(first + i) {
-				e := y - scores.Row(i)[t]
-				scores.Row(i)[t] = s.Weight(first+i) * e
-				squares.Row(part)[t] += s.Weight(first+i) * e * e
+			row, weight := scores.Row(i), s.Weight(first+i)
+			for t, v := range y.Row(i) {
+				e := v - row[t]
+				row[t] = weight * e
+				sums[t] += weight * e * e
 			}
 		}
+		floats.Add(squares.Row(part), sums)
 	})
 	s.penalise(dst, -alpha, parameters)
 	objectives := sumRows(squares)
@@ -90,82 +93,69 @@ func (s *conjugateGradients) penalise(dst matrix.View, alpha float64, v matrix.V
 }
 
 func (s *conjugateGradients) precondition(r job.Run, effort, leastAlpha float64) (err error) {
+	s.preconditioner.release()
 	s.preconditioner = nil // so that its memory can be collected
 	s.effort = effort
-	s.preconditioner, err = newPreconditioner(r, s.Features, effort, leastAlpha)
+	s.preconditioner, err = newPreconditioner(r, s.Features, shapeOf(s.Features, len(s.mean)).plan(effort), leastAlpha)
 	return err
 }
 
-// solve moves parameters to the solution at alpha, until every target's objective is
-// within a share tolerance² of its minimum.
-func (s *conjugateGradients) solve(progress *job.Convergence, parameters matrix.View, alpha, tolerance float64) error {
-	if err := s.preconditioner.setAlpha(alpha); err != nil {
+// solve moves parameters to the goal, within the steps that are left.
+func (s *conjugateGradients) solve(progress *job.Convergence, parameters matrix.View, g goal) error {
+	if err := s.preconditioner.setAlpha(progress.Run, g.alpha); err != nil {
 		return err
 	}
-	exact := s.Features
-	defer func() { s.Features = exact }()
-	if tolerance >= singleTolerance {
-		s.Features = exact.InFloat32(alpha)
-	}
-	end, err := s.restarted(progress, parameters, goal{alpha: alpha, tolerance: tolerance})
+	end, err := s.restarted(progress, parameters, g)
 	if err != nil {
 		return err
 	}
 	if end != converged {
-		return errs.Parameter("iterative ridge %w to a Tolerance of %g at alpha = %g, as %v; use a larger alpha or Tolerance, or SolverDirect",
-			errNotConverged, tolerance, alpha, end)
+		return errs.Parameter("iterative ridge %w to a Tolerance of %g at alpha = %g, as %w; use a larger alpha or Tolerance, or SolverDirect",
+			errNotConverged, g.tolerance, g.alpha, end)
 	}
-	return progress.Finish()
-}
-
-// A goal says where an iteration ends.
-type goal struct {
-	alpha, tolerance float64
-	steps            int // the most to take
-	// isCheck says that the parameters are thought to have converged, so that a small true residual needs no step.
-	isCheck bool
+	return nil
 }
 
 // restarted iterates again whenever the preconditioner proves too weak, and to check a tight tolerance.
 func (s *conjugateGradients) restarted(progress *job.Convergence, parameters matrix.View, g goal) (status, error) {
-	left, checks := maxRidgeSteps, 0
-	for {
-		g.steps = left
+	for checks := 0; ; {
+		most := s.stepsLeft
 		if !s.preconditioner.best {
-			g.steps = min(left, int(stepsPerEffort*s.effort))
+			most = min(most, int(stepsPerEffort*max(s.effort, firstEffort)))
 		}
-		steps, end, err := s.iterate(progress, parameters, g)
+		steps, end, err := s.iterate(progress, parameters, g, most)
 		if err != nil {
 			return end, err
 		}
-		left -= steps
+		s.stepsLeft -= steps
 
 		switch {
 		case end == stalled:
 			return stalled, nil
 		case end == converged && (steps == 0 || g.tolerance >= driftTolerance):
 			return converged, nil
-		case left == 0:
-			return stepLimit, nil
 		case end == converged:
 			checks++
 			if checks == maxChecks {
 				return stalled, nil
 			}
 			g.isCheck = true
+		case s.stepsLeft <= int(shapeOf(s.Features, parameters.Rows).plan(effortGrowth*s.effort).cost): // too few to pay for a better one
+			return stepLimit, nil
 		default:
 			if err := s.precondition(progress.Run, effortGrowth*s.effort, g.alpha); err != nil {
 				return end, err
 			}
-			if err := s.preconditioner.setAlpha(g.alpha); err != nil {
+			if err := s.preconditioner.setAlpha(progress.Run, g.alpha); err != nil {
 				return end, err
 			}
+			s.stepsLeft -= int(s.preconditioner.cost)
 		}
 	}
 }
 
 // iterate takes steps from the true residual, and says how many and why no more.
-func (s *conjugateGradients) iterate(progress *job.Convergence, parameters matrix.View, g goal) (int, status, error) {
+func (s *conjugateGradients) iterate(progress *job.Convergence, parameters matrix.View, g goal, most int) (int, status, error) {
 	r, count := progress.Run, parameters.Rows
 	residuals, directions, work := s.NewParameters(count), s.NewParameters(count), s.NewParameters(count)
 	objectives, err := s.residual(r, residuals, parameters, g.alpha)
@@ -180,14 +170,14 @@ func (s *conjugateGradients) iterate(progress *job.Convergence, parameters matri
 			squares: total * s.variances[t], objective: objectives[t],
 		}
 	}
-	inflation := s.preconditioner.inflation
+	inflation, isWhole := s.preconditioner.inflation, s.preconditioner.approximation.describe().isWhole
 	if g.isCheck { // the true residual has a floor of rounding, which inflation would keep over any tolerance
 		inflation = 1
 	}
 
 	for steps := 0; ; steps++ {
 		copy(work.Data, residuals.Data)
-		if err := s.preconditioner.solve(work); err != nil {
+		if err := s.preconditioner.solve(r, work); err != nil {
 			return steps, running, err
 		}
 		var worst float64
@@ -195,14 +185,14 @@ func (s *conjugateGradients) iterate(progress *job.Convergence, parameters matri
 			if !targets[t].turn(work.Row(t)) {
 				return steps, stalled, nil
 			}
-			worst = max(worst, targets[t].relativeError(inflation))
+			worst = max(worst, targets[t].relativeError(inflation, isWhole, g.scaled))
 		}
 		// Before the first step, the estimate has only the preconditioner's word to go by.
-		trusted := steps > 0 || g.isCheck || worst == 0
+		trusted := steps > 0 || isWhole || g.isCheck || worst == 0
 		if trusted && worst <= g.tolerance {
 			return steps, converged, nil
 		}
-		if steps == g.steps {
+		if steps >= most {
 			return steps, stepLimit, nil
 		}
 		if err := progress.Step(worst, g.tolerance); err != nil {

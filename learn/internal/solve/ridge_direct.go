@@ -1,6 +1,7 @@
 package solve
 
 import (
+	"cmp"
 	"math"
 
 	"gonum.org/v1/gonum/floats"
@@ -40,7 +41,7 @@ func NewSystem(r job.Run, d Data) (System, error) {
 	if err := design.CheckStatistics(d.Cols, d.Targets.Cols); err != nil {
 		return nil, err
 	}
-	if d.Rows <= d.Cols/2 && !d.Map.Sparse {
+	if d.isDual() {
 		return newDual(r, d)
 	}
 	return newPrimal(r, d)
@@ -49,6 +50,9 @@ func NewSystem(r job.Run, d Data) (System, error) {
 // RidgeDirect solves at the one alpha given, or at the best by leave-one-out error of
 // several, which fall, or of a wide range.
 func RidgeDirect(r job.Run, d Data, given []float64) (Solution, error) {
+	if d.Device != nil {
+		return ridgeByFactors(r, d, given)
+	}
 	system, err := NewSystem(r, d)
 	if err != nil {
 		return Solution{}, err
@@ -61,32 +65,58 @@ func RidgeDirect(r job.Run, d Data, given []float64) (Solution, error) {
 			return Solution{}, err
 		}
 		best = curve.Best()
-		if d.Weights != nil && math.IsInf(curve.Criterion(best), 1) {
-			return Solution{}, errs.Parameter("one of the Weights is so far above the rest that its row cannot be left out to choose alpha; " +
-				"lower it, or give one alpha")
+		if err := d.checkJudged(curve, best); err != nil {
+			return Solution{}, err
 		}
 	}
 	return system.Solve(r, alphas[best])
 }
 
+// checkJudged fails if a weight has kept even the best alpha from being judged.
+func (d Data) checkJudged(curve Curve, best int) error {
+	if d.Weights != nil && math.IsInf(curve.Criterion(best), 1) {
+		return errs.Parameter("one of the Weights is so far above the rest that its row cannot be left out to choose alpha; " +
+			"lower it, or give one alpha")
+	}
+	return nil
+}
+
 // Ridge returns the solution for some statistics, and the Cholesky factor of ZᵀZ + alpha I.
 func Ridge(r job.Run, s *design.Statistics, alpha float64) (Solution, matrix.View, error) {
 	l, ok := r.Cholesky(s.Gram(), alpha)
-	mean := s.Mean()
-	solution := Solution{s.CrossMoments(), mean[s.Features:], alpha}
-	if ok {
-		r.Solve(solution.Coef, l)
-		for t := range solution.Intercepts {
-			solution.Intercepts[t] -= floats.Dot(solution.Coef.Row(t), mean[:s.Features])
-		}
+	if !ok {
+		return Solution{}, l, cmp.Or(r.Ctx.Err(), errSingular(alpha))
 	}
-	if err := r.Ctx.Err(); err != nil {
-		return Solution{}, l, err
+	coef := s.CrossMoments()
+	r.Solve(coef, l)
+	solution, err := centredSolution(r, coef, s.Mean(), alpha)
+	return solution, l, err
+}
+
+// solveEquations is Ridge for equations, which may be on a Device.
+func solveEquations(r job.Run, e *design.Equations, alpha float64) (Solution, error) {
+	factor, err := e.Gram.Factorise(r, alpha)
+	if factor == nil {
+		return Solution{}, cmp.Or(err, errSingular(alpha))
 	}
-	if !ok || !solution.finite() {
-		return Solution{}, l, errSingular(alpha)
+	defer factor.Release()
+	coef := matrix.Clone(e.CrossMoments)
+	if err := factor.Solve(r, coef); err != nil {
+		return Solution{}, err
 	}
-	return solution, l, r.Report("solve", 1, 1)
+	return centredSolution(r, coef, e.Mean(), alpha)
+}
+
+// centredSolution gives the coefficients of centred rows their intercepts, from the mean of [z y].
+func centredSolution(r job.Run, coef matrix.View, mean []float64, alpha float64) (Solution, error) {
+	solution := Solution{coef, mean[coef.Cols:], alpha}
+	for t := range solution.Intercepts {
+		solution.Intercepts[t] -= floats.Dot(coef.Row(t), mean[:coef.Cols])
+	}
+	if !solution.finite() {
+		return Solution{}, cmp.Or(r.Ctx.Err(), errSingular(alpha))
+	}
+	return solution, r.Report("solve", 1, 1)
 }
 
 // leastRest is the least 1 - leverage that is more than rounding. A row with less cannot be left out.
@@ -108,9 +138,6 @@ func (p primal) Solve(r job.Run, alpha float64) (Solution, error) {
 	return solution, err
 }
 
-// sampleSize is the rows whose leave-one-out errors rank the alphas as well as all would.
-func sampleSize(features int) int { return max(8192, 4*features) }
-
 // LeaveOneOut divides each residual by 1 - wh, for the row's weight w and leverage
 // h = 1/Σw + zᵀ(ZᵀZ + alpha I)⁻¹z. A row's copies are left out with it, so their weights add.
 func (p primal) LeaveOneOut(r job.Run, alphas []float64, sampled bool, visit Visitor) (Curve, error) {
@@ -118,11 +145,7 @@ func (p primal) LeaveOneOut(r job.Run, alphas []float64, sampled bool, visit Vis
 	if err := r.Report("reduce", 1, 1); err != nil {
 		return Curve{}, err
 	}
-	size := p.data.Rows
-	if sampled && size > 2*sampleSize(p.Features) && p.data.canSample() {
-		size = sampleSize(p.Features)
-	}
-	rows, weights := p.data.testRows(size)
+	rows, weights := p.data.judgedRows(sampled)
 	d := p.data.only(rows)
 
 	f := p.Features

@@ -18,12 +18,13 @@ import (
 type dual struct {
 	*design.RowSpace
 	centredTargets
+	y           matrix.View // all of those
 	data        Data
 	trace, lift float64
 }
 
 func newDual(r job.Run, d Data) (System, error) {
-	targets, err := readTargets(d.Data)
+	targets, err := readTargets(r, d.Data)
 	if err != nil {
 		return nil, err
 	}
@@ -35,7 +36,7 @@ func newDual(r job.Run, d Data) (System, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &dual{space, targets, d, space.Trace(), space.Trace() / float64(d.Rows)}
+	s := &dual{space, targets, targets.rows(0, d.Rows), d, space.Trace(), space.Trace() / float64(d.Rows)}
 	total := d.TotalWeight()
 	for i, root := range s.Roots {
 		floats.AddScaled(s.Gram.Row(i)[:i+1], s.lift*root/total, s.Roots[:i+1])

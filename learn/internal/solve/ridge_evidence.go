@@ -2,60 +2,58 @@ package solve
 
 import (
 	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
 
 	"github.com/rff/rff/internal/design"
 	"github.com/rff/rff/internal/errs"
 	"github.com/rff/rff/internal/job"
-	"github.com/rff/rff/internal/linalg"
-	"github.com/rff/rff/internal/matrix"
 )
 
 // RidgeByEvidence solves at the one alpha given, or at that of several, or of a wide range,
 // under which y is most likely (MacKay, 1992). Unlike leave-one-out it needs no rows, but only
 // the number of independent units that they are worth.
-func RidgeByEvidence(r job.Run, s *design.Statistics, units float64, given []float64) (Solution, error) {
-	alphas := CandidateAlphas(given, s.Trace())
-	best := 0
-	if len(alphas) > 1 {
-		if !(units > 1) {
-			return Solution{}, errs.Parameter("the rows are worth one, and so the evidence can choose no alpha; add more, or give one alpha")
-		}
-		system, err := reduce(r, s)
-		if err != nil {
+// The device may be nil.
+func RidgeByEvidence(r job.Run, s *design.Statistics, device design.Device, units float64, given []float64) (solution Solution, err error) {
+	e := s.Equations()
+	if device != nil {
+		if e.Gram, err = device.Gram(r, s.Gram()); err != nil {
 			return Solution{}, err
 		}
-		best = argmin(len(alphas), func(a int) float64 { return system.deviance(alphas[a], units-1) })
 	}
-	solution, _, err := Ridge(r, s, alphas[best])
-	return solution, err
-}
-
-// A reduced system is the statistics in the basis where ZᵀZ is tridiagonal.
-type reduced struct {
-	*design.Statistics
-	gram    *linalg.Tridiagonal
-	rotated matrix.View // YᵀZ in that basis
-}
-
-func reduce(r job.Run, s *design.Statistics) (reduced, error) {
-	system := reduced{s, r.Tridiagonalise(s.Gram()), s.CrossMoments()}
-	r.Rotate(system.rotated, system.gram)
-	return system, r.Report("reduce", 1, 1)
+	alphas := CandidateAlphas(given, s.Trace())
+	if len(alphas) == 1 {
+		return solveEquations(r, e, alphas[0])
+	}
+	if !(units > 1) {
+		return Solution{}, errs.Parameter("the rows are worth one, and so the evidence can choose no alpha; add more, or give one alpha")
+	}
+	deviances := slices.Repeat([]float64{math.Inf(1)}, len(alphas))
+	best, err := bisect(r, len(alphas), s.Features, func(a int) float64 { return deviances[a] }, func(round []int) error {
+		return eachFactor(r, e, alphas, round, func(r job.Run, k int, factor design.Factor) (err error) {
+			deviances[round[k]], err = deviance(r, s, factor, alphas[round[k]], units-1)
+			return err
+		})
+	})
+	if err != nil {
+		return Solution{}, err
+	}
+	return solveEquations(r, e, alphas[best])
 }
 
 // deviance returns -2 ln p(y), up to a constant, with each target's noise at its best. y has dof degrees of freedom.
-func (s reduced) deviance(alpha, dof float64) (sum float64) {
-	shifted, ok := s.gram.Shift(alpha)
-	if !ok {
-		return math.Inf(1)
-	}
-	complexity := Complexity(s.Statistics, shifted.LogDet(), alpha)
+func deviance(r job.Run, s *design.Statistics, factor design.Factor, alpha, dof float64) (sum float64, err error) {
+	coef := s.CrossMoments()
+	err = factor.Solve(r, coef)
+	complexity := Complexity(s, factor.LogDet(), alpha)
 	for t, squares := range s.Squares {
 		if squares > 0 {
-			sum += dof*math.Log(PenalisedResidual(s.Statistics, t, shifted.Quadratic(s.rotated.Row(t)))) + complexity
+			explained := floats.Dot(coef.Row(t), s.Cross.Row(s.Features+t))
+			sum += dof*math.Log(PenalisedResidual(s, t, explained)) + complexity
 		}
 	}
-	return sum
+	return sum, err
 }
 
 // PenalisedResidual is target t's residual sum of squares plus its penalty, given the explained

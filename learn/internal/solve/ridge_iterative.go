@@ -4,36 +4,36 @@ import (
 	"cmp"
 	"errors"
 
-	"gonum.org/v1/gonum/floats"
-
 	"github.com/rff/rff/internal/design"
 	"github.com/rff/rff/internal/errs"
 	"github.com/rff/rff/internal/holdout"
 	"github.com/rff/rff/internal/job"
+	"github.com/rff/rff/internal/matrix"
 	"github.com/rff/rff/internal/random"
 )
 
-// looseTolerance adds 0.16% to the objective.
-const looseTolerance = 0.04
+const (
+	// looseTolerance adds 0.16% to the objective.
+	looseTolerance = 0.04
+	// ridgeSearchTolerance moves a held-out loss by far less than the step between two alphas does.
+	ridgeSearchTolerance = 1e-2
+)
 
-// defaultTolerance is tight where passes are cheap. On many rows it need only be
-// well below the error that the coefficients have from sampling.
-func defaultTolerance(f *design.Features) float64 {
-	const (
-		small, medium = 1 << 22, 1 << 26 // elements, of which a pass takes milliseconds, or tens of them
-		sparseRow     = 1024             // elements that a sparse row costs as much as
-	)
-	size := float64(f.Rows) * float64(f.Cols)
-	if f.Map.Sparse {
-		size = float64(f.Rows) * sparseRow
-	}
+// ridgeGoal has the tolerance given, or for 0 the default. That is tight where digits are cheap,
+// and otherwise need only be well below the error that the coefficients have from sampling.
+func ridgeGoal(f *design.Features, outputs int, tolerance float64) goal {
+	const medium = 1 << 26 // elements, of which a pass takes tens of milliseconds
 	switch {
-	case size <= small:
-		return 1e-8
-	case size <= medium:
-		return 1e-3
+	case tolerance > 0:
+		return goal{tolerance: tolerance}
+	case isSmall(f, 1):
+		return goal{tolerance: 1e-8}
+	case f.Device != nil:
+		return goal{tolerance: 1e-6}
+	case elementsOf(f) <= medium || shapeOf(f, outputs).plan(firstEffort).method == bySketch:
+		return goal{tolerance: 1e-3, scaled: !f.Map.Sparse}
 	}
-	return looseTolerance
+	return goal{tolerance: looseTolerance, scaled: !f.Map.Sparse}
 }
 
 // RidgeIterative solves by preconditioned conjugate gradients, at the one alpha given or at the best
@@ -51,45 +51,51 @@ func RidgeIterative(r job.Run, d design.Data, units *holdout.Units, given []floa
 		folds = units.Split(ridgePlan, random.Seeded(0)).Merged()
 		d.Features = holdout.Features(d.Features, folds.Cases)
 	}
-	targets, err := readTargets(d)
+	targets, err := readTargets(r, d)
 	if err != nil {
 		return Solution{}, err
 	}
-	if err := d.Keep(r, design.Budget); err != nil {
-		return Solution{}, err
-	}
-	acceptable := cmp.Or(tolerance, looseTolerance)
-	tolerance = cmp.Or(tolerance, defaultTolerance(d.Features))
-	s := &conjugateGradients{Features: d.Features, centredTargets: targets}
+	g := ridgeGoal(d.Features, d.Targets.Cols, tolerance)
+	s := &conjugateGradients{centredTargets: targets, precisions: newPrecisions(d.Features, d.Targets.Cols, design.Budget)}
 	parameters := d.NewParameters(d.Targets.Cols)
-	var solution Solution
-	if len(given) == 1 {
-		solution.Alpha = given[0]
-	} else {
-		solution.Alpha, err = s.search(r, d, units, folds, parameters, given, max(tolerance, singleTolerance))
-		if err != nil {
-			return Solution{}, err
-		}
+	if folds == nil {
+		g.alpha = given[0]
+	} else if g.alpha, err = s.search(r, units, folds, parameters, given, max(g.tolerance, ridgeSearchTolerance)); err != nil {
+		return Solution{}, err
 	}
-	s.Features = d.Features
-	// The search's preconditioner lacks some rows, but serves if it is the best and was costly.
-	if p := s.preconditioner; p == nil || !p.best || p.cost < firstEffort {
-		if err := s.precondition(r, max(firstEffort, s.effort), solution.Alpha); err != nil {
-			return Solution{}, err
-		}
+	solution, err := s.fit(r, parameters, g, maxRidgeSteps)
+	if errors.Is(err, errNotConverged) && tolerance == 0 { // rounding can put a default tolerance out of reach
+		return s.fit(r.Quiet(), parameters, goal{alpha: g.alpha, tolerance: looseTolerance}, maxRidgeSteps)
 	}
+	return solution, err
+}
+
+// fit solves from some parameters, in at most so many steps.
+func (s *conjugateGradients) fit(r job.Run, parameters matrix.View, g goal, steps int) (Solution, error) {
 	progress := &job.Convergence{Run: r, Stage: "solve"}
-	err = s.solve(progress, parameters, solution.Alpha, tolerance)
-	if errors.Is(err, errNotConverged) && acceptable > tolerance { // rounding can put a default tolerance out of reach
-		err = s.solve(progress, parameters, solution.Alpha, acceptable)
+	err := s.precisions.attempt(r, g.alpha, g.tolerance, func(f *design.Features) error {
+		s.Features = f
+		// A search's preconditioner may lack some rows, but serves if it is the best and was costly.
+		if p := s.preconditioner; p == nil || !p.best || p.cost < firstEffort {
+			if err := s.precondition(r, cmp.Or(s.effort, shapeOf(f, parameters.Rows).quickestEffort(g.tolerance)), g.alpha); err != nil {
+				return err
+			}
+		}
+		s.stepsLeft = steps
+		if err := s.solve(progress, parameters, g); err != nil || !f.IsSingle() {
+			return err
+		}
+		// Only float64 says that it has converged. That takes a pass or two, which do not repay keeping it.
+		s.Features = s.precisions.exact
+		check := g
+		check.isCheck = true
+		return s.solve(progress, parameters, check)
+	})
+	if err == nil || errors.Is(err, errNotConverged) {
+		err = cmp.Or(progress.Finish(), err)
 	}
 	if err != nil {
 		return Solution{}, err
 	}
-	solution.Coef, solution.Intercepts = d.Split(parameters)
-	floats.Add(solution.Intercepts, targets.mean)
-	if !solution.finite() {
-		return Solution{}, errSingular(solution.Alpha)
-	}
-	return solution, nil
+	return s.solution(s.Features, parameters, g.alpha)
 }

@@ -53,13 +53,20 @@ func (c *recurrence) turn(preconditioned []float64) bool {
 //
 // The squared error in the norm of the system is what the steps to come will take off the
 // objective. As Hestenes and Stiefel (1952) proposed, the last few steps' gains stand for it.
-func (c *recurrence) relativeError(inflation float64) float64 {
+// Preconditioned by the whole matrix, the norm is that error itself.
+func (c *recurrence) relativeError(inflation float64, isWhole, scaled bool) float64 {
 	if c.norm == 0 {
 		return 0
 	}
-	steps := len(c.gains)
-	recent := floats.Sum(c.gains[max(0, steps-1-steps/stepsPerGain):])
-	return math.Sqrt(max(recent, c.norm*inflation) / max(c.objective, objectiveFloor*c.squares))
+	excess := c.norm * inflation
+	if steps := len(c.gains); !isWhole {
+		excess = max(excess, floats.Sum(c.gains[max(0, steps-1-steps/stepsPerGain):]))
+	}
+	objective := max(c.objective, objectiveFloor*c.squares)
+	if scaled {
+		objective *= min(1, objective/c.squares)
+	}
+	return math.Sqrt(excess / objective)
 }
 
 // advance goes to the minimum along the direction, given the system's matrix times that. It

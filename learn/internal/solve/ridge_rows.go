@@ -27,9 +27,7 @@ func forTasks(r job.Run, d design.Data) (job.Run, design.Data) {
 		r.Workers = 1
 		return r, d
 	}
-	serial := *d.Features
-	serial.Map = d.Map.WithWorkers(1)
-	return r, design.Data{Features: &serial, Targets: d.Targets}
+	return r, design.Data{Features: d.Serial(), Targets: d.Targets}
 }
 
 // fillCentred sets block to the centred rows [z y] of d from first on.

@@ -28,12 +28,12 @@ type ridgeSearch struct {
 
 // search follows the solutions from large alphas to small, each starting from the
 // last, and leaves parameters at the best on the held-out rows.
-func (s *conjugateGradients) search(r job.Run, d design.Data, units *holdout.Units, folds *holdout.Folds, parameters matrix.View, given []float64, tolerance float64) (float64, error) {
-	_, squares, err := d.ColumnMoments(r)
+func (s *conjugateGradients) search(r job.Run, units *holdout.Units, folds *holdout.Folds, parameters matrix.View, given []float64, tolerance float64) (float64, error) {
+	squares, err := s.precisions.squares(r, tolerance)
 	if err != nil {
 		return 0, err
 	}
-	trace := floats.Sum(squares)
+	trace := floats.SumCompensated(squares)
 	alphas := CandidateAlphas(given, trace)
 	if len(alphas) == 1 {
 		return alphas[0], nil
@@ -44,19 +44,22 @@ func (s *conjugateGradients) search(r job.Run, d design.Data, units *holdout.Uni
 	if folds.Count == 0 { // each class has one row
 		return alphas[min(1, len(alphas)/2)], nil
 	}
-	search := ridgeSearch{conjugateGradients: s, all: d.Features, folds: folds, tolerance: tolerance}
+	search := ridgeSearch{conjugateGradients: s, folds: folds, tolerance: tolerance}
 	for range folds.Count {
 		search.paths = append(search.paths, matrix.Clone(parameters))
 	}
 
-	curve := newCurve(alphas, s.variances, d.Targets.IsLabels, units)
+	curve := newCurve(alphas, s.variances, s.source.Targets.IsLabels, units)
 	forSmall := alphaForSmall(squares)
 	var criteria []float64
 	for a, alpha := range alphas {
 		if err := r.Report(chooseAlpha, a, len(alphas)); err != nil {
 			return 0, err
 		}
-		err := search.crossValidate(r, curve, a)
+		err := s.precisions.attempt(r, alpha, tolerance, func(f *design.Features) error {
+			search.all = f
+			return search.crossValidate(r, curve, a)
+		})
 		if errors.Is(err, errNotConverged) && a > 0 {
 			break // smaller alphas are harder still
 		}
@@ -81,16 +84,16 @@ func (s *conjugateGradients) search(r job.Run, d design.Data, units *holdout.Uni
 // crossValidate moves each fold's parameters to its solution at the a-th alpha, and adds the held-out rows to the curve.
 func (s *ridgeSearch) crossValidate(r job.Run, curve Curve, a int) error {
 	heldOut := s.folds.HeldOut()
-	residuals := matrix.New(len(heldOut), s.y.Cols)
+	residuals := matrix.New(len(heldOut), len(s.mean))
 	for fold, parameters := range s.paths {
+		s.Features, s.stepsLeft = s.all.Reweighted(s.weightsWithout(fold)), maxRidgeSteps
 		// Several folds take turns with the memory of one preconditioner.
 		if s.preconditioner == nil || len(s.paths) > 1 {
-			s.Features = s.all.Reweighted(s.weightsWithout(fold))
 			if err := s.precondition(r, max(firstEffort, s.effort), 0); err != nil {
 				return err
 			}
 		}
-		if err := s.solve(&job.Convergence{Run: r.Quiet()}, parameters, curve.Alphas[a], s.tolerance); err != nil {
+		if err := s.solve(&job.Convergence{Run: r.Quiet()}, parameters, goal{alpha: curve.Alphas[a], tolerance: s.tolerance}); err != nil {
 			return err
 		}
 		if err := s.setResiduals(r, residuals, heldOut, fold); err != nil {
@@ -99,13 +102,13 @@ func (s *ridgeSearch) crossValidate(r job.Run, curve Curve, a int) error {
 	}
 	total := s.all.TotalWeight()
 	for k, i := range heldOut {
-		curve.add(a, s.folds.Cases[i].TestWeight/total, residuals.Row(k), s.y.Row(i))
+		curve.add(a, s.folds.Cases[i].TestWeight/total, residuals.Row(k), s.rows(i, 1).Data)
 	}
 	return nil
 }
 
 func (s *ridgeSearch) weightsWithout(fold int) []float64 {
-	weights := make([]float64, s.Rows)
+	weights := make([]float64, s.all.Rows)
 	for i, of := range s.folds.Of {
 		if int(of) != fold {
 			weights[i] = s.all.Weight(i)
@@ -120,7 +123,7 @@ func (s *ridgeSearch) setResiduals(r job.Run, residuals matrix.View, heldOut []i
 		k, _ := slices.BinarySearch(heldOut, first)
 		for ; k < len(heldOut) && heldOut[k] < first+scores.Rows; k++ {
 			if i := heldOut[k]; int(s.folds.Of[i]) == fold {
-				floats.SubTo(residuals.Row(k), s.y.Row(i), scores.Row(i-first))
+				floats.SubTo(residuals.Row(k), s.rows(i, 1).Data, scores.Row(i-first))
 			}
 		}
 	})

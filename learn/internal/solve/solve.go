@@ -4,7 +4,8 @@
 // Ridge regression minimises Σ w_i |y_i - W z_i - b|² + alpha |W|²: directly, from the statistics
 // of the features or in the space of the rows, or by conjugate gradients. Logistic regression
 // minimises Σ -w_i ln p(class_i | z_i) + alpha |W|²/2 by L-BFGS, with a sigmoid for two classes
-// and a softmax for more. The two iterative methods share their preconditioners.
+// and a softmax for more. The two iterative methods share their preconditioners. They take their steps
+// in float32 where they can, and only a pass in float64 ends them.
 package solve
 
 import (

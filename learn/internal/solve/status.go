@@ -5,6 +5,15 @@ import (
 	"fmt"
 )
 
+// A goal says where an iteration ends: once the objective, of every target, is within a share tolerance² of its minimum.
+type goal struct {
+	alpha, tolerance float64
+	// scaled multiplies ridge's tolerance by the size of the residuals beside the target's. A nearly exact fit then has more digits.
+	scaled bool
+	// isCheck says that the parameters are thought to have converged, so that a small true gradient needs no step.
+	isCheck bool
+}
+
 // A status says why an iteration ended.
 type status int
 
@@ -16,7 +25,8 @@ const (
 	saturated               // every row is fitted past what float64 can tell, so there is no curvature to step by
 )
 
-func (s status) String() string {
+// Error makes the status a part of the error of a fit that did not converge.
+func (s status) Error() string {
 	switch s {
 	case running:
 		return "it is running"

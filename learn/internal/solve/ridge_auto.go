@@ -1,0 +1,101 @@
+package solve
+
+import (
+	"errors"
+
+	"github.com/rff/rff/internal/design"
+	"github.com/rff/rff/internal/job"
+)
+
+const (
+	// A direct fit of under quickWork multiply-adds takes some tens of milliseconds, and one on a Device of deviceQuickWork does.
+	quickWork, deviceQuickWork = 1 << 31, 1 << 39
+	// Up to exactOrder, leaving rows out exactly at every alpha is as quick as estimating that at a few.
+	exactOrder = 512
+)
+
+// RidgeByCost solves for dense features by whichever method is the quickest, at the one alpha given or at the
+// best by leave-one-out error. It is exact, or within a tolerance, for which 0 picks a default.
+func RidgeByCost(r job.Run, d Data, given []float64, tolerance float64) (Solution, error) {
+	g := ridgeGoal(d.Features, d.Targets.Cols, tolerance)
+	switch {
+	case len(given) == 1:
+		g.alpha = given[0]
+		return ridgeAt(r, d, g)
+	case d.Device == nil && (d.isDual() || d.Cols <= exactOrder || d.Targets.Cols > d.Cols):
+		return RidgeDirect(r, d, given)
+	}
+	return searchByProbes(r, d, given, g)
+}
+
+// ridgeAt iterates if that should take less time than a direct solution, and turns to that once it has not.
+func ridgeAt(r job.Run, d Data, g goal) (Solution, error) {
+	features := newPrecisions(d.Reweighted(d.Weights), d.Targets.Cols, design.Budget) // of a copy, as they get an Origin
+	if steps := affordableSteps(r, features, d.Targets.Cols, g); steps > 0 {
+		targets, err := readTargets(r, d.Data)
+		if err != nil {
+			return Solution{}, err
+		}
+		s := &conjugateGradients{centredTargets: targets, precisions: features}
+		solution, err := s.fit(r, d.NewParameters(d.Targets.Cols), g, steps)
+		s.preconditioner.release()
+		if !errors.Is(err, errNotConverged) {
+			return solution, err
+		}
+		r = again(r)
+	}
+	return RidgeDirect(r, d, []float64{g.alpha})
+}
+
+// affordableSteps returns the steps of conjugate gradients to try, or 0 if the direct solver is the better choice.
+func affordableSteps(r job.Run, features *precisions, outputs int, g goal) int {
+	const (
+		margin = 0.8 // of the time allowed, that the expected steps may take
+		// At an alpha that low precision cannot resolve, the fit is nearly exact and may need many more
+		// steps. So a try may take only this share of the direct solver's time.
+		cautiousShare = 0.25
+	)
+	f := features.exact
+	s := shapeOf(f, outputs)
+	allowed, work := s.directCost(), s.directCost()*elementsOf(f)
+	if work <= quickWork || s.onDevice && work <= deviceQuickWork || f.CheckParameters(outputs) != nil {
+		return 0
+	}
+	f = features.choose(g.alpha, g.tolerance)
+	trace, err := f.RoughTrace(r)
+	if err != nil || !(g.alpha > AlphaFloor*trace) { // the direct solver will name the first bad row
+		return 0
+	}
+	s = shapeOf(f, outputs)
+	p := s.plan(s.quickestEffort(g.tolerance))
+	fixed, step := s.iterativeCosts(p)
+	if g.alpha < roughShare*trace {
+		allowed *= cautiousShare
+		if s.onDevice {
+			fixed += float64(s.features) / 2 // the preconditioner is Exact
+		}
+	}
+	if fixed+step*s.expectedSteps(p, g.tolerance) > margin*allowed {
+		return 0
+	}
+	if !s.repaysKeeping(s.expectedSteps(p, g.tolerance)) {
+		features.budget = 0
+	}
+	return 1 + int(min((allowed-fixed)/step, maxRidgeSteps))
+}
+
+// ridgeByFactors is RidgeDirect through Equations alone, as a Device gives them.
+func ridgeByFactors(r job.Run, d Data, given []float64) (Solution, error) {
+	if len(given) != 1 {
+		p, err := newProbing(r, d, given)
+		if err != nil {
+			return Solution{}, err
+		}
+		return p.exactly(r)
+	}
+	e, err := d.Equations(r, design.Exact)
+	if err != nil {
+		return Solution{}, err
+	}
+	return solveEquations(r, e, given[0])
+}
