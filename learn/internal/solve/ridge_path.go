@@ -52,9 +52,9 @@ func (p *path) rotate(buf *[]float64, v matrix.View) matrix.View {
 // each target's solution x. It may overwrite those products, and spare, which is as long.
 type rowVisitor func(i, a int, quadratic float64, products, spare []float64)
 
-// batchRows is how many rows to pass to each at once: plenty for many workers, in 16 MiB or less.
+// batchRows is how many rows to pass to each at once: plenty for many workers, in about 8 MiB.
 func (p *path) batchRows() int {
-	const fewest, most, elements = 256, 4096, 1 << 21
+	const fewest, most, elements = 256, 4096, 1 << 20
 	return min(max(fewest, elements/(p.basis.Cols+p.solutions.Rows)), most)
 }
 

@@ -4,10 +4,14 @@ import (
 	"errors"
 	"math"
 	"slices"
+	"sync"
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/rff/rff"
 	"github.com/rff/rff/internal/errs"
+	"github.com/rff/rff/internal/job"
+	"github.com/rff/rff/internal/parallel"
 	"github.com/rff/rff/internal/random"
 )
 
@@ -32,16 +36,39 @@ const (
 // new frequencies, so that the scales suit the kernel and not one draw of a few features.
 type ascent struct {
 	*tuner
-	batch *evidence
-	rows  []int        // of the sample, from which batches are drawn
-	done  func() error // called after each step
+	size  size      // of a batch
+	rows  []int     // of the sample, from which batches are drawn
+	spare sync.Pool // of *evidence
 }
 
-func (t *tuner) newAscent(rows []int, done func() error) *ascent {
+func (t *tuner) newAscent(rows []int) *ascent {
 	s := t.fit(ascentSize)
 	s.rows = min(s.rows, len(rows))
 	s.frequencies = min(s.frequencies, max(fewestBatchFrequencies, s.rows))
-	return &ascent{tuner: t, batch: newEvidence(s, t.width(), t.y.Cols, t.isLabels), rows: rows, done: done}
+	a := &ascent{tuner: t, size: s, rows: rows}
+	a.spare.New = func() any { return newEvidence(s, t.width(), t.y.Cols, t.isLabels) }
+	return a
+}
+
+// A draw is the frequencies and the rows of one step.
+type draw struct {
+	m    *rff.FeatureMap
+	rows []int
+}
+
+// draws returns those of the steps after some are taken. They go by the step's number, so that paths are compared on the same batches.
+func (a *ascent) draws(taken, steps int) ([]draw, error) {
+	draws := make([]draw, steps)
+	return draws, parallel.For(parallel.Workers(a.run.Workers), steps, func(k int) (err error) {
+		rnd := random.Seeded(a.seed + uint64(taken+k+1)<<32)
+		d := &draws[k]
+		d.m, err = a.drawMap(a.size.frequencies, rnd)
+		d.rows = random.Prefix(rnd, len(a.rows), a.size.rows)
+		for i, k := range d.rows {
+			d.rows[i] = a.rows[k]
+		}
+		return err
+	})
 }
 
 // A path is the state of Adam from one start.
@@ -55,68 +82,80 @@ type path struct {
 
 // fromBest takes a few steps from each start, and goes on from the best.
 func (a *ascent) fromBest(starts []trial) (*path, error) {
-	var best *path
-	for _, start := range starts {
-		n := len(start.scales) + 1
-		p := &path{scales: slices.Clone(start.scales), alpha: start.alpha, mean: make([]float64, n), square: make([]float64, n)}
-		if err := a.advance(p, openingSteps, false); err != nil {
-			return nil, err
+	draws, err := a.draws(0, openingSteps)
+	if err != nil {
+		return nil, err
+	}
+	paths := make([]*path, len(starts))
+	err = a.run.Each("", len(starts), func(r job.Run, i int) error {
+		n := len(starts[i].scales) + 1
+		paths[i] = &path{scales: slices.Clone(starts[i].scales), alpha: starts[i].alpha, mean: make([]float64, n), square: make([]float64, n)}
+		for _, d := range draws {
+			if err := a.step(r, paths[i], d, 1); err != nil {
+				return err
+			}
 		}
-		if best == nil || p.loss < best.loss {
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	best := paths[0]
+	for _, p := range paths {
+		if p.loss < best.loss {
 			best = p
 		}
 	}
-	return best, a.advance(best, mainSteps, true)
+	return best, a.settle(best, mainSteps)
 }
 
 // improve takes the path of a trial further, and returns the better of the trials before and after.
 func (a *ascent) improve(before trial) (trial, error) {
 	p := before.path
 	p.scales = slices.Clone(before.scales)
-	if err := a.advance(p, closingSteps, true); err != nil {
+	if err := a.settle(p, closingSteps); err != nil {
 		return trial{}, err
 	}
 	after, err := a.try(p.scales, compareSize, 0)
 	return slices.MinFunc([]trial{after, before}, byCriterion), err
 }
 
-// advance takes some steps. To settle, it lets the rate fall to 0 over their second half.
-func (a *ascent) advance(p *path, steps int, settle bool) error {
+// settle takes some steps, and lets the rate fall to 0 over their second half.
+func (a *ascent) settle(p *path, steps int) (err error) {
+	const drawnAtOnce = 16 // enough for the workers, in little memory
+	var draws []draw
 	for left := steps; left > 0; left-- {
-		rate := 1.0
-		if settle {
-			rate = min(1, 2*float64(left)/float64(steps))
+		if len(draws) == 0 {
+			draws, err = a.draws(p.steps, min(left, drawnAtOnce))
+			if err != nil {
+				return err
+			}
 		}
-		if err := a.step(p, rate); err != nil {
+		if err := a.step(a.run.Quiet(), p, draws[0], min(1, 2*float64(left)/float64(steps))); err != nil {
 			return err
 		}
-		if err := a.done(); err != nil {
+		draws = draws[1:]
+		if err := a.run.Report(learnStage, steps-left+1, steps); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// step draws by the step's number, so that paths are compared on the same batches.
-func (a *ascent) step(p *path, rate float64) error {
+func (a *ascent) step(r job.Run, p *path, d draw, rate float64) error {
 	p.steps++
-	rnd := random.Seeded(a.seed + uint64(p.steps)<<32)
-	m, err := a.drawMap(a.batch.byPhase.Cols, rnd)
-	if err != nil {
-		return err
+	batch := a.spare.Get().(*evidence)
+	defer a.spare.Put(batch)
+	for i, row := range d.rows {
+		copy(batch.y.Row(i), a.y.Row(row))
 	}
-	rows := random.Prefix(rnd, len(a.rows), a.batch.x.Rows)
-	for i, k := range rows {
-		rows[i] = a.rows[k]
-		copy(a.batch.y.Row(i), a.y.Row(rows[i]))
-	}
-	a.scale(a.batch.x, rows, p.scales)
-	a.batch.reaches = a.columns.deviations()
-	for k, deviation := range a.batch.reaches {
-		a.batch.reaches[k] = reach * max(1, deviation/p.scales[k])
+	a.scale(r, batch.x, d.rows, p.scales)
+	batch.reaches = a.columns.deviations()
+	for k, deviation := range batch.reaches {
+		batch.reaches[k] = reach * max(1, deviation/p.scales[k])
 	}
 	grad := make([]float64, len(p.mean))
-	loss, err := a.batch.gradient(a.run.Quiet(), grad, m, &p.alpha)
+	loss, err := batch.gradient(r, grad, d.m.WithWorkers(r.Workers), &p.alpha)
 	singular := errors.Is(err, errs.ErrParameter)
 	if err != nil && !singular {
 		return err

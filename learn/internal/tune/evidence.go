@@ -4,12 +4,14 @@ import (
 	"math"
 
 	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
 
 	"github.com/rff/rff"
 	"github.com/rff/rff/internal/design"
 	"github.com/rff/rff/internal/job"
 	"github.com/rff/rff/internal/linalg"
 	"github.com/rff/rff/internal/matrix"
+	"github.com/rff/rff/internal/parallel"
 	"github.com/rff/rff/learn/internal/solve"
 )
 
@@ -29,7 +31,7 @@ type evidence struct {
 	root, inverse matrix.View // of A
 	byFeature     matrix.View // derivatives, like the next two
 	byPhase       matrix.View
-	byFrequency   matrix.View
+	byInput       matrix.View
 }
 
 func newEvidence(s size, dim, targets int, isLabels bool) *evidence {
@@ -37,7 +39,7 @@ func newEvidence(s size, dim, targets int, isLabels bool) *evidence {
 	return &evidence{
 		x: matrix.New(n, dim), y: matrix.New(n, targets), isLabels: isLabels,
 		block: matrix.New(n+1, f+targets), root: matrix.New(f, f), inverse: matrix.New(f, f),
-		byFeature: matrix.New(n, f), byPhase: matrix.New(n, s.frequencies), byFrequency: matrix.New(dim, s.frequencies),
+		byFeature: matrix.New(n, f), byPhase: matrix.New(n, s.frequencies), byInput: matrix.New(n, dim),
 	}
 }
 
@@ -50,11 +52,11 @@ const labelNoise = 0.05
 // length scale and then of alpha. It first raises an alpha that is too small.
 func (e *evidence) gradient(r job.Run, grad []float64, m *rff.FeatureMap, alpha *float64) (float64, error) {
 	n, f := e.x.Rows, m.OutputDim()
-	z, residuals := e.block.Slice(0, n, 0, f), e.block.Slice(0, n, f, e.block.Cols)
+	z, y := e.block.Slice(0, n, 0, f), e.block.Slice(0, n, f, e.block.Cols)
 	if _, err := m.Transform(matrix.Dense(z), matrix.Dense(e.x)); err != nil {
 		return 0, err
 	}
-	matrix.Copy(residuals, e.y)
+	matrix.Copy(y, e.y)
 	s := design.NewStatistics(f, e.y.Cols)
 	s.AddBlock(r.Engine, e.block, nil) // which leaves the block centred
 	*alpha = max(*alpha, 10*solve.AlphaFloor*s.Trace())
@@ -65,7 +67,6 @@ func (e *evidence) gradient(r job.Run, grad []float64, m *rff.FeatureMap, alpha 
 	if err != nil {
 		return 0, err
 	}
-	r.MulAdd(residuals, -1, linalg.N(z), linalg.T(solution.Coef))
 
 	// By the features, the determinant gives Z A⁻¹, and each target -(n-1)/Q residual wᵀ.
 	r.InvertTransposed(e.root, factor)
@@ -78,17 +79,18 @@ func (e *evidence) gradient(r job.Run, grad []float64, m *rff.FeatureMap, alpha 
 	}
 	qs := e.penalisedResiduals(s, solution.Coef)
 	share := float64(n-1) / float64(floats.Count(func(q float64) bool { return q > 0 }, qs))
+	weighted := matrix.New(e.y.Cols, f)
 	for t, q := range qs {
 		if q > 0 {
 			w := solution.Coef.Row(t)
 			loss += share * math.Log(q) / 2
 			byAlpha += share * *alpha * floats.Dot(w, w) / q / 2
-			floats.Scale(share/q, w)
+			floats.ScaleTo(weighted.Row(t), share/q, w)
 		}
 	}
-	r.MulAdd(e.byFeature, -1, linalg.N(residuals), linalg.N(solution.Coef))
 	grad[e.x.Cols] = byAlpha
-	e.backPropagate(r, grad[:e.x.Cols], m, s.Mean())
+	frequencies := matrix.Of(mat.DenseCopyOf(m.Params().Frequencies))
+	backward{e, solution.Coef, weighted, frequencies, s.Mean()}.sum(r, grad[:e.x.Cols])
 	return loss, r.Ctx.Err()
 }
 
@@ -108,27 +110,50 @@ func (e *evidence) penalisedResiduals(s *design.Statistics, coef matrix.View) []
 	return qs
 }
 
-// backPropagate takes byFeature through the cosines and the frequencies to the length scales.
-func (e *evidence) backPropagate(r job.Run, grad []float64, m *rff.FeatureMap, mean []float64) {
-	for i := range e.x.Rows {
-		z, byFeature, byPhase := e.block.Row(i), e.byFeature.Row(i), e.byPhase.Row(i)
+// A backward pass adds the targets' part to byFeature, and takes that through the cosines and the frequencies to the length scales.
+type backward struct {
+	*evidence
+	coef, weighted matrix.View // w, and w (n-1)/Q, for each target
+	frequencies    matrix.View
+	mean           []float64 // of the features
+}
+
+// sum sets grad to the derivatives by the logarithms of the length scales.
+func (b backward) sum(r job.Run, grad []float64) {
+	const rowsPerTask = 78 // whole tiles of six, and 16 tasks to a batch
+	const phaseCost = 32   // in multiply-adds
+	n := b.x.Rows
+	parts := matrix.New(parallel.Blocks(n, rowsPerTask), len(grad))
+	work := float64(n) * float64(b.byPhase.Cols) * float64(phaseCost+b.x.Cols+4*b.y.Cols)
+	parallel.Each(parallel.ForWork(r.Workers, work), n, rowsPerTask, func(lo, hi int) { b.addRows(parts.Row(lo/rowsPerTask), lo, hi) })
+	clear(grad)
+	for i := range parts.Rows {
+		floats.Add(grad, parts.Row(i))
+	}
+}
+
+func (b backward) addRows(grad []float64, lo, hi int) {
+	own := func(v matrix.View) matrix.View { return v.Slice(lo, hi, 0, v.Cols) }
+	f := b.coef.Cols
+	z, residuals := b.block.Slice(lo, hi, 0, f), b.block.Slice(lo, hi, f, b.block.Cols)
+	linalg.Serial.MulAdd(residuals, -1, linalg.N(z), linalg.T(b.coef))
+	linalg.Serial.MulAdd(own(b.byFeature), -1, linalg.N(residuals), linalg.N(b.weighted))
+	for i := lo; i < hi; i++ {
+		z, byFeature, byPhase := b.block.Row(i), b.byFeature.Row(i), b.byPhase.Row(i)
 		for j := range byPhase {
-			cos, sin := z[2*j]+mean[2*j], z[2*j+1]+mean[2*j+1]
+			cos, sin := z[2*j]+b.mean[2*j], z[2*j+1]+b.mean[2*j+1]
 			byPhase[j] = byFeature[2*j+1]*cos - byFeature[2*j]*sin
 		}
-		x := e.x.Row(i)
-		for k, reach := range e.reaches {
+	}
+	linalg.Serial.Mul(own(b.byInput), linalg.N(own(b.byPhase)), linalg.N(b.frequencies))
+	for i := lo; i < hi; i++ {
+		x, byInput := b.x.Row(i), b.byInput.Row(i)
+		for k, reach := range b.reaches {
 			if math.Abs(x[k]) > reach {
 				x[k] = math.Copysign(reach, x[k])
 			}
 		}
-	}
-	r.Mul(e.byFrequency, linalg.T(e.x), linalg.N(e.byPhase))
-	frequencies := m.Params().Frequencies
-	for k := range grad {
-		grad[k] = 0
-		for j, slope := range e.byFrequency.Row(k) {
-			grad[k] -= slope * frequencies.At(j, k)
-		}
+		floats.Mul(byInput, x)
+		floats.Sub(grad, byInput)
 	}
 }

@@ -52,7 +52,7 @@ func (t *tuner) quickSearch(frequencies int) ([2]trial, error) {
 	}
 	scales := [2][]float64{common.scales, common.scales}
 	if typical := t.typicalRows(); t.width() > 1 && len(typical) >= fewestRows {
-		p, err := t.newAscent(typical, t.run.Ctx.Err).fromBest([]trial{common, t.shortStart()})
+		p, err := t.newAscent(typical).fromBest([]trial{common, t.shortStart()})
 		if err != nil {
 			return [2]trial{}, err
 		}
@@ -60,14 +60,8 @@ func (t *tuner) quickSearch(frequencies int) ([2]trial, error) {
 	}
 
 	t.frequencies = frequencies
-	var trials [2]trial
-	for i := range trials {
-		trials[i], err = t.try(scales[i], compareSize, 0)
-		if err != nil {
-			return trials, err
-		}
-	}
-	return trials, nil
+	trials, err := t.tryAll("", scales[:], compareSize, 0)
+	return [2]trial(trials), err
 }
 
 // commonScale returns the best multiple of the columns' deviations.
@@ -77,13 +71,10 @@ func (t *tuner) commonScale() (trial, error) {
 	if t.width() <= fewColumns {
 		octaves = append(octaves, -3, -4, -5, -6)
 	}
-	var trials []trial
+	var scales [][]float64
 	for _, octave := range octaves {
-		tr, err := t.try(longer(t.columns.deviations(), math.Log2(typicalDistance)+octave), screenSize, 0)
-		if err != nil {
-			return trial{}, err
-		}
-		trials = append(trials, tr)
+		scales = append(scales, longer(t.columns.deviations(), math.Log2(typicalDistance)+octave))
 	}
-	return slices.MinFunc(trials, byCriterion), nil
+	trials, err := t.tryAll("", scales, screenSize, 0)
+	return slices.MinFunc(trials, byCriterion), err
 }

@@ -1,7 +1,6 @@
 package tune
 
 import (
-	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
@@ -9,7 +8,9 @@ import (
 	"github.com/rff/rff/internal/design"
 	"github.com/rff/rff/internal/job"
 	"github.com/rff/rff/internal/matrix"
+	"github.com/rff/rff/internal/parallel"
 	"github.com/rff/rff/internal/random"
+	"github.com/rff/rff/internal/simd"
 )
 
 // The most that a sample holds.
@@ -99,37 +100,48 @@ func (s *sample) isHashed() bool { return len(s.columns.varying) > mostColumns }
 func (s *sample) width() int { return min(len(s.columns.varying), mostColumns) }
 
 // scale sets dst to the listed rows, centred and in units of the length scales.
-func (s *sample) scale(dst matrix.View, rows []int, scales []float64) {
-	const far = 1e10 // from all other rows, but with phases that a map resolves
+func (s *sample) scale(r job.Run, dst matrix.View, rows []int, scales []float64) {
+	const rowsPerTask, valueCost = 64, 64 // the cost is in multiply-adds
+	centres := s.columns.each(func(col *column) float64 { return col.centre })
 	zeros := make([]float64, dst.Cols)
-	for k, col := range s.columns.varying {
-		zeros[s.buckets[k]] -= s.signs[k] * col.centre / scales[k]
+	for k, centre := range centres {
+		zeros[s.buckets[k]] -= s.signs[k] * centre / scales[k]
 	}
-	for i, row := range rows {
-		out := dst.Row(i)
-		copy(out, zeros)
-		for _, e := range s.x.Row(row) {
-			if s.isHashed() {
-				out[s.buckets[e.Col]] += s.signs[e.Col] * e.Value / scales[e.Col]
-			} else { // subtracting first keeps the digits of a column far from 0
-				out[e.Col] = (e.Value - s.columns.varying[e.Col].centre) / scales[e.Col]
-			}
+	parallel.Each(parallel.ForWork(r.Workers, valueCost*float64(len(rows))*float64(dst.Cols)), len(rows), rowsPerTask, func(lo, hi int) {
+		for i := lo; i < hi; i++ {
+			copy(dst.Row(i), zeros)
+			s.scaleRow(dst.Row(i), s.x.Row(rows[i]), centres, scales)
 		}
-		for j, v := range out {
-			if math.Abs(v) > far {
-				out[j] = math.Copysign(far, v)
-			}
+	})
+}
+
+// scaleRow puts some entries into a scaled row of zeros.
+func (s *sample) scaleRow(out []float64, entries []matrix.Entry, centres, scales []float64) {
+	const far = 1e10 // from all other rows, but with phases that a map resolves
+	if s.isHashed() {
+		for _, e := range entries {
+			out[s.buckets[e.Col]] += s.signs[e.Col] * e.Value / scales[e.Col]
 		}
+	} else {
+		for _, e := range entries { // subtracting first keeps the digits of a column far from 0
+			out[e.Col] = (e.Value - centres[e.Col]) / scales[e.Col]
+		}
+	}
+	if simd.Within(out, far) {
+		return
+	}
+	for j, v := range out {
+		out[j] = min(max(v, -far), far)
 	}
 }
 
 // first returns the first n rows, scaled.
-func (s *sample) first(n int, scales []float64) matrix.View {
+func (s *sample) first(r job.Run, n int, scales []float64) matrix.View {
 	x := matrix.New(n, s.width())
 	rows := make([]int, n)
 	for i := range rows {
 		rows[i] = i
 	}
-	s.scale(x, rows, scales)
+	s.scale(r, x, rows, scales)
 	return x
 }

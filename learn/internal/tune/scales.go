@@ -6,6 +6,9 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
+
+	"github.com/rff/rff/internal/job"
+	"github.com/rff/rff/internal/parallel"
 )
 
 // Under manyRows, a third of the rows is too little evidence, and each third is held out in turn.
@@ -14,73 +17,121 @@ const fewestRows, manyRows, mostHeldOut = 12, 1000, 2500
 // decisive is the gain, in standard errors, past which further folds would not change the verdict.
 const decisive = 3
 
+const learnStage = "learn length scales"
+
 // learnScales learns a scale for each column. It returns those, or else the first of the
 // plain trials, as a trial of compareSize.
 //
 // Learned scales flatter the leave-one-out error of the rows that they were fitted to. So a
 // third of the rows is held out of the ascent, and only their errors count.
 func (t *tuner) learnScales(plain []trial) (trial, error) {
-	const stage = "learn length scales"
 	typical := t.typicalRows()
 	if t.width() == 1 || t.isHashed() || len(typical) < fewestRows {
 		return t.try(plain[0].scales, compareSize, 0)
 	}
-	starts := append(slices.Clone(plain[:min(2, len(plain))]), t.shortStart())
-
-	folds := 1
-	steps := len(starts)*openingSteps + mainSteps
+	v := validation{tuner: t, typical: typical, held: min(t.y.Rows/3, mostHeldOut)}
+	v.starts = append(slices.Clone(plain[:min(2, len(plain))]), t.shortStart())
 	if t.y.Rows < manyRows {
-		folds = 3
-		steps = folds*steps + closingSteps
+		return v.everyThird()
 	}
-	done := 0
-	count := func() error {
-		done++
-		return t.run.Report(stage, done, steps)
+	return v.oneThird()
+}
+
+// A validation compares learned scales with those of the first start.
+type validation struct {
+	*tuner
+	starts  []trial
+	typical []int
+	held    int // the rows of a fold
+}
+
+// ascend learns scales without the rows of a fold. It returns nil if too few are left.
+func (v validation) ascend(r job.Run, fold int) (*path, error) {
+	rows := slices.DeleteFunc(slices.Clone(v.typical), func(row int) bool { return row/v.held == fold })
+	if len(rows) < 2 {
+		return nil, nil
 	}
-	held := min(t.y.Rows/3, mostHeldOut)
-	baseline, err := t.try(plain[0].scales, compareSize, folds*held)
+	return v.on(r).newAscent(rows).fromBest(v.starts)
+}
+
+func (v validation) oneThird() (trial, error) {
+	p, err := v.ascend(v.run, 0)
 	if err != nil {
 		return trial{}, err
 	}
-
-	test := holdOut{margin: 1}
-	if folds > 1 { // the folds share rows, so their standard error is too small
-		test.margin = 2
+	if p == nil {
+		return v.try(v.starts[0].scales, compareSize, 0)
 	}
+	trials, err := v.tryAll("", [][]float64{v.starts[0].scales, p.scales}, compareSize, v.held)
+	if err != nil {
+		return trial{}, err
+	}
+	baseline, learned := trials[0], trials[1]
+	test := holdOut{margin: 1}
+	test.add(v.sample, baseline, learned, 0, v.held)
+	if !test.passes(v.isLabels) {
+		return baseline, nil
+	}
+	return learned, nil
+}
+
+// everyThird holds out each in turn, until the verdict is clear. It then learns from all the rows.
+func (v validation) everyThird() (trial, error) {
+	const folds = 3
+	baseline, err := v.try(v.starts[0].scales, compareSize, folds*v.held)
+	if err != nil {
+		return trial{}, err
+	}
+	test := holdOut{margin: 2} // the folds share rows, so their standard error is too small
 	var learned trial
+	var ahead []trial
 	for fold := range folds {
-		lo, hi := fold*held, (fold+1)*held
-		rows := slices.DeleteFunc(slices.Clone(typical), func(row int) bool { return row >= lo && row < hi })
-		if len(rows) < 2 {
+		if err := v.run.Report(learnStage, fold, folds+1); err != nil {
+			return trial{}, err
+		}
+		if len(ahead) == 0 {
+			count := 1 // the verdict may come early, so further folds start only on workers of their own
+			if parallel.Workers(v.run.Workers) >= folds-fold {
+				count = folds - fold
+			}
+			ahead, err = v.tryFolds(fold, count)
+			if err != nil {
+				return trial{}, err
+			}
+		}
+		candidate := ahead[0]
+		ahead = ahead[1:]
+		if candidate.path == nil {
 			continue
 		}
-		p, err := t.newAscent(rows, count).fromBest(starts)
-		if err != nil {
-			return trial{}, err
-		}
-		candidate, err := t.try(p.scales, compareSize, hi)
-		if err != nil {
-			return trial{}, err
-		}
-		test.add(t.sample, baseline, candidate, lo, hi)
+		test.add(v.sample, baseline, candidate, fold*v.held, (fold+1)*v.held)
 		if learned.path == nil || candidate.criterion < learned.criterion {
 			learned = candidate
-			learned.path = p
 		}
-		if test.passes(t.isLabels) && exceeds(test.lossGains, decisive) {
+		if test.passes(v.isLabels) && exceeds(test.lossGains, decisive) {
 			break
 		}
 	}
-	if !test.passes(t.isLabels) {
+	if !test.passes(v.isLabels) {
 		learned = baseline
-	} else if folds > 1 {
-		learned, err = t.newAscent(typical, count).improve(learned)
-		if err != nil {
-			return trial{}, err
-		}
+	} else if learned, err = v.on(v.run.Quiet()).newAscent(v.typical).improve(learned); err != nil {
+		return trial{}, err
 	}
-	return learned, t.run.Report(stage, steps, steps)
+	return learned, v.run.Report(learnStage, folds+1, folds+1)
+}
+
+// tryFolds returns the trials of the scales that some folds learn, side by side.
+func (v validation) tryFolds(first, count int) ([]trial, error) {
+	trials := make([]trial, count)
+	return trials, v.run.Each("", count, func(r job.Run, i int) error {
+		p, err := v.ascend(r, first+i)
+		if p == nil || err != nil {
+			return err
+		}
+		trials[i], err = v.on(r).try(p.scales, compareSize, (first+i+1)*v.held)
+		trials[i].path = p
+		return err
+	})
 }
 
 // shortStart is a start for the ascent. Short scales reveal columns whose effect is far from

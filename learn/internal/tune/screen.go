@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/rff/rff"
+	"github.com/rff/rff/internal/job"
 	"github.com/rff/rff/internal/matrix"
 )
 
@@ -15,42 +16,54 @@ const fewColumns = 3
 // tries multiples of the median distance between rows, which is the customary length scale.
 func (t *tuner) screen() ([]trial, error) {
 	const stage = "compare length scales"
-	const medianRows = 300 // enough for a median that is only the middle of a range of octaves
 	octaves := []float64{4, 2, 1, 0, -1, -2}
 	s := screenSize
 	if t.width() <= fewColumns {
 		octaves = append(octaves, -3, -4, -5, -6, -7, -8)
 		s = compareSize
 	}
+	scales, err := t.multiplesOfMedians(octaves)
+	if err != nil {
+		return nil, err
+	}
+	trials, err := t.tryAll(stage, scales, s, 0)
+	if err != nil {
+		return nil, err
+	}
+	winners := make([]trial, len(trials)/len(octaves))
+	var walks []walk // where the best may lie beyond either end
+	var walkers []int
+	for k := range winners {
+		multiples := trials[k*len(octaves):][:len(octaves)]
+		winners[k] = slices.MinFunc(multiples, byCriterion)
+		switch winners[k].criterion {
+		case multiples[0].criterion:
+			walks, walkers = append(walks, walk{best: winners[k], step: 2}), append(walkers, k)
+		case multiples[len(multiples)-1].criterion:
+			walks, walkers = append(walks, walk{best: winners[k], step: -1}), append(walkers, k)
+		}
+	}
+	err = t.run.Each("", len(walks), func(r job.Run, i int) (err error) {
+		winners[walkers[i]], err = t.on(r).finish(walks[i], s)
+		return err
+	})
+	slices.SortStableFunc(winners, byCriterion)
+	return winners, err
+}
+
+// multiplesOfMedians returns each of the usual scalings in turn, at some octaves from its median distance.
+func (t *tuner) multiplesOfMedians(octaves []float64) ([][]float64, error) {
+	const medianRows = 300 // enough for a median that is only the middle of a range of octaves
 	scalings := t.columns.scalings()
-	var winners []trial
-	for k, scaling := range scalings {
-		median, err := rff.MedianLengthScale(matrix.Dense(t.first(min(t.y.Rows, medianRows), scaling)))
+	scales := make([][]float64, len(scalings)*len(octaves))
+	return scales, t.run.Each("", len(scalings), func(r job.Run, k int) error {
+		median, err := rff.MedianLengthScale(matrix.Dense(t.first(r, min(t.y.Rows, medianRows), scalings[k])))
 		if err != nil { // these rows are all equal
 			median = 1
 		}
-		trials := make([]trial, len(octaves))
 		for o, octave := range octaves {
-			if err := t.run.Report(stage, k*len(octaves)+o, len(scalings)*len(octaves)); err != nil {
-				return nil, err
-			}
-			trials[o], err = t.try(longer(scaling, math.Log2(median)+octave), s, 0)
-			if err != nil {
-				return nil, err
-			}
+			scales[k*len(octaves)+o] = longer(scalings[k], math.Log2(median)+octave)
 		}
-		best := slices.MinFunc(trials, byCriterion)
-		switch best.criterion { // the best may lie beyond either end
-		case trials[0].criterion:
-			best, err = t.walk(best, s, 2)
-		case trials[len(trials)-1].criterion:
-			best, err = t.walk(best, s, -1)
-		}
-		if err != nil {
-			return nil, err
-		}
-		winners = append(winners, best)
-	}
-	slices.SortStableFunc(winners, byCriterion)
-	return winners, t.run.Report(stage, len(scalings)*len(octaves), len(scalings)*len(octaves))
+		return nil
+	})
 }

@@ -9,7 +9,9 @@ import (
 
 	"github.com/rff/rff"
 	"github.com/rff/rff/internal/design"
+	"github.com/rff/rff/internal/job"
 	"github.com/rff/rff/internal/matrix"
+	"github.com/rff/rff/internal/parallel"
 	"github.com/rff/rff/internal/random"
 	"github.com/rff/rff/learn/internal/solve"
 )
@@ -20,14 +22,10 @@ func (t *tuner) drawMap(frequencies int, src rand.Source) (*rff.FeatureMap, erro
 		return nil, err
 	}
 	dim := t.width()
-	m, err := rff.New(rff.Config{
+	return rff.New(rff.Config{
 		Kernel: rff.Gaussian{LengthScale: 1}, InputDim: dim, NumFrequencies: frequencies,
 		Sampling: samplingFor(dim, dim, frequencies), Src: src,
 	})
-	if err != nil {
-		return nil, err
-	}
-	return m.WithWorkers(t.run.Workers), nil
 }
 
 // A trial is length scales with their best alpha.
@@ -49,7 +47,7 @@ func (t *tuner) try(scales []float64, s size, rowsKept int) (trial, error) {
 	if err != nil {
 		return trial{}, err
 	}
-	features, err := design.Open(m, matrix.Dense(t.first(s.rows, scales)), r.Workers)
+	features, err := design.Open(m, matrix.Dense(t.first(r, s.rows, scales)), r.Workers)
 	if err != nil {
 		return trial{}, err
 	}
@@ -67,25 +65,70 @@ func (t *tuner) try(scales []float64, s size, rowsKept int) (trial, error) {
 	return trial{scales: scales, score: best, tally: tally}, err
 }
 
+// on returns a copy of the tuner for one of several tasks.
+func (t *tuner) on(r job.Run) *tuner {
+	own := *t
+	own.run = r
+	return &own
+}
+
+// tryAll tries several scales side by side, and reports them as a stage, unless that is "".
+func (t *tuner) tryAll(stage string, scales [][]float64, s size, rowsKept int) ([]trial, error) {
+	trials := make([]trial, len(scales))
+	return trials, t.run.Each(stage, len(scales), func(r job.Run, i int) (err error) {
+		trials[i], err = t.on(r).try(scales[i], s, rowsKept)
+		return err
+	})
+}
+
+// lookahead is how many trials to make at once, where only the first is sure to be needed. It
+// changes no choice. One trial makes good use of a few workers, and poor use of many.
+func (t *tuner) lookahead(s size) int {
+	const frequenciesPerWorker = 48 // with fewer, its share of a factorisation is too short
+	return max(1, parallel.Workers(t.run.Workers)/max(2, t.fit(s).frequencies/frequenciesPerWorker))
+}
+
 // longer returns the scales times 2^octaves.
 func longer(scales []float64, octaves float64) []float64 {
 	return floats.ScaleTo(make([]float64, len(scales)), math.Exp2(octaves), scales)
 }
 
-// walk lengthens all scales by a step of some octaves for as long as that helps.
-func (t *tuner) walk(best trial, s size, step float64) (trial, error) {
+// A walk lengthens all scales by a step of some octaves, for as long as that helps.
+type walk struct {
+	best  trial
+	step  float64
+	ahead []trial // the next steps, if they have been tried
+}
+
+// upcoming returns the scales of the next steps.
+func (w *walk) upcoming(steps int) (scales [][]float64) {
+	for next := w.best.scales; len(scales) < steps; {
+		next = longer(next, w.step)
+		scales = append(scales, next)
+	}
+	return scales
+}
+
+// finish returns the trial at which a walk ends.
+func (t *tuner) finish(w walk, s size) (_ trial, err error) {
 	const mostSteps = 8
-	for range mostSteps {
-		next, err := t.try(longer(best.scales, step), s, 0)
-		if err != nil || !(next.criterion < best.criterion) {
-			return best, err
+	for left := mostSteps; left > 0; left-- {
+		if len(w.ahead) == 0 {
+			w.ahead, err = t.tryAll("", w.upcoming(min(left, t.lookahead(s))), s, 0)
+			if err != nil {
+				return trial{}, err
+			}
 		}
-		if next.criterion > best.criterion-leastGain {
+		next := w.ahead[0]
+		if !(next.criterion < w.best.criterion) {
+			break
+		}
+		if next.criterion > w.best.criterion-leastGain {
 			return next, nil
 		}
-		best = next
+		w.best, w.ahead = next, w.ahead[1:]
 	}
-	return best, nil
+	return w.best, nil
 }
 
 // adjust finds the best common factor of scales that were tuned at smaller sizes, for
@@ -95,13 +138,20 @@ func (t *tuner) adjust(start trial) (trial, error) {
 	if err := t.run.Report(stage, 0, 1); err != nil {
 		return trial{}, err
 	}
-	const step = 0.5 // octaves
-	best, err := t.walk(start, compareSize, -step)
+	const step, likelySteps = 0.5, 2 // in octaves; in either direction
+	down, up := walk{best: start, step: -step}, walk{best: start, step: step}
+	steps := min(t.lookahead(compareSize)/2, likelySteps)
+	ahead, err := t.tryAll("", append(down.upcoming(steps), up.upcoming(steps)...), compareSize, 0)
+	if err != nil {
+		return trial{}, err
+	}
+	down.ahead, up.ahead = ahead[:steps], ahead[steps:]
+	best, err := t.finish(down, compareSize)
 	if err != nil {
 		return trial{}, err
 	}
 	if best.criterion == start.criterion {
-		best, err = t.walk(start, compareSize, step)
+		best, err = t.finish(up, compareSize)
 		if err != nil {
 			return trial{}, err
 		}
@@ -123,20 +173,23 @@ func (t *tuner) redraw(best trial) (trial, error) {
 	if t.frequencies > compareSize.frequencies || t.isHashed() || !t.wantsFeatures(best) {
 		return best, nil
 	}
-	other := *t
-	seeds := random.Seeded(t.seed)
-	for k := 1; k < draws; k++ {
-		other.seed = seeds.Uint64()
-		next, err := other.try(best.scales, compareSize, 0)
-		if err != nil {
-			return trial{}, err
-		}
-		if err := t.run.Report(stage, k, draws-1); err != nil {
-			return trial{}, err
-		}
+	rnd := random.Seeded(t.seed)
+	seeds, trials := make([]uint64, draws-1), make([]trial, draws-1)
+	for k := range seeds {
+		seeds[k] = rnd.Uint64()
+	}
+	err := t.run.Each(stage, len(seeds), func(r job.Run, k int) (err error) {
+		other := t.on(r)
+		other.seed = seeds[k]
+		trials[k], err = other.try(best.scales, compareSize, 0)
+		return err
+	})
+	if err != nil {
+		return trial{}, err
+	}
+	for k, next := range trials {
 		if next.criterion < best.criterion {
-			best = next
-			t.seed = other.seed
+			best, t.seed = next, seeds[k]
 		}
 	}
 	return best, nil
