@@ -96,15 +96,18 @@ func (e *estimator) minimizeOverReadings(rows *sample) (*objective, candidate, e
 	if len(objectives) > 1 {
 		// The readings compete on a part of the rows, if there are many.
 		size := min(max(contestRows, chosen.rows()/warmShare), rows.blocks[0].x.Rows)
-		best := candidate{value: math.Inf(1)}
-		for i, o := range objectives {
-			found, err := e.minimize(o.head(size))
-			if err != nil {
-				return nil, candidate{}, err
-			}
+		minima, err := e.sideBySide(chosen.head(size), len(objectives), func(s *search, i int) (candidate, error) {
+			found, err := s.minimize(objectives[i].on(s.Engine).head(size))
 			found.value += rows.readings[i].penalty
-			if i == 0 || found.value < best.value {
-				chosen, best = o, found
+			return found, err
+		})
+		if err != nil {
+			return nil, candidate{}, err
+		}
+		best := minima[0]
+		for i, found := range minima {
+			if found.value < best.value {
+				chosen, best = objectives[i], found
 			}
 		}
 		if size == chosen.rows() {
@@ -125,6 +128,7 @@ func (e *estimator) objectiveFor(rows *sample, columns reading) (*objective, err
 	if err != nil {
 		return nil, err
 	}
+	o.external = !start.BuiltIn()
 	if stretch := span(start.Tree, columns.spreads, nil); !math.IsInf(stretch, 1) {
 		o.longest = stretch
 	}

@@ -2,16 +2,20 @@ package gp
 
 import (
 	"cmp"
+	"errors"
 	"math"
 	"slices"
+	"sync"
 
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/rff/rff/internal/errs"
 	"github.com/rff/rff/internal/holdout"
+	"github.com/rff/rff/internal/job"
 	"github.com/rff/rff/internal/kernel"
 	"github.com/rff/rff/internal/linalg"
 	"github.com/rff/rff/internal/matrix"
+	"github.com/rff/rff/internal/parallel"
 )
 
 // A block is some rows whose evidence is taken exactly, with their targets standardised.
@@ -37,8 +41,9 @@ type objective struct {
 	spans []float64
 	tails float64 // multiplies the price of a column
 
-	buffers [2][]float64  // each holds a matrix of a block's size
-	factors []matrix.View // of each block, at the last evaluation
+	external bool // the kernel runs a user's code, which only one goroutine may call
+
+	last *evaluation // by evaluate, whose memory the next one takes
 }
 
 const (
@@ -70,10 +75,31 @@ func (o *objective) head(rows int) *objective {
 	first := o.blocks[0]
 	rows = min(rows, first.x.Rows)
 	part := block{first.x.Slice(0, rows, 0, first.x.Cols), first.y[:rows]}
-	head := *o
-	head.blocks, head.factors = []block{part}, nil
-	return &head
+	head := o.on(o.Engine)
+	head.blocks = []block{part}
+	return head
 }
+
+// on returns a copy of the objective that shares no memory with it.
+func (o *objective) on(e linalg.Engine) *objective {
+	own := *o
+	own.Engine, own.last = e, nil
+	return &own
+}
+
+// each runs n tasks, which are each worth some evaluations of a block: side by side, if that is allowed and pays.
+func (o *objective) each(n int, evaluations float64, task func(e linalg.Engine, i int) error) error {
+	const pairCost = 64 // of the kernel, in multiply-adds
+	size := float64(o.blocks[0].x.Rows)
+	work := float64(n) * evaluations * size * size * (size/6 + pairCost)
+	if o.external || parallel.ForWork(o.Workers, work) == 1 {
+		return parallel.For(1, n, func(i int) error { return task(o.Engine, i) })
+	}
+	return job.Run{Engine: o.Engine}.Each("", n, func(r job.Run, i int) error { return task(r.Engine, i) })
+}
+
+// squares holds the memory of matrices of a block's size.
+var squares = sync.Pool{New: func() any { return new([]float64) }}
 
 // variances are the signal and noise at some parameters.
 type variances struct {
@@ -98,49 +124,110 @@ func (o *objective) ratioAt(last float64) variances {
 // An evaluation is the objective at one point, with what its gradient needs.
 type evaluation struct {
 	variances
+	theta             []float64
 	kernel            *kernel.Kernel
 	value             float64 // +Inf if the kernel is out of range, or its matrix is not positive definite
+	misfit            float64 // the value without the priors
 	quadratic, logDet float64 // the sums of the fits'
 	degrees           float64 // of freedom
 	fits              []constantFit
+	factors           []factor // of each block, if they were kept
 }
 
+// A factor is that of a block's kernel matrix, with its memory.
+type factor struct {
+	matrix.View
+	buf []float64
+}
+
+// evaluate keeps the factors until its next call, which is free if the point is the same.
 func (o *objective) evaluate(theta []float64) (*evaluation, error) {
-	last := theta[len(theta)-1]
-	v := &evaluation{variances: o.ratioAt(last), value: math.Inf(1)}
+	if o.last != nil && slices.Equal(o.last.theta, theta) {
+		o.addPriors(o.last) // whose weight may have changed
+		return o.last, nil
+	}
+	factors := make([]factor, len(o.blocks))
+	if o.last != nil {
+		factors = o.last.factors
+	}
+	var err error
+	o.last, err = o.evaluateOn(o.Engine, theta, factors)
+	return o.last, err
+}
+
+// evaluateAll evaluates several points side by side, and keeps no factors.
+func (o *objective) evaluateAll(thetas [][]float64) ([]*evaluation, error) {
+	all := make([]*evaluation, len(thetas))
+	return all, o.each(len(thetas), float64(len(o.blocks)), func(e linalg.Engine, i int) (err error) {
+		all[i], err = o.evaluateOn(e, thetas[i], nil)
+		return err
+	})
+}
+
+// evaluateOn leaves the factors in their slice, unless that is nil. It reuses the memory of any that are there.
+func (o *objective) evaluateOn(e linalg.Engine, theta []float64, factors []factor) (*evaluation, error) {
+	v := &evaluation{variances: o.ratioAt(theta[len(theta)-1]), theta: slices.Clone(theta), value: math.Inf(1), misfit: math.Inf(1), factors: factors}
 	k, invalid := o.kernelAt(theta, o.blocks[0].x.Cols)
 	if invalid != nil {
-		return v, o.Ctx.Err()
+		return v, e.Ctx.Err()
 	}
 	v.kernel = k
-	o.factors = slices.Grow(o.factors[:0], len(o.blocks))[:len(o.blocks)]
-	for i, b := range o.blocks {
-		gram := matrix.Reuse(&o.buffers[0], b.x.Rows, b.x.Rows)
-		if err := k.Against(b.x).FillLower(o.Engine, gram); err != nil {
-			return nil, err
-		}
-		factor, ok := o.CholeskyInto(o.factors[i], gram, v.ratio)
-		o.factors[i] = factor
-		if !ok || o.Ctx.Err() != nil {
-			return v, o.Ctx.Err()
-		}
-		fit := fitConstant(factor, b.y)
-		v.fits = append(v.fits, fit)
+	fits := make([]constantFit, len(o.blocks))
+	err := o.on(e).each(len(o.blocks), 1, func(e linalg.Engine, i int) (err error) {
+		fits[i], err = v.fitBlock(e, o.blocks[i], i)
+		return err
+	})
+	if errors.Is(err, errNoFactor) {
+		return v, e.Ctx.Err()
+	}
+	if err != nil {
+		return nil, err
+	}
+	v.fits = fits
+	for i, fit := range fits {
 		v.quadratic += fit.quadratic
 		v.logDet += fit.logDet
-		v.degrees += float64(b.x.Rows - 1)
+		v.degrees += float64(o.blocks[i].x.Rows - 1)
 	}
 	if o.signal == 0 { // its prior is one more row, as far from the mean as the targets are
 		v.quadratic++
 		v.degrees++
 	}
 	v.signal = cmp.Or(v.signal, v.quadratic/v.degrees)
-	value := (v.quadratic/v.signal + v.degrees*math.Log(v.signal) + v.logDet) / 2
-	value += o.penalty(make([]float64, len(theta)), theta)
-	if !math.IsNaN(value) {
-		v.value = value
-	}
+	v.misfit = (v.quadratic/v.signal + v.degrees*math.Log(v.signal) + v.logDet) / 2
+	o.addPriors(v)
 	return v, nil
+}
+
+var errNoFactor = errors.New("the kernel matrix is not positive definite, or the run has ended")
+
+// fitBlock factors the kernel matrix of block i in place.
+func (v *evaluation) fitBlock(e linalg.Engine, b block, i int) (constantFit, error) {
+	var gram matrix.View
+	if v.factors == nil {
+		buf := squares.Get().(*[]float64)
+		defer squares.Put(buf)
+		gram = matrix.Padded(buf, b.x.Rows, b.x.Rows)
+	} else {
+		gram = matrix.Padded(&v.factors[i].buf, b.x.Rows, b.x.Rows)
+		v.factors[i].View = gram
+	}
+	if err := v.kernel.Against(b.x).FillLower(e, gram); err != nil {
+		return constantFit{}, err
+	}
+	l, ok := e.CholeskyInto(gram, gram, v.ratio)
+	if !ok || e.Ctx.Err() != nil {
+		return constantFit{}, errNoFactor
+	}
+	return fitConstant(l, b.y), nil
+}
+
+// addPriors sets the value from the misfit.
+func (o *objective) addPriors(v *evaluation) {
+	v.value = v.misfit + o.penalty(make([]float64, len(v.theta)), v.theta)
+	if math.IsNaN(v.value) {
+		v.value = math.Inf(1)
+	}
 }
 
 // penalty returns minus the log of the priors, and sets grad to its gradient.
@@ -205,16 +292,21 @@ func (o *objective) withGradient(grad, theta []float64) (float64, error) {
 	if o.signal == 0 && o.noise > 0 { // the signal falls as the ratio rises
 		grad[last] -= (v.degrees - v.quadratic/v.signal) / 2
 	}
-	for i, b := range o.blocks {
-		w := o.sensitivity(o.factors[i], v.fits[i], v.signal)
+	parts := matrix.New(len(o.blocks), len(grad))
+	const gradientCost = 2 // in evaluations
+	err = o.each(len(o.blocks), gradientCost, func(e linalg.Engine, i int) error {
+		buf := squares.Get().(*[]float64)
+		defer squares.Put(buf)
+		w, part := v.sensitivity(e, buf, i), parts.Row(i)
 		for j := range w.Rows {
-			grad[last] += v.ratioSlope * w.Row(j)[j] / 2
+			part[last] += v.ratioSlope * w.Row(j)[j] / 2
 		}
-		if err := o.addKernelGradient(grad[:last], v.kernel, b.x, w); err != nil {
-			return 0, err
-		}
+		return o.addKernelGradient(e, part[:last], v.kernel, o.blocks[i].x, w)
+	})
+	for i := range parts.Rows {
+		floats.Add(grad, parts.Row(i))
 	}
-	return v.value, o.Ctx.Err()
+	return v.value, cmp.Or(err, o.Ctx.Err())
 }
 
 // leaveOneOut compares a constant with each row's prediction from the others of its block (Rasmussen and Williams, 2006, section 5.4.2).
@@ -223,8 +315,9 @@ func (o *objective) leaveOneOut(theta []float64) (gain holdout.Gain, err error) 
 	if err != nil || math.IsInf(v.value, 0) {
 		return gain, err
 	}
+	var buf []float64
 	for b, fit := range v.fits {
-		w := o.sensitivity(o.factors[b], fit, v.signal)
+		w := v.sensitivity(o.Engine, &buf, b)
 		for i, weight := range fit.weights {
 			residual := weight / (w.Row(i)[i] + weight*weight/v.signal)
 			y := o.blocks[b].y[i]
@@ -234,29 +327,32 @@ func (o *objective) leaveOneOut(theta []float64) (gain holdout.Gain, err error) 
 	return gain, o.Ctx.Err()
 }
 
-// sensitivity returns the lower triangle of W, where the objective changes by tr(W dK)/2.
+// sensitivity returns, in *buf, the lower triangle of a block's W, where the objective changes by tr(W dK)/2.
 // It is the inverse of K on the contrasts, less the weights' outer product over the signal.
-func (o *objective) sensitivity(factor matrix.View, fit constantFit, signal float64) matrix.View {
-	n := factor.Rows
-	u, w := matrix.Reuse(&o.buffers[0], n, n), matrix.Reuse(&o.buffers[1], n, n)
-	o.InvertTransposed(u, factor)
-	o.MulUpper(w, u)
+func (v *evaluation) sensitivity(e linalg.Engine, buf *[]float64, block int) matrix.View {
+	l, fit := v.factors[block].View, v.fits[block]
+	n := l.Rows
+	rootBuf := squares.Get().(*[]float64)
+	defer squares.Put(rootBuf)
+	u, w := matrix.Padded(rootBuf, n, n), matrix.Padded(buf, n, n)
+	e.InvertTransposed(u, l)
+	e.MulUpper(w, u)
 	outer := matrix.New(2, n)
 	copy(outer.Row(0), fit.ones)
-	linalg.Serial.Backward(outer.Slice(0, 1, 0, n), factor)
-	floats.ScaleTo(outer.Row(1), 1/math.Sqrt(signal), fit.weights)
-	o.MulAddLower(w, -1, linalg.T(outer), linalg.N(outer))
+	linalg.Serial.Backward(outer.Slice(0, 1, 0, n), l)
+	floats.ScaleTo(outer.Row(1), 1/math.Sqrt(v.signal), fit.weights)
+	e.MulAddLower(w, -1, linalg.T(outer), linalg.N(outer))
 	return w
 }
 
 // addKernelGradient sums over the pairs below the diagonal, since the kernel is 1 on it.
-func (o *objective) addKernelGradient(grad []float64, k *kernel.Kernel, x, w matrix.View) error {
+func (o *objective) addKernelGradient(e linalg.Engine, grad []float64, k *kernel.Kernel, x, w matrix.View) error {
 	if len(grad) == 0 {
 		return nil
 	}
 	d := newDerivative(o.slots, k, x)
 	partial := make([][]float64, x.Rows) // by first row, and added in that order whatever the workers
-	err := k.EachBlock(o.Engine, x.Rows, x.Rows, 0, func(lo, hi int) error {
+	err := k.EachBlock(e, x.Rows, x.Rows, 0, func(lo, hi int) error {
 		s := stripPool.Get().(*strip)
 		defer stripPool.Put(s)
 		*s = strip{grad: make([]float64, len(grad)), first: lo, rows: hi - lo, buffers: s.buffers}

@@ -10,7 +10,9 @@ import (
 	"github.com/rff/rff/gp/internal/lbfgs"
 	"github.com/rff/rff/internal/holdout"
 	"github.com/rff/rff/internal/job"
+	"github.com/rff/rff/internal/linalg"
 	"github.com/rff/rff/internal/matrix"
+	"github.com/rff/rff/internal/parallel"
 )
 
 // The settings of the search.
@@ -78,11 +80,11 @@ func (s *search) minimize(o *objective) (candidate, error) {
 		starts = []candidate{lowest(append(starts, found)...)}
 	}
 	if s.given && len(o.stretches) > 0 && o.rows() <= manyRows {
-		own, _, err := s.try(o, 1)
+		own, err := s.try(o, o.stretched(1))
 		if err != nil {
 			return candidate{}, err
 		}
-		starts = append(starts, lowest(own...))
+		starts = append(starts, lowest(own[0].levels...))
 	}
 	best, err := s.descendFrom(o, starts...)
 	if err != nil {
@@ -91,14 +93,33 @@ func (s *search) minimize(o *objective) (candidate, error) {
 	return s.shortenColumns(o, best)
 }
 
+// sideBySide returns what several searches find, on objectives of the size of o.
+func (s *search) sideBySide(o *objective, n int, find func(s *search, i int) (candidate, error)) ([]candidate, error) {
+	const usualEvaluations = 30 // of a descent, with their gradients
+	found := make([]candidate, n)
+	tasks := make([]search, n)
+	err := o.each(n, usualEvaluations, func(e linalg.Engine, i int) (err error) {
+		tasks[i] = search{Run: job.Run{Engine: e}, given: s.given}
+		found[i], err = find(&tasks[i], i)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	for _, task := range tasks {
+		s.evaluations += task.evaluations
+	}
+	return found, s.report()
+}
+
 // descendFrom returns the lowest of the minima below some starts.
-func (s *search) descendFrom(o *objective, starts ...candidate) (_ candidate, err error) {
-	minima := make([]candidate, len(starts))
-	for i, start := range starts {
-		minima[i], err = s.descend(o, start)
-		if err != nil {
-			return candidate{}, err
-		}
+func (s *search) descendFrom(o *objective, starts ...candidate) (candidate, error) {
+	if len(starts) == 1 {
+		return s.descend(o, starts[0])
+	}
+	minima, err := s.sideBySide(o, len(starts), func(s *search, i int) (candidate, error) { return s.descend(o.on(s.Engine), starts[i]) })
+	if err != nil {
+		return candidate{}, err
 	}
 	return lowest(minima...), nil
 }
@@ -114,31 +135,42 @@ func (o *objective) noiseLevels() []float64 {
 	return []float64{0}
 }
 
-// try is tryAt for the starting kernel, stretched by a factor.
-func (s *search) try(o *objective, stretch float64) (tried []candidate, correlation float64, err error) {
+// stretched returns the parameters of the starting kernel, stretched by a factor.
+func (o *objective) stretched(stretch float64) []float64 {
 	theta := make([]float64, len(o.widths)+1)
 	for _, index := range o.stretches {
 		theta[index] = math.Log(stretch)
 	}
-	return s.tryAt(o, theta)
+	return theta
 }
 
-// tryAt evaluates a kernel's parameters at each level of noise. It also returns how far the kernel matrix is from a diagonal one, at most.
-func (s *search) tryAt(o *objective, at []float64) (tried []candidate, correlation float64, err error) {
-	for _, level := range o.noiseLevels() {
-		theta := slices.Clone(at)
-		theta[len(theta)-1] = level
-		v, err := o.evaluate(theta)
-		if err != nil {
-			return nil, 0, err
+// A trial is a kernel at each level of noise.
+type trial struct {
+	levels      []candidate
+	correlation float64 // how far the kernel matrix is from a diagonal one, at most
+}
+
+// try evaluates the parameters of some kernels.
+func (s *search) try(o *objective, kernels ...[]float64) ([]trial, error) {
+	levels := o.noiseLevels()
+	var thetas [][]float64
+	for _, at := range kernels {
+		for _, level := range levels {
+			thetas = append(thetas, append(slices.Clone(at[:len(at)-1]), level))
 		}
-		if err := s.report(); err != nil {
-			return nil, 0, err
-		}
-		tried = append(tried, candidate{theta: theta, value: v.value})
-		correlation = max(correlation, math.Log1p(v.ratio)-v.logDet/v.degrees)
 	}
-	return tried, correlation, nil
+	all, err := o.evaluateAll(thetas)
+	if err != nil {
+		return nil, err
+	}
+	trials := make([]trial, len(kernels))
+	for i, v := range all {
+		t := &trials[i/len(levels)]
+		t.levels = append(t.levels, candidate{theta: v.theta, value: v.value})
+		t.correlation = max(t.correlation, math.Log1p(v.ratio)-v.logDet/v.degrees)
+	}
+	s.evaluations += len(all) - 1
+	return trials, s.report()
 }
 
 // scan returns, for each level of noise, the best of ever shorter length scales. The
@@ -146,24 +178,41 @@ func (s *search) tryAt(o *objective, at []float64) (tried []candidate, correlati
 // it, and is flat at scales that are far too short.
 func (s *search) scan(o *objective) ([]candidate, error) {
 	var best []candidate
-	stretch := o.longest
-	for range scanSteps {
-		tried, correlation, err := s.try(o, stretch)
+	var kernels [][]float64
+	for stretch := o.longest; len(kernels) < scanSteps; stretch /= scanFactor {
+		kernels = append(kernels, o.stretched(stretch))
+	}
+	if len(o.stretches) == 0 {
+		kernels = kernels[:1]
+	}
+	for next := range slices.Chunk(kernels, o.lookahead()) {
+		trials, err := s.try(o, next...)
 		if err != nil {
 			return nil, err
 		}
-		if best == nil {
-			best = tried
+		for _, t := range trials {
+			if best == nil {
+				best = t.levels
+			}
+			for level, c := range t.levels {
+				best[level] = lowest(best[level], c)
+			}
+			if t.correlation < leastCorrelation {
+				return best, nil
+			}
 		}
-		for level, c := range tried {
-			best[level] = lowest(best[level], c)
-		}
-		if correlation < leastCorrelation || len(o.stretches) == 0 {
-			break
-		}
-		stretch /= scanFactor
 	}
 	return best, nil
+}
+
+// lookahead is how many of a scan's kernels to try at once, where only the first is sure to be needed. It
+// gives each worker a block, and changes no result.
+func (o *objective) lookahead() int {
+	const usualSteps = 4
+	if o.external || o.rows() <= fewRows {
+		return 1
+	}
+	return min(max(1, parallel.Workers(o.Workers)/(len(o.blocks)*len(o.noiseLevels()))), usualSteps)
 }
 
 // descend returns the minimum below a start.
@@ -214,11 +263,12 @@ func (s *search) allowForTails(o *objective, best candidate, tails float64) (can
 		return best, nil
 	}
 	o.tails = (3*tails - 1) / 2 // the variance of the squared targets, over that of normal ones
-	smooth, _, err := s.try(o, scanFactor*o.longest)
+	tried, err := s.try(o, o.stretched(scanFactor*o.longest))
 	if err != nil {
 		return best, err
 	}
-	best, err = s.descendFrom(o, best, lowest(smooth...))
+	smooth := lowest(tried[0].levels...)
+	best, err = s.descendFrom(o, best, smooth)
 	if err != nil || o.rows() < testedRows {
 		return best, err
 	}
@@ -227,7 +277,7 @@ func (s *search) allowForTails(o *objective, best candidate, tails float64) (can
 		return best, err
 	}
 	o.tails *= markUp
-	return s.descend(o, lowest(smooth...))
+	return s.descend(o, smooth)
 }
 
 // shortenColumns looks for detail in a single column, which the scan of all columns together takes for noise. As long as the residuals
@@ -246,15 +296,19 @@ func (s *search) shortenColumns(o *objective, best candidate) (candidate, error)
 		if column < 0 || ard.values[column] == fixed {
 			break
 		}
-		start := candidate{value: math.Inf(1)}
+		var kernels [][]float64
 		for step := 1.0; step <= columnSteps; step++ {
 			theta := slices.Clone(best.theta)
 			theta[ard.values[column]] = min(theta[ard.values[column]], -theta[ard.scale]) - step*math.Log(scanFactor)
-			tried, _, err := s.tryAt(o, theta)
-			if err != nil {
-				return best, err
-			}
-			start = lowest(append(tried, start)...)
+			kernels = append(kernels, theta)
+		}
+		trials, err := s.try(o, kernels...)
+		if err != nil {
+			return best, err
+		}
+		start := candidate{value: math.Inf(1)}
+		for _, t := range trials {
+			start = lowest(append(t.levels, start)...)
 		}
 		found, err := s.descend(o, start)
 		if err != nil || !(found.value < best.value) {
