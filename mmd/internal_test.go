@@ -98,7 +98,7 @@ func TestPValue(t *testing.T) {
 func TestLengthScalesReachTheClustersAndNoFurther(t *testing.T) {
 	scales := func(x *mat.Dense) []float64 {
 		rows, cols := x.Dims()
-		return kit.Must(lengthScales(pool{rows, cols, func(dst []float64, i int) error {
+		return kit.Must(lengthScales(pool{rows: rows, cols: cols, read: func(dst []float64, i int) error {
 			copy(dst, x.RawRowView(i))
 			return nil
 		}}, kit.Rand(1)))

@@ -20,7 +20,7 @@ import (
 // defaultPairs returns the features of the samples under Gaussian kernels of several length scales: on the
 // columns as they are, and then on standardised ones if that makes a difference.
 func defaultPairs(ctx context.Context, s samples, opts Options) ([]pair, error) {
-	largest, err := s.largest(ctx)
+	largest, err := s.largest(ctx, opts.Workers)
 	if err != nil {
 		return nil, suggestTable(err)
 	}
@@ -30,7 +30,7 @@ func defaultPairs(ctx context.Context, s samples, opts Options) ([]pair, error) 
 	if err != nil {
 		return nil, err
 	}
-	spreads, err := unlikeSpreads(s.pooled(ctx, units), rnd)
+	spreads, err := unlikeSpreads(s.pooled(ctx, units, opts.Workers), rnd)
 	if spreads == nil || err != nil {
 		return pairs, err
 	}
@@ -41,7 +41,7 @@ func defaultPairs(ctx context.Context, s samples, opts Options) ([]pair, error) 
 // gaussianPairs returns the features under each length scale, with each column measured in
 // its unit. largest is the size of the largest value.
 func (s samples) gaussianPairs(ctx context.Context, units []float64, largest float64, workers int, rnd *rand.Rand) ([]pair, error) {
-	scales, err := lengthScales(s.pooled(ctx, units), rnd)
+	scales, err := lengthScales(s.pooled(ctx, units, workers), rnd)
 	if err != nil {
 		return nil, err
 	}

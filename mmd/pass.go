@@ -43,6 +43,14 @@ type pass struct {
 	sumsBuf, groupsBuf, memberBuf []float64
 }
 
+var passPool = sync.Pool{New: func() any { return new(pass) }}
+
+// release hands the memory on to the next pass.
+func (w *pass) release() {
+	*w = pass{sumsBuf: w.sumsBuf, groupsBuf: w.groupsBuf, memberBuf: w.memberBuf}
+	passPool.Put(w)
+}
+
 func (w *pass) sum(p pair, s *splits) error {
 	columns := len(s.wanted) + 1
 	w.splits = s

@@ -25,7 +25,7 @@ const (
 )
 
 // permute returns the statistics of each pair, which are the same rows under different
-// maps. All get the same splits. It holds at most budget sums at once.
+// maps. All get the same splits. A pass holds at most budget sums.
 func permute(r job.Run, pairs []pair, groups grouping, permutations int, seed uint64, budget int) ([]statistics, error) {
 	width := 1
 	for _, p := range pairs {
@@ -33,19 +33,39 @@ func permute(r job.Run, pairs []pair, groups grouping, permutations int, seed ui
 	}
 	batch := max(1, min(maxBatch, budget/width))
 	all := make([]statistics, len(pairs))
-	w := &pass{run: r, groups: groups}
-	for i, p := range pairs {
-		all[i].values = make([]float64, permutations+1)
-		for first := 0; first <= permutations; first += batch {
-			values := all[i].values[first:min(first+batch, permutations+1)]
-			if err := w.sum(p, w.groups.splits(first, len(values), seed)); err != nil {
-				return nil, err
-			}
-			all[i].rounding = w.statistics(values)
+	for first := 0; first < len(pairs); {
+		// Maps of one width take equal times, so they run side by side.
+		end := first + 1
+		for end < len(pairs) && pairs[end].x.Cols == pairs[first].x.Cols {
+			end++
 		}
-		if errs.AllFinite("", 0, all[i].values) != nil {
-			return nil, errs.NonFinite("the squares of the features overflow; rescale the data")
+		err := r.Each("", end-first, func(r job.Run, i int) (err error) {
+			w := passPool.Get().(*pass)
+			defer w.release()
+			w.run, w.groups = r, groups
+			all[first+i], err = w.permute(pairs[first+i], permutations, batch, seed)
+			return err
+		})
+		if err != nil {
+			return nil, err
 		}
+		first = end
 	}
 	return all, nil
+}
+
+// permute returns the statistics of one pair, from a pass for each batch of splits.
+func (w *pass) permute(p pair, permutations, batch int, seed uint64) (statistics, error) {
+	s := statistics{values: make([]float64, permutations+1)}
+	for first := 0; first <= permutations; first += batch {
+		values := s.values[first:min(first+batch, permutations+1)]
+		if err := w.sum(p, w.groups.splits(first, len(values), seed)); err != nil {
+			return s, err
+		}
+		s.rounding = w.statistics(values)
+	}
+	if errs.AllFinite("", 0, s.values) != nil {
+		return s, errs.NonFinite("the squares of the features overflow; rescale the data")
+	}
+	return s, nil
 }

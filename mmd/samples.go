@@ -12,6 +12,7 @@ import (
 	"github.com/rff/rff/internal/errs"
 	"github.com/rff/rff/internal/maps"
 	"github.com/rff/rff/internal/matrix"
+	"github.com/rff/rff/internal/parallel"
 	"github.com/rff/rff/internal/simd"
 )
 
@@ -49,9 +50,9 @@ func (s samples) locate(i int) (src *matrix.Source, row int) {
 }
 
 // pooled returns the rows of both samples, with each column divided by its unit.
-func (s samples) pooled(ctx context.Context, units []float64) pool {
+func (s samples) pooled(ctx context.Context, units []float64, workers int) pool {
 	var buf []float64
-	return pool{rows: s.rows(), cols: s.x.Cols, read: func(dst []float64, i int) error {
+	return pool{rows: s.rows(), cols: s.x.Cols, workers: workers, read: func(dst []float64, i int) error {
 		src, row := s.locate(i)
 		block, err := src.Block(row, row+1, &buf)
 		if err != nil {
@@ -80,18 +81,35 @@ func (s samples) under(m rff.Transformer, workers int) pair {
 }
 
 // largest returns the largest size of any value, and refuses one that is not finite.
-func (s samples) largest(ctx context.Context) (float64, error) {
+func (s samples) largest(ctx context.Context, workers int) (float64, error) {
+	const valuesPerTask, valueCost = 1 << 17, 16 // the cost is in multiply-adds
+	step := parallel.Blocks(valuesPerTask, s.x.Cols)
 	var largest float64
 	for _, src := range []*matrix.Source{s.x, s.y} {
-		err := src.EachRow(func(_ int, row []float64) error {
-			if !simd.Within(row, largest) { // which is rare, and much quicker than the norm
-				largest = floats.Norm(row, math.Inf(1))
+		sizes := make([]float64, parallel.Blocks(src.Rows, step))
+		err := parallel.For(parallel.ForWork(workers, valueCost*float64(src.Rows)*float64(src.Cols)), len(sizes), func(task int) error {
+			buf := blockPool.Get().(*[]float64)
+			defer blockPool.Put(buf)
+			block, err := src.FiniteBlock(task*step, min((task+1)*step, src.Rows), buf)
+			if err != nil {
+				return err
 			}
+			sizes[task] = largestIn(block)
 			return ctx.Err()
 		})
 		if err != nil {
 			return 0, err
 		}
+		largest = max(largest, floats.Max(sizes))
 	}
 	return largest, nil
+}
+
+func largestIn(block matrix.View) (largest float64) {
+	for i := range block.Rows {
+		if !simd.Within(block.Row(i), largest) { // which is rare, and much quicker than the norm
+			largest = floats.Norm(block.Row(i), math.Inf(1))
+		}
+	}
+	return largest
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/rff/rff/internal/errs"
 	"github.com/rff/rff/internal/kernel"
 	"github.com/rff/rff/internal/matrix"
+	"github.com/rff/rff/internal/parallel"
 	"github.com/rff/rff/internal/random"
 	"github.com/rff/rff/internal/scale"
 )
@@ -18,6 +19,7 @@ import (
 type pool struct {
 	rows, cols int
 	read       func(dst []float64, i int) error
+	workers    int
 }
 
 const (
@@ -48,14 +50,16 @@ func lengthScales(p pool, rnd *rand.Rand) ([]float64, error) {
 	if len(distances) == 0 {
 		return []float64{anyScale}, nil
 	}
-	scales := []float64{distances[len(distances)/2]}
+	pairs := len(distances)
+	scales := []float64{scale.Select(distances, pairs/2)}
 	if math.IsInf(scales[0], 0) {
 		return nil, errs.NonFinite("the distances between rows overflow; rescale the data")
 	}
 	for _, share := range []int{8, 32, 128, 512} {
-		scale := distances[len(distances)/share] / clusterShrink
-		if scale*leastScaleRatio <= scales[len(scales)-1] {
-			scales = append(scales, scale)
+		length := scale.Select(distances, pairs/share) / clusterShrink
+		distances = distances[:pairs/share+1]
+		if length*leastScaleRatio <= scales[len(scales)-1] {
+			scales = append(scales, length)
 		}
 	}
 	return scales, nil
@@ -83,12 +87,19 @@ func unlikeSpreads(p pool, rnd *rand.Rand) ([]float64, error) {
 	}
 	columns := matrix.Transposed(rows)
 	spreads := make([]float64, p.cols)
+	const columnsPerTask, valueCost = 4, 1024 // the cost of sorting, in multiply-adds
+	parallel.Each(parallel.ForWork(p.workers, valueCost*float64(len(rows.Data))), p.cols, columnsPerTask, func(lo, hi int) {
+		for j := lo; j < hi; j++ {
+			centre, spread := scale.Robust(columns.Row(j))
+			spreads[j] = math.Inf(1)
+			if spread > max(roundingShare*math.Abs(centre), leastScale) {
+				spreads[j] = spread
+			}
+		}
+	})
 	widest := 0.0
-	for j := range spreads {
-		centre, spread := scale.Robust(columns.Row(j))
-		spreads[j] = math.Inf(1)
-		if spread > max(roundingShare*math.Abs(centre), leastScale) {
-			spreads[j] = spread
+	for _, spread := range spreads {
+		if !math.IsInf(spread, 1) {
 			widest = max(widest, spread)
 		}
 	}
@@ -98,13 +109,13 @@ func unlikeSpreads(p pool, rnd *rand.Rand) ([]float64, error) {
 	return spreads, nil
 }
 
-// pooledDistances returns the sorted nonzero distances within a random subsample.
+// pooledDistances returns the nonzero distances within a random subsample.
 func pooledDistances(p pool, rnd *rand.Rand) ([]float64, error) {
 	rows, err := p.subsample(rnd)
 	if err != nil {
 		return nil, err
 	}
-	if distances := kernel.NonzeroDistances(rows); len(distances) > 0 {
+	if distances := kernel.NonzeroDistances(rows, p.workers); len(distances) > 0 {
 		return withoutRounding(distances, rows), nil
 	}
 	// Nearly all rows are equal. Use the distances from that row to the few that are not.
@@ -115,10 +126,9 @@ func pooledDistances(p pool, rnd *rand.Rand) ([]float64, error) {
 			return nil, err
 		}
 		if !slices.Equal(both.Row(0), both.Row(1)) {
-			distances = append(distances, kernel.NonzeroDistances(both)...)
+			distances = append(distances, kernel.NonzeroDistances(both, 1)...)
 		}
 	}
-	slices.Sort(distances)
 	return distances, nil
 }
 
@@ -129,7 +139,7 @@ func withoutRounding(distances []float64, rows matrix.View) []float64 {
 	for i := range norms {
 		norms[i] = floats.Norm(rows.Row(i), 2)
 	}
-	if distances[0] >= roundingShare*slices.Max(norms) {
+	if floats.Min(distances) >= roundingShare*slices.Max(norms) {
 		return distances
 	}
 	var kept []float64
@@ -143,6 +153,5 @@ func withoutRounding(distances []float64, rows matrix.View) []float64 {
 	if kept == nil {
 		return distances
 	}
-	slices.Sort(kept)
 	return kept
 }

@@ -26,7 +26,7 @@ func tablePairs(ctx context.Context, s samples, opts Options) ([]pair, error) {
 		return nil, err
 	}
 	var reader table.Reader
-	encoded := pool{rows: s.rows(), cols: encoding.Outputs(), read: func(dst []float64, i int) error {
+	encoded := pool{rows: s.rows(), cols: encoding.Outputs(), workers: opts.Workers, read: func(dst []float64, i int) error {
 		row, _, err := reader.Row(s.locate(i))
 		if err != nil {
 			return err

@@ -9,7 +9,9 @@ import (
 
 	"github.com/rff/rff/internal/errs"
 	"github.com/rff/rff/internal/matrix"
+	"github.com/rff/rff/internal/parallel"
 	"github.com/rff/rff/internal/random"
+	"github.com/rff/rff/internal/scale"
 	"github.com/rff/rff/internal/simd"
 )
 
@@ -54,7 +56,9 @@ func MedianDistance(x mat.Matrix) (float64, error) {
 	if err != nil {
 		return 0, err
 	}
-	low, high := distances[(len(distances)-1)/2], distances[len(distances)/2]
+	middle := len(distances) / 2
+	high := scale.Select(distances, middle)
+	low := floats.Max(distances[:(len(distances)+1)/2])
 	return finiteDistance(low + (high-low)/2)
 }
 
@@ -63,30 +67,36 @@ func distancesWithin(src *matrix.Source, rows []int) ([]float64, error) {
 	if err != nil {
 		return nil, err
 	}
-	return NonzeroDistances(x), nil
+	return NonzeroDistances(x, 1), nil
 }
 
-// NonzeroDistances returns the sorted Euclidean distances between different rows of x,
+// NonzeroDistances returns the Euclidean distances between different rows of x,
 // which are finite. A distance may overflow to +Inf.
-func NonzeroDistances(x matrix.View) []float64 {
-	squares := matrix.New(x.Rows, x.Rows)
-	if x.Rows >= 32 { // fewer would be mostly padding, and are left at 0 for the scalar sum
-		var points simd.Points
+func NonzeroDistances(x matrix.View, workers int) []float64 {
+	const rowsPerTask, pairCost = 4 * tileRows, 64 // the cost is in multiply-adds, beyond one for each column
+	var points simd.Points
+	packed := x.Rows >= 32 // fewer would be mostly padding, and are left at 0 for the scalar sum
+	if packed {
 		points.Reset(x)
-		points.Distances(squares, x, 0, simd.SquaredEuclidean, nil)
 	}
-	distances := make([]float64, 0, x.Rows*(x.Rows-1)/2)
-	for i := range x.Rows {
-		for j, square := range squares.Row(i)[:i] {
-			if inRange(square) {
-				distances = append(distances, math.Sqrt(square))
-			} else if r := distance(x.Row(i), x.Row(j)); r != 0 {
-				distances = append(distances, r)
+	distances := make([]float64, x.Rows*(x.Rows-1)/2)
+	workers = parallel.ForWork(workers, float64(len(distances))*float64(x.Cols+pairCost))
+	parallel.Each(workers, x.Rows, rowsPerTask, func(lo, hi int) {
+		squares := matrix.New(hi-lo, hi)
+		if packed {
+			points.Distances(squares, x.Slice(lo, hi, 0, x.Cols), 0, simd.SquaredEuclidean, nil)
+		}
+		for i := lo; i < hi; i++ {
+			out := distances[i*(i-1)/2:]
+			for j, square := range squares.Row(i - lo)[:i] {
+				out[j] = math.Sqrt(square)
+				if !inRange(square) {
+					out[j] = distance(x.Row(i), x.Row(j))
+				}
 			}
 		}
-	}
-	slices.Sort(distances)
-	return distances
+	})
+	return slices.DeleteFunc(distances, func(r float64) bool { return r == 0 })
 }
 
 // inRange reports whether a sum of squares has lost nothing to overflow or underflow.

@@ -3,6 +3,7 @@ package tune
 import (
 	"cmp"
 	"math"
+	"math/bits"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
@@ -10,6 +11,7 @@ import (
 	"github.com/rff/rff/internal/design"
 	"github.com/rff/rff/internal/job"
 	"github.com/rff/rff/internal/matrix"
+	"github.com/rff/rff/internal/parallel"
 )
 
 // A column is what tuning knows of a column of x.
@@ -160,9 +162,12 @@ func (c *columns) locate(reader *rowReader, sample []int) {
 		rows++
 		total += len(entries)
 	}
-	for k := range c.varying {
-		c.varying[k].locate(values[k], rows)
-	}
+	const columnsPerTask = 4
+	parallel.Each(workersFor(reader.run, total*bits.Len(uint(rows))), len(c.varying), columnsPerTask, func(lo, hi int) {
+		for k := lo; k < hi; k++ {
+			c.varying[k].locate(values[k], rows)
+		}
+	})
 }
 
 // dropConstants also puts the columns in order.
@@ -173,6 +178,14 @@ func (c *columns) dropConstants() {
 	for k, col := range c.varying {
 		c.position[col.index] = int32(k + 1)
 	}
+}
+
+// amongVarying returns a copy of the entries of the columns that vary, numbered among those. It overwrites entries.
+func (c *columns) amongVarying(entries []matrix.Entry) []matrix.Entry {
+	for e := range entries {
+		entries[e].Col = int(c.position[entries[e].Col]) - 1
+	}
+	return slices.Clone(slices.DeleteFunc(entries, func(e matrix.Entry) bool { return e.Col < 0 }))
 }
 
 // each returns a number for each column that varies.

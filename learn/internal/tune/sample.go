@@ -24,7 +24,7 @@ const (
 // Length scales, here, are those of the columns that vary.
 type sample struct {
 	columns  *columns
-	x        matrix.Sparse // the entries of the columns that vary, numbered among those
+	x        [][]matrix.Entry // of each row: those of the columns that vary, numbered among those
 	y        matrix.View
 	isLabels bool
 	outlying []bool
@@ -36,26 +36,11 @@ type sample struct {
 }
 
 func newSample(r job.Run, x *matrix.Source, targets design.Targets, chosen selection, cols *columns, seed uint64) (*sample, error) {
-	const mostEntries, fewestRows = 1 << 23, 32
 	s := &sample{columns: cols, isLabels: targets.IsLabels}
-	reader := rowReader{run: r, x: x}
-	rows := chosen.rows
-	s.x.Reset(len(cols.varying))
-	for k, i := range rows {
-		if s.x.Len() > mostEntries && k >= fewestRows {
-			rows = rows[:k]
-			break
-		}
-		entries, err := reader.nonzeros(i)
-		if err != nil {
-			return nil, err
-		}
-		for e := range entries {
-			entries[e].Col = int(cols.position[entries[e].Col]) - 1
-		}
-		s.x.AppendRow(slices.DeleteFunc(entries, func(e matrix.Entry) bool { return e.Col < 0 }))
-		s.outlying = append(s.outlying, cols.outlying[i])
+	if err := s.readRows(r, x, chosen.rows); err != nil {
+		return nil, err
 	}
+	rows := chosen.rows[:len(s.x)]
 	rnd := random.Seeded(seed)
 	for k := range cols.varying {
 		bucket, sign := k, 1.0
@@ -73,6 +58,45 @@ func newSample(r job.Run, x *matrix.Source, targets design.Targets, chosen selec
 		chosen.temper(s.y)
 	}
 	return s, nil
+}
+
+// readRows keeps the first rows, as far as their entries fit in memory.
+func (s *sample) readRows(r job.Run, x *matrix.Source, rows []int) error {
+	const mostEntries, fewestRows = 1 << 23, 32
+	const rowsPerTask, tasksAtOnce = 32, 32
+	total := 0
+	for batch := range slices.Chunk(rows, x.BlockRows(rowsPerTask*tasksAtOnce)) {
+		read := make([][]matrix.Entry, len(batch))
+		err := parallel.For(workersFor(r, len(batch)*s.width()), parallel.Blocks(len(batch), rowsPerTask), func(task int) error {
+			reader := rowReader{run: r, x: x}
+			for k := task * rowsPerTask; k < min((task+1)*rowsPerTask, len(batch)); k++ {
+				entries, err := reader.nonzeros(batch[k])
+				if err != nil {
+					return err
+				}
+				read[k] = s.columns.amongVarying(entries)
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+		for k, entries := range read {
+			if total > mostEntries && len(s.x) >= fewestRows {
+				return nil
+			}
+			total += len(entries)
+			s.x = append(s.x, entries)
+			s.outlying = append(s.outlying, s.columns.outlying[batch[k]])
+		}
+	}
+	return nil
+}
+
+// workersFor is how many of the run's workers repay a few operations on each of some values.
+func workersFor(r job.Run, values int) int {
+	const valueCost = 64 // in multiply-adds
+	return parallel.ForWork(r.Workers, valueCost*float64(values))
 }
 
 // readTargets keeps mostTargets: of quantities an evenly spaced choice, and of classes that many unions.
@@ -101,16 +125,16 @@ func (s *sample) width() int { return min(len(s.columns.varying), mostColumns) }
 
 // scale sets dst to the listed rows, centred and in units of the length scales.
 func (s *sample) scale(r job.Run, dst matrix.View, rows []int, scales []float64) {
-	const rowsPerTask, valueCost = 64, 64 // the cost is in multiply-adds
+	const rowsPerTask = 64
 	centres := s.columns.each(func(col *column) float64 { return col.centre })
 	zeros := make([]float64, dst.Cols)
 	for k, centre := range centres {
 		zeros[s.buckets[k]] -= s.signs[k] * centre / scales[k]
 	}
-	parallel.Each(parallel.ForWork(r.Workers, valueCost*float64(len(rows))*float64(dst.Cols)), len(rows), rowsPerTask, func(lo, hi int) {
+	parallel.Each(workersFor(r, len(rows)*dst.Cols), len(rows), rowsPerTask, func(lo, hi int) {
 		for i := lo; i < hi; i++ {
 			copy(dst.Row(i), zeros)
-			s.scaleRow(dst.Row(i), s.x.Row(rows[i]), centres, scales)
+			s.scaleRow(dst.Row(i), s.x[rows[i]], centres, scales)
 		}
 	})
 }
