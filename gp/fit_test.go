@@ -211,6 +211,47 @@ func TestWorkersAndFormsOfInputChangeNoBits(t *testing.T) {
 	}
 }
 
+// counted is a user's kernel that the race detector catches if two goroutines call it at once.
+type counted struct {
+	kit.Sinc
+	calls *int
+}
+
+func (c counted) Eval(x, y []float64) float64 {
+	*c.calls++
+	return c.Sinc.Eval(x, y)
+}
+
+func TestSearchesSideBySideChangeNoBits(t *testing.T) {
+	x := uniform(1, 600, 2)
+	y := targets(x, 0.1, waves)
+	sentinels := mat.DenseCopyOf(rows(x, 0, 100))
+	for i := 0; i < 100; i += 8 {
+		sentinels.Set(i, 1, -999)
+	}
+	for name, c := range map[string]struct {
+		x    *mat.Dense
+		opts gp.Options
+	}{
+		"two blocks":      {x, gp.Options{MaxLandmarks: 32}},
+		"two readings":    {sentinels, gp.Options{}},
+		"a user's kernel": {sentinels, gp.Options{Kernel: counted{calls: new(int)}}},
+	} {
+		results := func(workers int) string {
+			c.opts.Workers = workers
+			c.opts.Progress = func(learn.Progress) { kit.OnTestGoroutine(t) }
+			p := kit.Must(gp.Fit(ctx, c.x, y[:c.x.RawMatrix().Rows], c.opts))
+			return fmt.Sprint(p.LogEvidence(), kit.Must(p.Predict(nil, c.x)))
+		}
+		want := results(1)
+		for _, workers := range []int{2, 5, 16} {
+			if results(workers) != want {
+				t.Errorf("%s: %d workers give other bits", name, workers)
+			}
+		}
+	}
+}
+
 func TestProgressAndCancellation(t *testing.T) {
 	x := uniform(1, 30, 2)
 	y := targets(x, 0.1, waves)

@@ -116,6 +116,36 @@ func TestAutoDoesNotDependOnWorkersOrTheFormOfX(t *testing.T) {
 	}
 }
 
+func TestAutoCandidatesSideBySideChangeNoBits(t *testing.T) {
+	for name, c := range map[string]struct{ rows, cols, classes, frequencies int }{
+		"three folds, and several draws": {150, 4, 0, 8},
+		"one fold, and wide rows":        {1100, 40, 0, 24},
+		"few columns, and many classes":  {200, 2, 34, 12},
+	} {
+		x, y, labels := kit.Normal(1, c.rows, c.cols), kit.Normal(2, c.rows, 1), make([]int, c.rows)
+		for i := range labels {
+			y.Set(i, 0, math.Sin(2*x.At(i, 0))+y.At(i, 0)/10)
+			labels[i] = int(float64(c.classes) * (1 + math.Erf(x.At(i, 0)/math.Sqrt2)) / 2)
+			x.Set(i, 1, 100*x.At(i, 1))
+		}
+		saved := func(workers int) []byte {
+			opts := learn.AutoOptions{NumFrequencies: c.frequencies, Workers: workers, Progress: func(learn.Progress) { kit.OnTestGoroutine(t) }}
+			if c.classes == 0 {
+				model, _ := autoRegressor(t, x, y, opts)
+				return kit.Must(model.MarshalBinary())
+			}
+			model, _, err := learn.AutoClassifier(t.Context(), x, labels, opts)
+			return kit.Must(kit.Must(model, err).MarshalBinary())
+		}
+		want := saved(1)
+		for _, workers := range []int{2, 5, 16} {
+			if !slices.Equal(saved(workers), want) {
+				t.Errorf("%s: %d workers give another model", name, workers)
+			}
+		}
+	}
+}
+
 // documents returns sparse rows with three words of their class's ten, and twenty from anywhere.
 func documents(seed uint64, rows, cols int) (x *matrix.Sparse, labels []int) {
 	rnd, x := kit.Rand(seed), new(matrix.Sparse)

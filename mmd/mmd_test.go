@@ -203,6 +203,22 @@ func TestWorkersAndFloat32ViewsChangeNoBits(t *testing.T) {
 	}
 }
 
+func TestMapsSideBySideChangeNoBits(t *testing.T) {
+	for _, shape := range [][2]int{{150, 3}, {600, 250}} { // several maps of one width; a wider first one, and rows in groups
+		x, y := kit.Normal(1, shape[0], shape[1]), kit.Normal(2, shape[0], shape[1])
+		for i := range shape[0] {
+			x.Set(i, 0, 10*x.At(i, 0))
+			y.Set(i, 0, 10*y.At(i, 0))
+		}
+		want := kit.Must(mmd.Test(t.Context(), x, y, mmd.Options{Workers: 1}))
+		for _, workers := range []int{2, 5, 16} {
+			if got := kit.Must(mmd.Test(t.Context(), x, y, mmd.Options{Workers: workers})); got != want {
+				t.Errorf("%v on %d workers: got %v, want %v", shape, workers, got, want)
+			}
+		}
+	}
+}
+
 func TestNeitherRowsNorFeaturesAreCopied(t *testing.T) {
 	kit.SkipUnderRace(t)
 	x, m := single(kit.Normal(1, 10000, 64)), fourier(64, 32, rff.CosSin) // a copy of x, or of its features, is 5 MB
