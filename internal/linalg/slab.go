@@ -51,10 +51,7 @@ func rowMajor[T simd.Float](o Operand, buf *[]T) simd.Matrix[T] {
 		return v
 	}
 	for i := range v.Rows {
-		to := v.Row(i)
-		for j, value := range o.Row(i)[:len(to)] {
-			to[j] = T(value)
-		}
+		simd.Convert(v.Row(i), o.Row(i))
 	}
 	return v
 }
@@ -116,9 +113,7 @@ func (m *multiplier[T]) widening(w *workspace[T], out matrix.View, x simd.Matrix
 			if !add {
 				clear(to)
 			}
-			for k, v := range part.Row(i)[:len(to)] {
-				to[k] += float64(v)
-			}
+			simd.AddScaled(to, 1, part.Row(i))
 		}
 	}
 }

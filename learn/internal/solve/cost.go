@@ -57,14 +57,19 @@ func (s shape) passCost() float64 {
 	if s.onDevice {
 		return deviceReadingCost + products + s.featureCost/2
 	}
-	kept := float64(design.Budget / 8)
-	if s.single {
-		kept *= 2
-	}
-	if float64(s.rows)*float64(s.features) <= kept {
+	if s.isKept() {
 		return max(readingCost, products)
 	}
 	return max(readingCost, products) + s.featureCost
+}
+
+// isKept reports whether all the features fit in the budget.
+func (s shape) isKept() bool {
+	elements := float64(design.Budget / 8)
+	if s.single {
+		elements *= 2
+	}
+	return float64(s.rows)*float64(s.features) <= elements
 }
 
 // factorCost is that of a Cholesky factorisation of an order, and substitutionCost that of solving with it.
@@ -85,51 +90,54 @@ func (s shape) directCost() float64 {
 	return s.featureCost + float64(s.outputs) + order/2 + s.factorCost(order)
 }
 
-// iterativeCosts are those of conjugate gradients with a first preconditioner: before and after its steps, and for each of them.
-func (s shape) iterativeCosts(p plan) (fixed, step float64) {
-	pass, order := s.passCost(), min(p.rows, float64(s.features))
+// A forecast is the course of conjugate gradients with the preconditioner of some effort.
+type forecast struct {
+	effort      float64
+	fixed, step float64 // the costs before and after the steps, and of each
+	steps       float64
+	keeps       bool // computing the features at each step would take longer than fresh memory for them does
+}
+
+func (f forecast) cost() float64 { return f.fixed + f.steps*f.step }
+
+// quickest is the forecast with the least cost. stiffness is the trace of ZᵀZ over alpha.
+func (s shape) quickest(tolerance, stiffness float64) forecast {
+	best := s.forecast(firstEffort, tolerance, stiffness)
+	for effort := firstEffort / 2.0; effort >= 1; effort /= 2 {
+		if f := s.forecast(effort, tolerance, stiffness); f.cost() < best.cost() {
+			best = f
+		}
+	}
+	return best
+}
+
+func (s shape) forecast(effort, tolerance, stiffness float64) forecast {
+	const (
+		wholeGain       = 1e3 // the factor by which a step cuts the error
+		freshMemoryCost = 500 // between its cost on a plain machine and on a virtual one
+	)
+	p, f := s.plan(effort), forecast{effort: effort}
+	pass, feature, order := s.passCost(), s.featureCost, min(p.rows, float64(s.features))
 	if s.single {
-		pass /= 2
-		fixed = s.featureCost/2 + s.featureCost + s.passCost() // keeping the features, and the check in float64
-	} else {
-		fixed = s.featureCost
+		pass, feature = pass/2, feature/2
+		f.fixed = s.featureCost + readingCost // of the check in float64
 	}
-	fixed += (1+p.cost)*pass + s.factorCost(order)
-	step = pass + s.substitutionCost(order)
+	if s.isKept() {
+		f.fixed += feature
+	}
+	f.fixed += (1+p.cost)*pass + s.factorCost(order)
+	f.step = pass + s.substitutionCost(order)
+
+	gain := math.Sqrt(p.rows / float64(s.features)) // of a sketch
 	if p.method == bySample {
-		step += p.rows / float64(s.rows) * 2 * readingCost
+		f.step += p.rows / float64(s.rows) * 2 * readingCost
+		root := math.Sqrt(2 + stiffness/p.rows) // of the condition number, as a sample misses about one row's worth
+		gain = 1 + 2/(root-1)
 	}
-	return fixed, step
-}
-
-// expectedSteps is those of conjugate gradients to a tolerance. A sketch of m rows gains a factor of sqrt(m/F) at each.
-func (s shape) expectedSteps(p plan, tolerance float64) float64 {
-	const wholeGain, sampleGain = 1e3, 1.15 // the second is only typical
-	gain := math.Sqrt(p.rows / float64(s.features))
-	switch {
-	case p.rows == float64(s.rows):
+	if p.rows == float64(s.rows) {
 		gain = wholeGain
-	case p.method == bySample:
-		gain = sampleGain
 	}
-	return math.Ceil(math.Log(2/tolerance) / math.Log(gain))
-}
-
-// quickestEffort is that of the preconditioner with which conjugate gradients should reach a tolerance soonest.
-func (s shape) quickestEffort(tolerance float64) float64 {
-	efforts := []float64{firstEffort, firstEffort / 2, firstEffort / 4}
-	if s.plan(efforts[len(efforts)-1]).method != bySketch { // only a sketch's steps can be foreseen
-		return firstEffort
-	}
-	return efforts[argmin(len(efforts), func(i int) float64 {
-		p := s.plan(efforts[i])
-		fixed, step := s.iterativeCosts(p)
-		return fixed + step*s.expectedSteps(p, tolerance)
-	})]
-}
-
-// repaysKeeping reports whether computing the features at each of some steps would take longer than fresh memory for them does.
-func (s shape) repaysKeeping(steps float64) bool {
-	const freshMemoryCost = 250
-	return (steps+1)*s.featureCost > freshMemoryCost
+	f.steps = min(math.Ceil(math.Log(2/tolerance)/math.Log(gain)), maxRidgeSteps)
+	f.keeps = (f.steps+1)*s.featureCost > freshMemoryCost
+	return f
 }

@@ -50,7 +50,7 @@ func (o *objective) hessianPlan(effort float64) (p plan, cost float64) {
 
 // lightPlan is a few rows. The curvatures of many classes differ so from row to row, and from class to class, that on
 // features of high rank this takes as few steps as the mean Hessian of all the rows does.
-var lightPlan = plan{method: bySample, rows: 256, cost: 8, light: true}
+var lightPlan = plan{method: byLightSample, rows: 256, cost: 8}
 
 // startsLight reports whether a fit should try light Hessians first. On a Device a full one takes only a pass or two.
 func startsLight(f *design.Features, outputs int) bool {

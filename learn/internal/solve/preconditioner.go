@@ -72,7 +72,9 @@ func (p *preconditioner) approximate(r job.Run, f *design.Features, precision de
 	case bySketch:
 		p.approximation, err = newSketch(r, f, int(p.rows), precision)
 	case bySample:
-		p.approximation, err = newSample(r, f, p.plan, precision)
+		p.approximation, err = newSample(r, f, p.rows, precision)
+	case byLightSample:
+		p.approximation, err = newLightSample(r, f, int(p.rows))
 	}
 	return err
 }
@@ -86,7 +88,7 @@ func (p *preconditioner) approximateQuickly(r job.Run, f *design.Features, least
 		leastTrace, mostTrace = 1e-10, 1e20 // well within float32's range
 		mostSurprise          = 10          // of the trace over its estimate; more shows an outlier that the estimate missed
 	)
-	if p.method == byDiagonal || isSmall(f, 1) {
+	if p.method == byDiagonal || p.method == byLightSample || isSmall(f, 1) {
 		return p.approximate(r, f, design.Exact)
 	}
 	estimate, err := f.RoughTrace(r)
@@ -95,7 +97,7 @@ func (p *preconditioner) approximateQuickly(r job.Run, f *design.Features, least
 	}
 	shift := leastAlpha
 	if p.method == bySample {
-		shift = p.sampleShift(leastAlpha, estimate, f.Rows)
+		shift = sampleShift(leastAlpha, estimate, p.rows, f.Rows)
 	}
 	if shift >= roughShare*estimate && estimate > leastTrace && estimate < mostTrace {
 		if err := p.approximate(r, f, design.Rough); err != nil {

@@ -104,13 +104,13 @@ type sample struct {
 	moments
 	shiftedGram // SSᵀ
 	rowSpace    *design.RowSpace
-	plan        plan
+	rows        float64
 	allRows     int
 }
 
 // newSample keeps its rows on the CPU and in float64, since Woodbury's subtraction would magnify the rounding of a pass.
-func newSample(r job.Run, f *design.Features, p plan, precision design.Precision) (approximation, error) {
-	chosen, rows := f.InFloat64(), p.rows
+func newSample(r job.Run, f *design.Features, rows float64, precision design.Precision) (approximation, error) {
+	chosen := f.InFloat64()
 	if int(rows) < f.Rows || f.IsSingle() || f.Device != nil {
 		which, weights := f.Sample(int(rows))
 		if int(rows) >= f.Rows {
@@ -131,28 +131,24 @@ func newSample(r job.Run, f *design.Features, p plan, precision design.Precision
 	return &sample{
 		moments:     moments{weight: f.TotalWeight(), mean: space.Mean, trace: space.Trace()},
 		shiftedGram: shiftedGram{gram: design.NewGram(space.Gram)},
-		rowSpace:    space, plan: p, allRows: f.Rows,
+		rowSpace:    space, rows: rows, allRows: f.Rows,
 	}, nil
 }
 
 // sampleShift is what stands for alpha. A sample misses directions that the other rows have,
 // so it is trusted only with a larger shift; but it misses at most about one sampled row's worth.
-func (p plan) sampleShift(alpha, trace float64, allRows int) float64 {
-	const distrust = 10     // times the rows for which each sampled one stands
-	const lightDistrust = 2 // sampled rows' worth, which took the fewest steps
-	share, missed := p.rows/float64(allRows), trace/p.rows
-	switch {
-	case p.light:
-		return alpha + lightDistrust*missed
-	case share == 1:
+func sampleShift(alpha, trace, rows float64, allRows int) float64 {
+	const distrust = 10 // times the rows for which each sampled one stands
+	share := rows / float64(allRows)
+	if share == 1 {
 		return alpha
 	}
-	return min(alpha*distrust/share, alpha+missed)
+	return min(alpha*distrust/share, alpha+trace/rows)
 }
 
 func (s *sample) factorise(r job.Run, alpha float64) (float64, error) {
 	const cancellation = 1e-12 // of the trace; under it, Woodbury's subtraction leaves only rounding
-	wanted := s.plan.sampleShift(alpha, s.trace, s.allRows)
+	wanted := sampleShift(alpha, s.trace, s.rows, s.allRows)
 	shift := max(wanted, cancellation*s.trace, leastShift)
 	return min(shift/wanted, mostInflation), s.cholesky(r, shift, s.trace)
 }

@@ -13,6 +13,7 @@ const (
 	byDiagonal method = iota
 	bySketch
 	bySample
+	byLightSample
 )
 
 // A plan is the choice of an approximation, and of its size.
@@ -20,7 +21,6 @@ type plan struct {
 	method method
 	rows   float64 // of the sketch or the sample; with all the rows, either is exact
 	cost   float64 // of making it, in passes over the features
-	light  bool    // it evens out only the largest directions, whatever alpha is
 	best   bool    // more effort would not improve it
 }
 

@@ -96,7 +96,7 @@ func TestEachPreconditionerBoundsTheSteps(t *testing.T) {
 	}
 	sampleOf := func(size float64) func(job.Run, *design.Features) (approximation, error) {
 		return func(r job.Run, f *design.Features) (approximation, error) {
-			return newSample(r, f, plan{rows: size}, design.Exact)
+			return newSample(r, f, size, design.Exact)
 		}
 	}
 	distortion := math.Sqrt(2 * frequencies / 500.0)

@@ -30,13 +30,12 @@ func RidgeByCost(r job.Run, d Data, given []float64, tolerance float64) (Solutio
 
 // ridgeAt iterates if that should take less time than a direct solution, and turns to that once it has not.
 func ridgeAt(r job.Run, d Data, g goal) (Solution, error) {
-	features := newPrecisions(d.Reweighted(d.Weights), d.Targets.Cols, design.Budget) // of a copy, as they get an Origin
-	if steps := affordableSteps(r, features, d.Targets.Cols, g); steps > 0 {
-		targets, err := readTargets(r, d.Data)
-		if err != nil {
+	s := &conjugateGradients{precisions: newPrecisions(d.Reweighted(d.Weights), d.Targets.Cols, design.Budget)} // of a copy, as they get an Origin
+	if steps := s.affordableSteps(r, d.Targets.Cols, g); steps > 0 {
+		var err error
+		if s.centredTargets, err = readTargets(r, d.Data); err != nil {
 			return Solution{}, err
 		}
-		s := &conjugateGradients{centredTargets: targets, precisions: features}
 		solution, err := s.fit(r, d.NewParameters(d.Targets.Cols), g, steps)
 		s.preconditioner.release()
 		if !errors.Is(err, errNotConverged) {
@@ -48,40 +47,32 @@ func ridgeAt(r job.Run, d Data, g goal) (Solution, error) {
 }
 
 // affordableSteps returns the steps of conjugate gradients to try, or 0 if the direct solver is the better choice.
-func affordableSteps(r job.Run, features *precisions, outputs int, g goal) int {
+func (s *conjugateGradients) affordableSteps(r job.Run, outputs int, g goal) int {
 	const (
-		margin = 0.8 // of the time allowed, that the expected steps may take
+		margin = 0.9 // of the time allowed, that the expected steps may take
 		// At an alpha that low precision cannot resolve, the fit is nearly exact and may need many more
 		// steps. So a try may take only this share of the direct solver's time.
 		cautiousShare = 0.25
 	)
-	f := features.exact
-	s := shapeOf(f, outputs)
-	allowed, work := s.directCost(), s.directCost()*elementsOf(f)
-	if work <= quickWork || s.onDevice && work <= deviceQuickWork || f.CheckParameters(outputs) != nil {
+	f := s.precisions.exact
+	allowed := shapeOf(f, outputs).directCost()
+	if work := allowed * elementsOf(f); work <= quickWork || f.Device != nil && work <= deviceQuickWork || f.CheckParameters(outputs) != nil {
 		return 0
 	}
-	f = features.choose(g.alpha, g.tolerance)
-	trace, err := f.RoughTrace(r)
-	if err != nil || !(g.alpha > AlphaFloor*trace) { // the direct solver will name the first bad row
+	expected, stiffness := s.prepare(r, outputs, g)
+	if !(stiffness < 1/AlphaFloor) {
 		return 0
 	}
-	s = shapeOf(f, outputs)
-	p := s.plan(s.quickestEffort(g.tolerance))
-	fixed, step := s.iterativeCosts(p)
-	if g.alpha < roughShare*trace {
+	if stiffness > 1/roughShare {
 		allowed *= cautiousShare
-		if s.onDevice {
-			fixed += float64(s.features) / 2 // the preconditioner is Exact
+		if f.Device != nil { // whose preconditioner would be the direct solver's matrix
+			return 0
 		}
 	}
-	if fixed+step*s.expectedSteps(p, g.tolerance) > margin*allowed {
+	if expected.cost() > margin*allowed {
 		return 0
 	}
-	if !s.repaysKeeping(s.expectedSteps(p, g.tolerance)) {
-		features.budget = 0
-	}
-	return 1 + int(min((allowed-fixed)/step, maxRidgeSteps))
+	return 1 + int(min((allowed-expected.fixed)/expected.step, maxRidgeSteps))
 }
 
 // ridgeByFactors is RidgeDirect through Equations alone, as a Device gives them.

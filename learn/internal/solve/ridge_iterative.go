@@ -3,6 +3,7 @@ package solve
 import (
 	"cmp"
 	"errors"
+	"math"
 
 	"github.com/rff/rff/internal/design"
 	"github.com/rff/rff/internal/errs"
@@ -60,6 +61,7 @@ func RidgeIterative(r job.Run, d design.Data, units *holdout.Units, given []floa
 	parameters := d.NewParameters(d.Targets.Cols)
 	if folds == nil {
 		g.alpha = given[0]
+		s.prepare(r, d.Targets.Cols, g)
 	} else if g.alpha, err = s.search(r, units, folds, parameters, given, max(g.tolerance, ridgeSearchTolerance)); err != nil {
 		return Solution{}, err
 	}
@@ -70,6 +72,25 @@ func RidgeIterative(r job.Run, d design.Data, units *holdout.Units, given []floa
 	return solution, err
 }
 
+// prepare settles the first effort, and whether to keep the features, by a forecast. It returns that, and the trace
+// of ZᵀZ over alpha. That is +Inf for sparse features, and for bad rows, which a later pass will name.
+func (s *conjugateGradients) prepare(r job.Run, outputs int, g goal) (forecast, float64) {
+	f := s.precisions.choose(g.alpha, g.tolerance)
+	if f.Map.Sparse {
+		return forecast{}, math.Inf(1)
+	}
+	trace, err := f.RoughTrace(r)
+	if err != nil {
+		return forecast{}, math.Inf(1)
+	}
+	expected := shapeOf(f, outputs).quickest(g.tolerance, trace/g.alpha)
+	s.effort = expected.effort
+	if !expected.keeps {
+		s.precisions.budget = 0
+	}
+	return expected, trace / g.alpha
+}
+
 // fit solves from some parameters, in at most so many steps.
 func (s *conjugateGradients) fit(r job.Run, parameters matrix.View, g goal, steps int) (Solution, error) {
 	progress := &job.Convergence{Run: r, Stage: "solve"}
@@ -77,7 +98,7 @@ func (s *conjugateGradients) fit(r job.Run, parameters matrix.View, g goal, step
 		s.Features = f
 		// A search's preconditioner may lack some rows, but serves if it is the best and was costly.
 		if p := s.preconditioner; p == nil || !p.best || p.cost < firstEffort {
-			if err := s.precondition(r, cmp.Or(s.effort, shapeOf(f, parameters.Rows).quickestEffort(g.tolerance)), g.alpha); err != nil {
+			if err := s.precondition(r, cmp.Or(s.effort, firstEffort), g.alpha); err != nil {
 				return err
 			}
 		}
