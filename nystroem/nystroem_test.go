@@ -146,11 +146,13 @@ func TestBeatsUniformLandmarks(t *testing.T) {
 		"ARD":      {rff.ARD{Kernel: unit, LengthScales: []float64{1, 1e3, 1e6}}, inUnits},
 		"Periodic": {rff.Periodic{Period: 0.1, LengthScale: 2}, x}, // where means of rows are no use
 	} {
-		rows, uniform := c.x.Slice(400, 600, 0, 3).(*mat.Dense), 0.0
+		rows, got, uniform := c.x.Slice(400, 600, 0, 3).(*mat.Dense), 0.0, 0.0
 		for i := range 4 {
 			uniform += rmsError(kit.Must(nystroem.FromLandmarks(c.k, c.x.Slice(40*i, 40*i+40, 0, 3))), c.k, rows) / 4
+			cfg := nystroem.Config{Kernel: c.k, NumLandmarks: 40, Seed: uint64(1 + i)}
+			got += rmsError(kit.Must(nystroem.Fit(ctx, cfg, c.x.Slice(0, 400, 0, 3))), c.k, rows) / 4
 		}
-		if got := rmsError(fit(c.k, 40, c.x.Slice(0, 400, 0, 3)), c.k, rows); got > 0.9*uniform {
+		if got > 0.9*uniform {
 			t.Errorf("%s: the error on new rows is %.3g, and %.3g with uniform landmarks", name, got, uniform)
 		}
 	}

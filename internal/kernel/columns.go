@@ -173,6 +173,9 @@ const (
 	blockCost   = 1 << 30 // in multiply-adds, so that the end of a context is noticed soon
 )
 
+// Cost is the time of one value of the kernel, in multiply-adds.
+func (k *Kernel) Cost() float64 { return k.cost }
+
 // EachBlock runs a task on blocks of rows, in parallel if the kernel allows it and
 // a row's cost, in multiply-adds beyond its cols values of the kernel, repays it.
 // The blocks do not depend on the number of workers.

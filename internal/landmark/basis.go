@@ -62,19 +62,23 @@ func New(e linalg.Engine, k *kernel.Kernel, rows matrix.View) (*Basis, error) {
 	if err != nil {
 		return nil, err
 	}
-	a, scales := matrix.New(rows.Rows, rows.Rows), make([]float64, rows.Rows)
+	a, scales := linalg.NewSquare(rows.Rows), make([]float64, rows.Rows)
 	if err := cmp.Or(k.Against(rows).FillLower(e, a), k.Diagonal(scales, rows)); err != nil {
 		return nil, err
 	}
 	// Pivoting on correlations judges each landmark against its own size.
-	for i := range scales {
-		if scales[i] > 0 {
-			scales[i] = 1 / math.Sqrt(scales[i])
+	for i, v := range scales {
+		if v > 0 {
+			scales[i] = 1 / math.Sqrt(v)
 		}
-		row := a.Row(i)[:i+1]
-		floats.Scale(scales[i], row)
-		floats.Mul(row, scales[:i+1])
 	}
+	e.EachRows(a.Rows, a.Rows/2, func(lo, hi int) {
+		for i := lo; i < hi; i++ {
+			row := a.Row(i)[:i+1]
+			floats.Scale(scales[i], row)
+			floats.Mul(row, scales[:i+1])
+		}
+	})
 	order, c, remainder := e.Pivoted(a, rankTolerance)
 	switch {
 	case e.Ctx.Err() != nil:
@@ -85,14 +89,14 @@ func New(e linalg.Engine, k *kernel.Kernel, rows matrix.View) (*Basis, error) {
 	case len(order) == 0:
 		return nil, nil
 	}
-	u := matrix.New(c.Rows, c.Rows)
+	u := linalg.NewSquare(c.Rows)
 	e.InvertTransposed(u, c)
 	ranks, sorted := make([]int, len(order)), slices.Sorted(slices.Values(order))
 	for i, p := range order {
-		floats.Scale(scales[p], u.Row(i))
+		floats.Scale(scales[p], u.Row(i)[i:])
 		ranks[i], _ = slices.BinarySearch(sorted, p)
 	}
-	return &Basis{k.Against(gather(rows, order)), linalg.NewUpper(u), ranks}, e.Ctx.Err()
+	return &Basis{k.Against(gather(rows, order)), e.NewUpper(u), ranks}, e.Ctx.Err()
 }
 
 // Unfactored returns the basis whose features are the kernel's values themselves.

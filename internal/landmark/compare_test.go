@@ -1,6 +1,7 @@
 package landmark
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"testing"
@@ -36,11 +37,19 @@ func TestASureGainHoldsOnAllRows(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
+		c := newComparison(moved, chosen, probeRows)
+		if err := cmp.Or(c.measure(probeRows), chosen.refresh()); err != nil {
+			t.Fatal(err)
+		}
 		gain := floats.Sum(chosen.missed) - floats.Sum(missed)
 		if gain <= 0 {
 			losses++
 		}
-		if surelyGains(e, moved, x, chosen) {
+		estimate, isSure := c.gain()
+		if isSure && estimate < 0 && gain >= 0 {
+			t.Errorf("seed %d: a sure loss is a gain of %g on all rows", seed, gain)
+		}
+		if isSure && estimate > 0 {
 			sure++
 			if gain <= 0 {
 				t.Errorf("seed %d: a sure gain is %g on all rows", seed, gain)

@@ -4,34 +4,48 @@ import (
 	"github.com/rff/rff/internal/kernel"
 	"github.com/rff/rff/internal/linalg"
 	"github.com/rff/rff/internal/matrix"
+	"github.com/rff/rff/internal/parallel"
 )
 
 // kMeans returns the basis on the centres, once a few of Lloyd's steps have moved them. Rows go to the
 // landmark that is nearest by the kernel's own distance, which respects the scale of each column.
 func kMeans(e linalg.Engine, k *kernel.Kernel, centres, sample matrix.View) (*Basis, error) {
 	const steps = 3 // the first gains nine tenths of what five do
-	screen := newScreen(k, sample)
+	screen := newScreen(e, k, sample)
 	for range steps {
 		nearest, err := screen.assign(e, k.Against(centres), sample)
 		if err != nil {
 			return nil, err
 		}
-		counts := make([]float64, centres.Rows)
-		for i, c := range nearest {
-			if c < 0 {
-				continue
-			}
-			centre := centres.Row(c)
-			counts[c]++
-			if counts[c] == 1 {
-				copy(centre, sample.Row(i))
-			}
-			for j, v := range sample.Row(i) { // a running mean, in which equal values stay exact
-				centre[j] += v/counts[c] - centre[j]/counts[c]
-			}
-		}
+		// A task owns some centres, and looks through all the rows for theirs.
+		workers := parallel.ForWork(e.Workers, meanStepCost*float64(sample.Rows)*float64(sample.Cols))
+		parallel.Each(workers, centres.Rows, parallel.Blocks(centres.Rows, workers), func(lo, hi int) {
+			moveToMeans(centres, lo, hi, sample, nearest)
+		})
 	}
 	return New(e, k, centres)
+}
+
+// meanStepCost is the time of a running mean's step, in the multiply-adds of a product.
+const meanStepCost = 32
+
+// moveToMeans moves each centre from lo to hi to the mean of the rows that it is nearest to, if there are any.
+func moveToMeans(centres matrix.View, lo, hi int, sample matrix.View, nearest []int) {
+	counts := make([]float64, hi-lo)
+	for i, c := range nearest {
+		if c < lo || c >= hi {
+			continue
+		}
+		centre := centres.Row(c)
+		counts[c-lo]++
+		if counts[c-lo] == 1 {
+			copy(centre, sample.Row(i))
+		}
+		share := 1 / counts[c-lo]
+		for j, v := range sample.Row(i) { // a running mean, in which equal values stay exact
+			centre[j] += float64(v*share) - float64(centre[j]*share)
+		}
+	}
 }
 
 // assign finds for each row the centre c with the least k(c, c) - 2 k(x, c). It gives

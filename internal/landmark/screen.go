@@ -35,7 +35,7 @@ var (
 )
 
 // newScreen returns nil if it cannot help.
-func newScreen(k *kernel.Kernel, x matrix.View) *screen {
+func newScreen(e linalg.Engine, k *kernel.Kernel, x matrix.View) *screen {
 	slope, radial := k.Slope()
 	if !radial || !simd.Available() {
 		return nil
@@ -45,13 +45,15 @@ func newScreen(k *kernel.Kernel, x matrix.View) *screen {
 		floats.AddScaled(s.origin, 1/float64(x.Rows), x.Row(i))
 	}
 	s.rows = matrix.Shaped(x.Rows, x.Cols, make([]float32, x.Rows*x.Cols))
-	scaled := make([]float64, x.Cols)
-	for i := range x.Rows {
-		s.norms[i] = s.scale(scaled, x.Row(i))
-		if !(s.norms[i] <= screenRange) {
-			return nil
+	e.EachRows(x.Rows, x.Cols, func(lo, hi int) {
+		scaled := make([]float64, x.Cols)
+		for i := lo; i < hi; i++ {
+			s.norms[i] = s.scale(scaled, x.Row(i))
+			simd.Convert(s.rows.Row(i), scaled)
 		}
-		simd.Convert(s.rows.Row(i), scaled)
+	})
+	if !simd.Within(s.norms, screenRange) {
+		return nil
 	}
 	return s
 }

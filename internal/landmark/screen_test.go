@@ -45,7 +45,7 @@ func TestScreenAgreesWithTheKernel(t *testing.T) {
 			x.Data[i] = c.value(v)
 		}
 		k := testkit.Must(kernel.Compile(c.kernel, dim))
-		s, columns := newScreen(k, x), k.Against(x.Slice(0, centres, 0, dim))
+		s, columns := newScreen(linalg.Serial, k, x), k.Against(x.Slice(0, centres, 0, dim))
 		if !slices.Equal(testkit.Must(s.assign(e, columns, x)), testkit.Must(assign(e, columns, x))) {
 			t.Errorf("%s: the screen changes an assignment", name)
 		}

@@ -52,7 +52,7 @@ func Select(e linalg.Engine, k *kernel.Kernel, x *matrix.Source, most int, rnd *
 	}
 	// A mean of rows may be where a user's kernel is not defined. That is no fault.
 	moved, err := kMeans(e, k, matrix.Clone(rows), sample)
-	if err == nil && moved.Size() == most && explainsMore(e, moved, sample, chosen) {
+	if err == nil && moved.Size() == most && explainsMore(moved, chosen) {
 		return moved, e.Ctx.Err()
 	}
 	if b != nil {

@@ -36,10 +36,10 @@ func (e Engine) CholeskyInto(earlier, a matrix.View, shift float64) (l matrix.Vi
 	n := a.Rows
 	l = earlier
 	if l.Rows != n {
-		l = newSquare(n)
+		l = NewSquare(n)
 	}
 	floors := make([]float64, n)
-	e.eachRows(n, n, func(lo, hi int) {
+	e.EachRows(n, n, func(lo, hi int) {
 		for i := lo; i < hi; i++ {
 			row := l.Row(i)
 			copy(row, a.Row(i)[:i+1])

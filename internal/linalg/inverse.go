@@ -44,16 +44,19 @@ type Upper struct {
 }
 
 // NewUpper prepares u, which it keeps, and which has zeros below its diagonal.
-func NewUpper(u matrix.View) *Upper {
+func NewUpper(u matrix.View) *Upper { return Serial.NewUpper(u) }
+
+// NewUpper is the function of that name, on several workers.
+func (e Engine) NewUpper(u matrix.View) *Upper {
 	p := &Upper{View: u, width: 2 * leaf}
 	if simd.Available() {
 		p.width = simd.Padded[float64](1)
 		p.strips = make([]simd.Packed[float64], parallel.Blocks(u.Cols, p.width))
-		for s := range p.strips {
-			lo, hi := s*p.width, min((s+1)*p.width, u.Cols)
+		parallel.Each(e.forPass(u.Rows, u.Cols/2), u.Cols, p.width, func(lo, hi int) {
+			s := lo / p.width
 			p.strips[s].Reset(hi, hi-lo)
 			p.strips[s].Fill(u.Slice(0, hi, lo, hi), false, 1, 0, hi-lo)
-		}
+		})
 	}
 	return p
 }

@@ -42,7 +42,7 @@ func TestInverseAndUpperProducts(t *testing.T) {
 }
 
 func TestPivotedFindsTheRank(t *testing.T) {
-	for _, c := range []struct{ n, rank int }{{1, 1}, {20, 3}, {100, 70}, {70, 200}} {
+	for _, c := range []struct{ n, rank int }{{1, 1}, {20, 3}, {100, 70}, {70, 200}, {330, 270}, {256, 700}} {
 		a := wishart(c.n, c.rank)
 		order, l, remainder := Serial.Pivoted(matrix.Clone(matrix.Of(a)), 1e-12)
 		if len(order) != min(c.n, c.rank) || remainder > 1e-12 {

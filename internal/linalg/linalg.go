@@ -93,7 +93,7 @@ func (e Engine) alone() Engine {
 }
 
 func (e Engine) mulVec(c, a matrix.View, x []float64) {
-	e.eachRows(a.Rows, a.Cols, func(lo, hi int) {
+	e.EachRows(a.Rows, a.Cols, func(lo, hi int) {
 		for i := lo; i < hi; i++ {
 			c.Row(i)[0] = floats.Dot(a.Row(i), x)
 		}

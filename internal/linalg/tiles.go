@@ -130,11 +130,28 @@ func (e Engine) shareRows(b matrix.View, work float64, task func(e Engine, rows 
 	})
 }
 
-// eachRows runs a task that passes once over the memory of a matrix, on blocks of its rows.
-func (e Engine) eachRows(rows, cols int, task func(lo, hi int)) {
+// forPass is the number of workers for one pass over the memory of a matrix.
+func (e Engine) forPass(rows, cols int) int {
 	const perElement = 8 // multiply-adds take as long as one read from memory
-	parallel.Each(parallel.ForWork(e.Workers, perElement*float64(rows)*float64(cols)), rows, blockRows, task)
+	return parallel.ForWork(e.Workers, perElement*float64(rows)*float64(cols))
 }
 
-// newSquare returns zeros, on huge pages if they are many.
-func newSquare(n int) matrix.View { return matrix.Shaped(n, n, simd.Make[float64](n*n)) }
+// EachRows runs a task that passes once over the memory of a matrix, on blocks of its rows.
+func (e Engine) EachRows(rows, cols int, task func(lo, hi int)) {
+	parallel.Each(e.forPass(rows, cols), rows, blockRows, task)
+}
+
+// NewSquare returns zeros, on huge pages if they are many.
+func NewSquare(n int) matrix.View { return matrix.Shaped(n, n, simd.Make[float64](n*n)) }
+
+// NewTouched is NewSquare for a matrix that one worker will fill. All share the wait for its fresh pages.
+func (e Engine) NewTouched(n int) matrix.View {
+	const page = 512 // elements
+	v := NewSquare(n)
+	e.EachRows(n, n, func(lo, hi int) {
+		for i := lo * n; i < hi*n; i += page {
+			v.Data[i] = 0
+		}
+	})
+	return v
+}

@@ -25,8 +25,8 @@ type Tridiagonal struct {
 // Tridiagonalise reduces the symmetric matrix whose lower triangle is in a.
 func (e Engine) Tridiagonalise(a matrix.View) *Tridiagonal {
 	n := a.Rows
-	t := &Tridiagonal{make([]float64, n), make([]float64, n), newSquare(n)}
-	e.eachRows(n, n, func(lo, hi int) {
+	t := &Tridiagonal{make([]float64, n), make([]float64, n), NewSquare(n)}
+	e.EachRows(n, n, func(lo, hi int) {
 		for i := lo; i < hi; i++ {
 			copy(t.reflectors.Row(i), a.Row(i)[:i+1])
 		}
@@ -40,9 +40,7 @@ func (e Engine) Tridiagonalise(a matrix.View) *Tridiagonal {
 		for s := range steps {
 			i := top - 1 - s
 			row := a.Row(i)[:i+1]
-			for r := range 2 * s {
-				floats.AddScaled(row, -left.Row(r)[i], right.Row(r)[:i+1])
-			}
+			simd.SubtractRows(row, right, 2*s, left, i)
 			t.diagonal[i] = row[i]
 			clear(a.Row(i)[i:min(n, i+overhang)])
 			if i == 0 {
@@ -149,7 +147,7 @@ func (e Engine) Rotate(b matrix.View, t *Tridiagonal) {
 // column i is Q times the i-th unit vector, which the reflectors before i leave alone.
 func (e Engine) Basis(t *Tridiagonal) matrix.View {
 	n, panels := len(t.diagonal), e.reflections(t)
-	q, size := newSquare(n), float64(n)
+	q, size := NewSquare(n), float64(n)
 	const tasks = 32 // the first has 1.5 times its share of the work
 	parallel.Each(parallel.ForWork(e.Workers, size*size*size), n, roundUp(parallel.Blocks(n, tasks), blockRows), func(lo, hi int) {
 		var room, buf []float64

@@ -86,3 +86,27 @@ func testAddSymmetric(t *testing.T) {
 		}
 	}
 }
+
+func TestSubtractRows(t *testing.T) { everywhere(t, testSubtractRows, float64Only) }
+
+func testSubtractRows(t *testing.T) {
+	rnd := rand.New(rand.NewPCG(1, 2))
+	for count, n := range []int{70, 1, 64, 17, 150} {
+		x, _ := guarded[float64](rnd, 5, n+1)
+		factors, _ := guarded[float64](rnd, 5, 3)
+		dst, intact := guarded[float64](rnd, 1, n)
+		want := slices.Clone(dst.Row(0))
+		SubtractRows(dst.Row(0), x, count, factors, 1)
+		for j, got := range dst.Row(0) {
+			for i := range count {
+				want[j] -= factors.Row(i)[1] * x.Row(i)[j]
+			}
+			if !(math.Abs(got-want[j]) <= 1e-14) {
+				t.Fatalf("element %d of %d: got %v, want %v", j, n, got, want[j])
+			}
+		}
+		if !intact() {
+			t.Fatalf("wrote outside %d elements", n)
+		}
+	}
+}

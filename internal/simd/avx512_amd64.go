@@ -14,6 +14,8 @@ func callAVX512(r routine, a unsafe.Pointer) {
 		substitutePanelF64AVX512((*args)(a))
 	case bothProducts:
 		bothProductsF64AVX512((*args)(a))
+	case subtractRows:
+		subtractRowsF64AVX512((*args)(a))
 	case squaresTall:
 		squaresTallF64AVX512((*args)(a))
 	case squaresRow:
@@ -155,6 +157,9 @@ func substitutePanelF64AVX512(a *args)
 
 //go:noescape
 func bothProductsF64AVX512(a *args)
+
+//go:noescape
+func subtractRowsF64AVX512(a *args)
 
 //go:noescape
 func squaresTallF64AVX512(a *args)

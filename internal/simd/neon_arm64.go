@@ -14,6 +14,8 @@ func callNEON(r routine, a unsafe.Pointer) {
 		substitutePanelF64NEON((*args)(a))
 	case bothProducts:
 		bothProductsF64NEON((*args)(a))
+	case subtractRows:
+		subtractRowsF64NEON((*args)(a))
 	case squaresTall:
 		squaresTallF64NEON((*args)(a))
 	case squaresRow:
@@ -155,6 +157,9 @@ func substitutePanelF64NEON(a *args)
 
 //go:noescape
 func bothProductsF64NEON(a *args)
+
+//go:noescape
+func subtractRowsF64NEON(a *args)
 
 //go:noescape
 func squaresTallF64NEON(a *args)

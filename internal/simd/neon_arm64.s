@@ -165,6 +165,73 @@ vector:
 	FMOVQ F3, 48(R3)
 	RET
 
+// func subtractRowsF64NEON(a *args)
+TEXT ·subtractRowsF64NEON(SB), 0, $0-8
+	MOVD a+0(FP), R0
+	MOVD args_dst(R0), R2
+	MOVD args_x(R0), R7
+	MOVD args_count(R0), R4
+
+group:
+	FMOVQ 0(R2), F0
+	FMOVQ 16(R2), F1
+	FMOVQ 32(R2), F2
+	FMOVQ 48(R2), F3
+	FMOVQ 64(R2), F4
+	FMOVQ 80(R2), F5
+	FMOVQ 96(R2), F6
+	FMOVQ 112(R2), F7
+	MOVD R7, R8
+	MOVD args_w(R0), R6
+	MOVD args_k(R0), R5
+
+row:
+	ADD $0, R6, R14
+	VLD1R (R14), [V8.D2]
+	FMOVQ 0(R8), F9
+	WORD $0x6e68dd29 // FMUL V9, V8, V9
+	WORD $0x4ee9d400 // FSUB V0, V9, V0
+	FMOVQ 16(R8), F9
+	WORD $0x6e68dd29 // FMUL V9, V8, V9
+	WORD $0x4ee9d421 // FSUB V1, V9, V1
+	FMOVQ 32(R8), F9
+	WORD $0x6e68dd29 // FMUL V9, V8, V9
+	WORD $0x4ee9d442 // FSUB V2, V9, V2
+	FMOVQ 48(R8), F9
+	WORD $0x6e68dd29 // FMUL V9, V8, V9
+	WORD $0x4ee9d463 // FSUB V3, V9, V3
+	FMOVQ 64(R8), F9
+	WORD $0x6e68dd29 // FMUL V9, V8, V9
+	WORD $0x4ee9d484 // FSUB V4, V9, V4
+	FMOVQ 80(R8), F9
+	WORD $0x6e68dd29 // FMUL V9, V8, V9
+	WORD $0x4ee9d4a5 // FSUB V5, V9, V5
+	FMOVQ 96(R8), F9
+	WORD $0x6e68dd29 // FMUL V9, V8, V9
+	WORD $0x4ee9d4c6 // FSUB V6, V9, V6
+	FMOVQ 112(R8), F9
+	WORD $0x6e68dd29 // FMUL V9, V8, V9
+	WORD $0x4ee9d4e7 // FSUB V7, V9, V7
+	MOVD args_xStride(R0), R14
+	ADD R14, R8
+	MOVD args_wStride(R0), R14
+	ADD R14, R6
+	SUB $1, R5
+	CBNZ R5, row
+	FMOVQ F0, 0(R2)
+	FMOVQ F1, 16(R2)
+	FMOVQ F2, 32(R2)
+	FMOVQ F3, 48(R2)
+	FMOVQ F4, 64(R2)
+	FMOVQ F5, 80(R2)
+	FMOVQ F6, 96(R2)
+	FMOVQ F7, 112(R2)
+	ADD $128, R2
+	ADD $128, R7
+	SUB $1, R4
+	CBNZ R4, group
+	RET
+
 // func squaresTallF64NEON(a *args)
 TEXT ·squaresTallF64NEON(SB), 0, $0-8
 	MOVD a+0(FP), R0

@@ -7,6 +7,7 @@ const (
 	transposeBlocks routine = 2 * iota
 	substitutePanel
 	bothProducts
+	subtractRows
 	squaresTall
 	squaresRow
 	scaledSquaresTall

@@ -7,6 +7,7 @@ func init() {
 		routine{name: "transposeBlocks", only: 64, emit: generator.transposeBlocks},
 		routine{name: "substitutePanel", only: 64, emit: generator.substitutePanel},
 		routine{name: "bothProducts", only: 64, emit: generator.bothProducts},
+		routine{name: "subtractRows", only: 64, emit: generator.subtractRows},
 	)
 }
 
@@ -133,5 +134,40 @@ func (g generator) bothProducts() {
 	for i := range rows {
 		g.store(dots+vec(i), regBias, i*g.vectorBytes)
 	}
+	g.leave()
+}
+
+// subtractRows takes args.k rows at x from args.count groups of vectors at dst, each times its
+// element of the column at w. A product is rounded before it is subtracted.
+func (g generator) subtractRows() {
+	const regGroup, regFrom = regTemp, regTemp + 1
+	const factor, term = groupVectors, groupVectors + 1
+	g.enter(0)
+	g.loadArg(regDst, "dst")
+	g.loadArg(regGroup, "x")
+	g.loadArg(regCount, "count")
+	g.label("group")
+	for j := range groupVectors {
+		g.load(vec(j), regDst, j*g.vectorBytes)
+	}
+	g.move(regFrom, regGroup)
+	g.loadArg(regW, "w")
+	g.loadArg(regLoop, "k")
+	g.label("row")
+	g.splat(factor, regW, 0)
+	for j := range groupVectors {
+		g.load(term, regFrom, j*g.vectorBytes)
+		g.mul(term, term, factor)
+		g.sub(vec(j), vec(j), term)
+	}
+	g.addArg(regFrom, "xStride")
+	g.addArg(regW, "wStride")
+	g.countDown(regLoop, "row")
+	for j := range groupVectors {
+		g.store(vec(j), regDst, j*g.vectorBytes)
+	}
+	g.advance(regDst, groupVectors*g.vectorBytes)
+	g.advance(regGroup, groupVectors*g.vectorBytes)
+	g.countDown(regCount, "group")
 	g.leave()
 }
