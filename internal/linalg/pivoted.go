@@ -29,7 +29,7 @@ type pivoting struct {
 //
 // It takes the row with the largest diagonal element left, until none is over the
 // tolerance, or until what is left is plainly not positive semidefinite. It returns
-// the rows taken, the lower factor of a on those rows in that order, and the
+// the rows taken, the lower factor of a on those rows in that order, in the memory of a, and the
 // largest magnitude in the part of a that they leave unexplained.
 func (e Engine) Pivoted(a matrix.View, tolerance float64) (order []int, l matrix.View, remainder float64) {
 	n := a.Rows
@@ -56,10 +56,12 @@ func (e Engine) Pivoted(a matrix.View, tolerance float64) (order []int, l matrix
 			remainder = max(remainder, math.Abs(v))
 		}
 	}
-	l = NewSquare(len(p.order))
-	e.EachRows(l.Rows, l.Rows/2, func(lo, hi int) {
+	l = a
+	l.Rows, l.Cols = len(p.order), len(p.order)
+	e.EachRows(l.Rows, l.Cols, func(lo, hi int) {
 		for i := lo; i < hi; i++ {
 			copy(l.Row(i), p.factor.Row(p.order[i])[:i+1])
+			clear(l.Row(i)[i+1:])
 		}
 	})
 	return p.order, l, remainder
