@@ -1,10 +1,8 @@
-//go:build linux
-
 // Package projection estimates the time of a call on more cores than the machine has. It runs
 // every task of every parallel loop on one thread, and schedules their times on the workers that the loop asked for.
 //
-// It counts the thread's CPU time, so other programs on the machine hardly disturb it. It knows
-// nothing of memory bandwidth, shared caches or the collector, so it is optimistic where those bind.
+// On Linux it counts the thread's CPU time, so other programs on the machine hardly disturb it. It knows
+// nothing of memory bandwidth or the collector, so it is optimistic where those bind.
 package projection
 
 import (
@@ -12,13 +10,16 @@ import (
 	"slices"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/rff/rff/internal/parallel"
 )
 
-// A loop wakes its workers one after another, and the last to finish wakes the caller.
-const wakeWorker, wakeCaller = 5 * time.Microsecond, 20 * time.Microsecond
+// These were fitted to the gains of nine fits, as measured on a Xeon of 16 cores.
+const (
+	// A loop wakes its workers one after another, and the last to finish wakes the caller.
+	wakeWorker, wakeCaller = 20 * time.Microsecond, 50 * time.Microsecond
+	// crowding is the share by which each other busy core slows a task, through the clock and the caches that they share.
+	crowding = 0.02
+)
 
 // A Result is the times of a call.
 type Result struct {
@@ -73,18 +74,11 @@ func (s *simulation) loop(workers, n int, task func(worker, i int) error) (err e
 	}
 	s.depth--
 	work := now - start
-	s.saved = savedBefore + work - max(end+wakeCaller, work/time.Duration(s.cores))
+	crowded := float64(work) * (1 + crowding*float64(s.cores-1)) / float64(s.cores)
+	s.saved = savedBefore + work - max(end+wakeCaller, time.Duration(crowded))
 	s.loops++
 	if s.depth == 0 {
 		s.inLoops += work
 	}
 	return err
-}
-
-func threadTime() time.Duration {
-	var t unix.Timespec
-	if err := unix.ClockGettime(unix.CLOCK_THREAD_CPUTIME_ID, &t); err != nil {
-		panic(err)
-	}
-	return time.Duration(t.Nano())
 }
