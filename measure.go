@@ -10,10 +10,9 @@ import (
 // and returns it. The values are those of Eval, to rounding. If k has a Validate
 // method, as a [Kernel] does, its error is returned.
 //
-// For a Gaussian kernel, or a Matern with Nu 1.5 or 2.5, on 32 columns or more, pairs of rows within
-// about a length scale of the origin are computed from a matrix product, on CPUs with SIMD. Under an
-// ARD of unequal scales, the first row of y stands in for the origin. That is quicker, and adds
-// under 1e-14 of error. The matrix of x with itself is still exactly symmetric, with a unit diagonal.
+// For a Gaussian kernel, or a Matern with Nu 0.5, 1.5 or 2.5, on many rows of 32 columns or more, all but near
+// neighbours may be computed from a matrix product, on CPUs with SIMD. That adds under 1e-14 of error, and a value's last
+// bits then depend on the other rows. The matrix of x with itself is still exactly symmetric, with a unit diagonal.
 //
 // Different widths are [ErrShape]. Data or kernel values that are not finite, and data
 // outside the domain of one of the library's kernels, are [ErrNonFinite].

@@ -2,6 +2,7 @@ package main
 
 import (
 	"math"
+	"strings"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
@@ -24,25 +25,31 @@ var gramJob = job{
 func runGram(s *jobRun) error {
 	const dim = 64
 	n := s.size(2000)
-	x, y := normal(1, n, dim, 1), normal(2, n, dim, 1)
-	p := &harness.Problem{Matrices: map[string]*mat.Dense{"x": x, "y": y}}
+	gaussian := func(r float64) float64 { return math.Exp(-r * r / 2) }
 	for _, k := range []struct {
-		name        string
-		norm, scale float64
-		value       func(r float64) float64 // of the distance in that norm, over the scale
+		name                string // which starts with the kernel
+		norm, scale, offset float64
+		value               func(r float64) float64 // of the distance in that norm, over the scale
 	}{
-		{"Gaussian", 2, 8, func(r float64) float64 { return math.Exp(-r * r / 2) }},
-		{"Laplacian", 1, 64, func(r float64) float64 { return math.Exp(-r) }},
-		{"Matern 5/2", 2, 8, func(r float64) float64 { return (1 + math.Sqrt(5)*r + 5*r*r/3) * math.Exp(-math.Sqrt(5)*r) }},
+		{"Gaussian", 2, 8, 0, gaussian},
+		{"Gaussian; gamma = 1/d", 2, math.Sqrt(dim / 2), 0, gaussian},
+		{"Gaussian; uncentred", 2, 8, 3, gaussian},
+		{"Laplacian", 1, 64, 0, func(r float64) float64 { return math.Exp(-r) }},
+		{"Matern 5/2", 2, 8, 0, func(r float64) float64 { return (1 + math.Sqrt(5)*r + 5*r*r/3) * math.Exp(-math.Sqrt(5)*r) }},
 	} {
 		if !s.wants(k.name) {
 			continue
 		}
+		x, y := normal(1, n, dim, 1), normal(2, n, dim, 1)
+		floats.AddConst(k.offset, x.RawMatrix().Data)
+		floats.AddConst(k.offset, y.RawMatrix().Data)
+		p := &harness.Problem{Matrices: map[string]*mat.Dense{"x": x, "y": y}}
+		kind, _, _ := strings.Cut(k.name, ";")
 		want := make([]float64, n)
 		for j := range want {
 			want[j] = k.value(floats.Distance(lastRow(x), y.RawRowView(j), k.norm) / k.scale)
 		}
-		entries := append(torchEntries("gram", k.name), entry("scikit-learn", harness.Sklearn, "gram", k.name), entry("rff", harness.RFF, "gram", k.name))
+		entries := append(torchEntries("gram", kind), entry("scikit-learn", harness.Sklearn, "gram", kind), entry("rff", harness.RFF, "gram", kind))
 		results, err := s.Compare(p, formula(want), with(func(e *harness.Entry) { e.Scale = k.scale }, entries...)...)
 		if err != nil {
 			return err

@@ -3,237 +3,214 @@ package kernel
 import (
 	"math"
 	"slices"
+	"sync"
+
+	"gonum.org/v1/gonum/floats"
 
 	"github.com/rff/rff/internal/linalg"
 	"github.com/rff/rff/internal/matrix"
-	"github.com/rff/rff/internal/parallel"
 	"github.com/rff/rff/internal/simd"
 )
 
-// An expansion fills the matrix of a smooth radial kernel from |x|² + |y|² - 2 x·y, which is half the
-// arithmetic of subtracting. That cancels, so it serves only pairs of short rows: those whose bound on
-// the error, times the kernel's steepest slope, is within expansionError. A pair with a long row is
-// subtracted. Whether a row is short depends on that row alone, and so the method for a pair on that pair.
+// An expansion fills the matrix of a radial kernel from |x|² + |y|² - 2 x·y, which is half the arithmetic of
+// subtracting. That cancels for a pair that is near, beside its distance from the origin. So the rows
+// are taken about a centre, and each gets a floor: a squared distance under it is computed again by subtracting.
+//
+// Each row has a share s in the bound on the error of r², and s |k'(r²)| must be within half of expansionError.
+// That holds at any distance if s is small enough. Otherwise it holds from r² = 2s/(e expansionError) on, as
+// r² |k'(r²)| <= 1/e for every mixture of Gaussians.
 //
 // Only Gram expands. A fit's choices, such as the landmarks of a seed, can turn on the last bits of its kernel.
 type expansion struct {
-	columns Columns
-	radial  *radial
-	limit   float64 // on a short row's share of the error
-	run     simd.Run
+	kernel     *Kernel
+	profile    profile
+	scales     []float64
+	smallShare float64 // up to which a row needs no floor
+	run        simd.Run
 
-	blocks   []fixedBlock // of the columns' rows
-	gathered []float64
+	*expansionMemory
 }
 
-// A fixedBlock is the rows behind the columns of a tile.
-type fixedBlock struct {
-	norms, shares []float64 // of SquaredNorms
-	short, long   fixedGroup
+// expansionMemory is kept between calls, as fresh pages take as long as a fifth of the pairs.
+type expansionMemory struct {
+	centre, sums []float64
+	x, y         centredRows
+	points       simd.Points // y, packed
 }
 
-// A fixedGroup is the short rows of a fixedBlock, or the long. They are packed only if it has both kinds.
-type fixedGroup struct {
-	places []int // in the block, rising
-	points simd.Points
-	norms  []float64
+var expansionPool = sync.Pool{New: func() any { return new(expansionMemory) }}
+
+// centredRows are some rows in length scales, about a centre.
+type centredRows struct {
+	given, rows   matrix.View
+	norms, floors []float64 // squared
+	buf           []float64
 }
 
 const (
-	// expansionError is in units of 2^-53. It is 8e-15, which leaves room under 1e-14 for the
-	// profile and for prescaling.
+	// expansionError is in units of 2^-53. It is 8e-15, which leaves room under 1e-14 for the profile.
 	expansionError = 72
+	// centringShare times its squared norm is a row's share of the error from being centred and scaled, which rounds it twice.
+	centringShare = 8
 	// runTimesSlope gives a steeper kernel shorter runs, so that for each of them a row of 64
-	// columns is short within 1.1 to 1.4 length scales of the origin.
+	// columns needs no floor within about a length scale of the centre.
 	runTimesSlope = 16
 	// expansionDim is the width from which the products repay the norms.
 	expansionDim = 32
-	// A block is filled by one method, and the pairs that need the other are then filled again, since
-	// writing each pair once, out of order, waits longer for memory. Expanding first is quicker from this share of short pairs.
-	mostlyShort = 0.45
+	// The products of pairsPerRow pairs repay centring a row, and those of pairsPerCentre looking at the sample.
+	pairsPerRow, pairsPerCentre = 48, 1 << 13
+	// sampledRows of each side give the centre, and the share of pairs that are under their floors.
+	sampledRows = 24
+	// mostNear is the share of such pairs past which all are subtracted. Each takes as long as 25 pairs
+	// of a tile, and on a CPU with adders beside its multipliers the products save little.
+	mostNear = 0.005
+	// moderateNorm is a squared norm within which no Gaussian of two rows underflows.
+	moderateNorm = 250
 )
 
-// reset makes e an expansion for c, reusing its memory, and reports whether c's kernel allows one.
-func (e *expansion) reset(c Columns) bool {
-	r, ok := c.Kernel.function.(*radial)
-	if !ok || r.gain == 0 || c.points == nil || c.Kernel.Dim < expansionDim || !simd.Available() {
+// newExpansion returns nil if the kernel allows none.
+func newExpansion(k *Kernel) *expansion {
+	r, ok := k.function.(*radial)
+	if !ok || !k.tiled() || k.extreme || !r.profile.vectorised() || k.Dim < expansionDim || !simd.Available() {
+		return nil
+	}
+	e := &expansion{kernel: k, profile: r.profile, scales: r.axes.scales(new([]float64)), run: 2 * runTimesSlope}
+	if _, _, slopeAt0, bounded := r.profile.slopeProfile(); bounded {
+		steepest := math.Abs(slopeAt0)
+		e.smallShare = expansionError / (2 * steepest)
+		e.run = simd.Run(runTimesSlope/steepest) &^ 3 // the tile takes four steps at a time
+	}
+	e.expansionMemory = expansionPool.Get().(*expansionMemory)
+	return e
+}
+
+// release keeps the memory, but not the given rows.
+func (e *expansion) release() {
+	if e != nil {
+		e.x.given, e.y.given = matrix.View{}, matrix.View{}
+		expansionPool.Put(e.expansionMemory)
+	}
+}
+
+// prepare reports whether the expansion suits two blocks of rows. Neither that nor any value depends on which block is which.
+func (e *expansion) prepare(engine linalg.Engine, x, y matrix.View) bool {
+	if e == nil || x.Rows*y.Rows < pairsPerRow*(x.Rows+y.Rows)+pairsPerCentre {
 		return false
 	}
-	// Without a bounded slope, as for Matern 1/2, a root would turn the error into 1e-8.
-	_, _, slopeAt0, bounded := r.profile.slopeProfile()
-	if !bounded {
+	xSample, ySample := evenSample(x), evenSample(y)
+	e.findCentre([2]matrix.View{xSample, ySample})
+	if !e.centreRows(engine, &e.x, xSample) || !e.centreRows(engine, &e.y, ySample) || e.shareNear() > mostNear {
 		return false
 	}
-	steepest := math.Abs(slopeAt0)
-	e.columns = c
-	e.radial = r
-	e.limit = expansionError / (2 * steepest * r.gain)
-	e.run = simd.Run(runTimesSlope/steepest) &^ 3 // the tile takes four steps at a time
+	if !e.centreRows(engine, &e.x, x) || !e.centreRows(engine, &e.y, y) {
+		return false
+	}
+	e.points.Reset(e.y.rows)
 	return true
 }
 
-// fillAll is [Columns.FillAll]. No value of such a kernel can overflow.
-func (e *expansion) fillAll(engine linalg.Engine, dst, x matrix.View) error {
-	y, size := e.columns.Rows, e.columns.blockLen()
-	anyShort := false
-	for k := range parallel.Blocks(y.Rows, size) {
-		if k == len(e.blocks) {
-			e.blocks = append(e.blocks, fixedBlock{})
+// evenSample is a view of sampledRows rows at even steps.
+func evenSample(x matrix.View) matrix.View {
+	x.Stride *= x.Rows / sampledRows
+	x.Rows = sampledRows
+	return x
+}
+
+// findCentre takes the mean of the half of two samples that is nearest to the mean of all, which leaves outliers out.
+func (e *expansion) findCentre(samples [2]matrix.View) {
+	var squares [2 * sampledRows]float64
+	e.meanWithin(samples, squares, 0)
+	for i := range squares {
+		squares[i] = simd.SquaredDistance(samples[i%2].Row(i/2), e.centre, e.scales)
+	}
+	sorted := squares
+	slices.Sort(sorted[:])
+	e.meanWithin(samples, squares, sorted[sampledRows])
+}
+
+// meanWithin makes the centre the mean of the rows whose squares are within a limit. It sums each sample apart, so their order does not matter.
+func (e *expansion) meanWithin(samples [2]matrix.View, squares [2 * sampledRows]float64, limit float64) {
+	sums, count := matrix.Reuse(&e.sums, 2, e.kernel.Dim), 0.0
+	clear(sums.Data)
+	for i, square := range squares {
+		if square <= limit {
+			floats.Add(sums.Row(i%2), samples[i%2].Row(i/2))
+			count++
 		}
-		e.sort(&e.blocks[k], y.Slice(k*size, min((k+1)*size, y.Rows), 0, y.Cols))
-		anyShort = anyShort || len(e.blocks[k].short.places) > 0
 	}
-	if !anyShort {
-		return e.columns.FillAll(engine, dst, x)
+	e.centre = sums.Row(0)
+	floats.Add(e.centre, sums.Row(1))
+	floats.Scale(1/count, e.centre)
+}
+
+// centreRows makes c from the given rows, and reports whether neither their differences nor their products can overflow.
+func (e *expansion) centreRows(engine linalg.Engine, c *centredRows, given matrix.View) bool {
+	c.given = given
+	c.rows = matrix.Reuse(&c.buf, given.Rows, given.Cols)
+	c.norms = matrix.Reuse(&c.norms, 1, simd.Padded[float64](given.Rows)).Data
+	c.floors = matrix.Reuse(&c.floors, 1, given.Rows).Data
+	engine.EachRows(given.Rows, given.Cols, func(lo, hi int) {
+		for i := lo; i < hi; i++ {
+			inLengthScales(c.rows.Row(i), given.Row(i), e.centre, e.scales)
+		}
+		e.run.SquaredNorms(c.norms[lo:hi], c.floors[lo:hi], c.rows.Slice(lo, hi, 0, given.Cols))
+		for i := lo; i < hi; i++ {
+			share := c.floors[i] + centringShare*c.norms[i]
+			c.floors[i] = 2 * share / (math.E * expansionError)
+			if share <= e.smallShare {
+				c.floors[i] = 0
+			}
+		}
+	})
+	return within(given, moderateBound) && simd.Within(c.norms[:given.Rows], moderateBound*moderateBound)
+}
+
+// shareNear returns the share of pairs that are under their floors. It leaves out those that may be a row with itself.
+func (e *expansion) shareNear() float64 {
+	near := 0
+	for i, xFloor := range e.x.floors {
+		for j, yFloor := range e.y.floors {
+			if floor := max(xFloor, yFloor); floor > 0 && i != j && e.subtracted(i, j) < floor {
+				near++
+			}
+		}
 	}
-	return e.columns.Kernel.EachBlock(engine, x.Rows, dst.Cols, 0, func(lo, hi int) error {
-		e.fill(dst.Slice(lo, hi, 0, dst.Cols), x.Slice(lo, hi, 0, x.Cols))
+	return float64(near) / float64(len(e.x.floors)*len(e.y.floors))
+}
+
+// subtracted is the squared distance of a pair, from the rows as they were given.
+func (e *expansion) subtracted(i, j int) float64 {
+	return simd.SquaredDistance(e.x.given.Row(i), e.y.given.Row(j), e.scales)
+}
+
+// fill sets dst to the kernel of the prepared rows.
+func (e *expansion) fill(engine linalg.Engine, dst matrix.View) {
+	anyFloor := max(floats.Max(e.x.floors), floats.Max(e.y.floors)) > 0
+	values := e.profile.values
+	if _, ok := e.profile.(gaussian); ok && simd.Within(e.x.norms[:dst.Rows], moderateNorm) && simd.Within(e.y.norms[:dst.Cols], moderateNorm) {
+		values = moderateGaussian
+	}
+	cols := min(tileCols, e.points.BlockLen())
+	_ = e.kernel.EachBlock(engine, dst.Rows, dst.Cols, 0, func(lo, hi int) error { // nothing can fail
+		for first := 0; first < dst.Cols; first += cols {
+			for top := lo; top < hi; top += tileRows {
+				bottom := min(top+tileRows, hi)
+				tile := dst.Slice(top, bottom, first, min(first+cols, dst.Cols))
+				e.points.ExpandedSquares(tile, e.x.rows.Slice(top, bottom, 0, e.kernel.Dim), first, e.run, e.x.norms[top:], e.y.norms[first:])
+				for i := top; i < bottom; i++ {
+					squares := tile.Row(i - top)
+					if anyFloor {
+						simd.EachBelow(squares, e.y.floors[first:], e.x.floors[i], func(j int) { squares[j] = e.subtracted(i, first+j) })
+					}
+					values(squares, squares, 1)
+				}
+			}
+		}
 		return nil
 	})
 }
 
-// sort makes b the block of some fixed rows.
-func (e *expansion) sort(b *fixedBlock, y matrix.View) {
-	b.norms = matrix.Reuse(&b.norms, 1, simd.Padded[float64](y.Rows)).Data
-	b.shares = matrix.Reuse(&b.shares, 1, y.Rows).Data
-	e.run.SquaredNorms(b.norms, b.shares, y)
-	b.short.places, b.long.places = e.divide(b.short.places[:0], b.long.places[:0], b.shares)
-	if len(b.short.places) == 0 || len(b.long.places) == 0 {
-		return
-	}
-	b.long.points.Reset(gather(&e.gathered, y, b.long.places))
-	b.short.points.Reset(gather(&e.gathered, y, b.short.places))
-	b.short.norms = matrix.Reuse(&b.short.norms, 1, len(b.norms)).Data
-	pick(b.short.norms, b.norms, b.short.places)
-}
-
-// divide appends the place of each row to short or to long.
-func (e *expansion) divide(short, long []int, shares []float64) ([]int, []int) {
-	for i, share := range shares {
-		if share > e.limit {
-			long = append(long, i)
-		} else {
-			short = append(short, i)
-		}
-	}
-	return short, long
-}
-
-// fill sets dst for at most blockRows rows.
-func (e *expansion) fill(dst, x matrix.View) {
-	var norms, shares [blockRows]float64
-	var shortRoom, longRoom [blockRows]int
-	e.run.SquaredNorms(norms[:], shares[:], x)
-	short, long := e.divide(shortRoom[:0], longRoom[:0], shares[:x.Rows])
-
-	t := newTile(&e.columns)
-	defer t.release()
-	size := e.columns.blockLen()
-	for k := range parallel.Blocks(dst.Cols, size) {
-		b := &e.blocks[k]
-		t.first = k * size
-		out := dst.Slice(0, dst.Rows, t.first, min(t.first+size, dst.Cols))
-		shortPairs := len(short) * len(b.short.places)
-		if float64(shortPairs) < mostlyShort*float64(out.Rows*out.Cols) {
-			e.subtract(out, x, t.points, t.first)
-			e.expandShortPairs(out, x, short, norms[:], b, t)
-		} else {
-			e.expand(out, x, t.points, t.first, norms[:], b.norms)
-			e.subtractLongPairs(out, x, long, b, t)
-		}
-	}
-}
-
-// expandShortPairs replaces the values of the pairs of short rows.
-func (e *expansion) expandShortPairs(dst, x matrix.View, short []int, norms []float64, b *fixedBlock, t *tile) {
-	if len(b.short.places) == 0 {
-		return
-	}
-	points, first, pointNorms := &b.short.points, 0, b.short.norms
-	if len(b.long.places) == 0 {
-		points, first, pointNorms = t.points, t.first, b.norms
-	}
-	for places := range slices.Chunk(short, tileRows) {
-		var rowNorms [tileRows]float64
-		pick(rowNorms[:], norms, places)
-		values := t.push(dst.Slice(0, len(places), 0, len(b.short.places)))
-		e.expand(values, gather(&t.buf, x, places), points, first, rowNorms[:], pointNorms)
-		for i, place := range places {
-			scatter(dst.Row(place), values.Row(i), b.short.places)
-		}
-		t.pop()
-	}
-}
-
-// subtractLongPairs replaces the values of the long rows, and then those of the long fixed rows.
-func (e *expansion) subtractLongPairs(dst, x matrix.View, long []int, b *fixedBlock, t *tile) {
-	for places := range slices.Chunk(long, tileRows) {
-		values := t.push(dst.Slice(0, len(places), 0, dst.Cols))
-		e.subtract(values, gather(&t.buf, x, places), t.points, t.first)
-		for i, place := range places {
-			copy(dst.Row(place), values.Row(i))
-		}
-		t.pop()
-	}
-	if len(b.long.places) == 0 {
-		return
-	}
-	values := t.push(dst.Slice(0, dst.Rows, 0, len(b.long.places)))
-	e.subtract(values, x, &b.long.points, 0)
-	for i := range dst.Rows {
-		scatter(dst.Row(i), values.Row(i), b.long.places)
-	}
-	t.pop()
-}
-
-// subtract sets dst to the kernel of some rows and the points from first on.
-func (e *expansion) subtract(dst, x matrix.View, points *simd.Points, first int) {
-	for i := 0; i < x.Rows; i += tileRows {
-		end := min(i+tileRows, x.Rows)
-		points.Distances(dst.Slice(i, end, 0, dst.Cols), x.Slice(i, end, 0, x.Cols), first, simd.SquaredEuclidean, nil)
-		for n := i; n < end; n++ {
-			e.radial.profile.values(dst.Row(n), dst.Row(n), e.radial.gain)
-		}
-	}
-}
-
-// expand is subtract by the product form. It gives nonsense for a pair with a long row.
-func (e *expansion) expand(dst, x matrix.View, points *simd.Points, first int, rowNorms, pointNorms []float64) {
-	for i := 0; i < x.Rows; i += tileRows {
-		end := min(i+tileRows, x.Rows)
-		points.ExpandedSquares(dst.Slice(i, end, 0, dst.Cols), x.Slice(i, end, 0, x.Cols), first, e.run, rowNorms[i:], pointNorms)
-		for n := i; n < end; n++ {
-			e.toValues(dst.Row(n))
-		}
-	}
-}
-
-// toValues replaces the squared distances of short pairs by the kernel. Those
-// are within 10 length scales, where a Gaussian needs no guard against underflow.
-func (e *expansion) toValues(squares []float64) {
-	if _, ok := e.radial.profile.(gaussian); ok {
-		simd.ModerateExp2(squares, squares, -e.radial.gain*math.Log2E/2)
-		return
-	}
-	e.radial.profile.values(squares, squares, e.radial.gain)
-}
-
-func gather(buf *[]float64, x matrix.View, places []int) matrix.View {
-	out := matrix.Reuse(buf, len(places), x.Cols)
-	for i, place := range places {
-		copy(out.Row(i), x.Row(place))
-	}
-	return out
-}
-
-func pick(dst, values []float64, places []int) {
-	for n, place := range places {
-		dst[n] = values[place]
-	}
-}
-
-func scatter(dst, values []float64, places []int) {
-	for n, place := range places[:len(values)] {
-		dst[place] = values[n]
-	}
+// moderateGaussian is the Gaussian's values without a guard against underflow.
+func moderateGaussian(dst, squares []float64, gain float64) {
+	simd.ModerateExp2(dst, squares, -gain*math.Log2E/2)
 }

@@ -39,9 +39,9 @@ const gramBlockRows = 4096
 func (k *Kernel) gram(dst matrix.View, x, y *matrix.Source) error {
 	var xBuf, yBuf []float64
 	var columns Columns
-	var product expansion
 	engine := linalg.Engine{Ctx: context.Background()}
-	scaler := newPrescaler(k)
+	product, scaler := newExpansion(k), newPrescaler(k)
+	defer product.release()
 	step := x.BlockRows(gramBlockRows) // on both sides, so that the Gram matrix of x with itself is symmetric
 	for i := 0; i < x.Rows; i += step {
 		xBlock, err := k.Block(x, i, min(i+step, x.Rows), &xBuf)
@@ -53,13 +53,14 @@ func (k *Kernel) gram(dst matrix.View, x, y *matrix.Source) error {
 			if err != nil {
 				return err
 			}
+			out := dst.Slice(i, i+xBlock.Rows, j, j+yBlock.Rows)
+			if product.prepare(engine, xBlock, yBlock) {
+				product.fill(engine, out)
+				continue
+			}
 			scaled, a, b := scaler.apply(k, xBlock, yBlock)
 			columns.Reset(scaled, b)
-			fill := columns.FillAll
-			if product.reset(columns) {
-				fill = product.fillAll
-			}
-			if err := fill(engine, dst.Slice(i, i+a.Rows, j, j+b.Rows), a); err != nil {
+			if err := columns.FillAll(engine, out, a); err != nil {
 				return PairError(err, i, j)
 			}
 		}

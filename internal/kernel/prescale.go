@@ -1,6 +1,8 @@
 package kernel
 
 import (
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/rff/rff/internal/matrix"
 )
 
@@ -48,15 +50,19 @@ func (p *prescaler) apply(k *Kernel, x, y matrix.View) (*Kernel, matrix.View, ma
 // scale reports whether all rows are within the radius.
 func (p *prescaler) scale(dst, x matrix.View) bool {
 	for i := range x.Rows {
-		var square float64
 		out := dst.Row(i)
-		for k, v := range x.Row(i) {
-			out[k] = (v - p.centre[k]) * p.scales[k]
-			square += out[k] * out[k]
-		}
-		if !(square <= prescaleRadius*prescaleRadius) {
+		inLengthScales(out, x.Row(i), p.centre, p.scales)
+		if !(floats.Dot(out, out) <= prescaleRadius*prescaleRadius) {
 			return false
 		}
 	}
 	return true
+}
+
+// inLengthScales sets dst to (row - centre) scales.
+func inLengthScales(dst, row, centre, scales []float64) {
+	dst, centre, scales = dst[:len(row)], centre[:len(row)], scales[:len(row)]
+	for k, v := range row {
+		dst[k] = (v - centre[k]) * scales[k]
+	}
 }

@@ -60,6 +60,10 @@ func callAVX2(r routine, a unsafe.Pointer) {
 		expandedRowF64AVX2((*args)(a))
 	case squareSums:
 		squareSumsF64AVX2((*args)(a))
+	case leastMargins:
+		leastMarginsF64AVX2((*args)(a))
+	case pairSquares:
+		pairSquaresF64AVX2((*args)(a))
 	case butterflyFirst:
 		butterflyFirstF64AVX2((*args)(a))
 	case butterflyFirst + 1:
@@ -226,6 +230,12 @@ func expandedRowF64AVX2(a *args)
 
 //go:noescape
 func squareSumsF64AVX2(a *args)
+
+//go:noescape
+func leastMarginsF64AVX2(a *args)
+
+//go:noescape
+func pairSquaresF64AVX2(a *args)
 
 //go:noescape
 func butterflyFirstF64AVX2(a *args)

@@ -5622,6 +5622,69 @@ summed:
 	VZEROUPPER
 	RET
 
+// func leastMarginsF64AVX2(a *args)
+TEXT ·leastMarginsF64AVX2(SB), 0, $0-8
+	MOVQ a+0(FP), AX
+	MOVQ args_dst(AX), CX
+	MOVQ args_x(AX), R10
+	MOVQ args_w(AX), R8
+	MOVQ args_bias(AX), DX
+	MOVQ args_consts(AX), R9
+	MOVQ args_count(AX), SI
+	VBROADCASTSD 0(R9), Y2
+	VXORPD Y0, Y0, Y0
+	VXORPD Y1, Y1, Y1
+
+row:
+	VMOVUPS 0(R10), Y3
+	VMOVUPS 0(R8), Y4
+	VMAXPD Y2, Y4, Y4
+	VSUBPD Y4, Y3, Y3
+	VMINPD Y3, Y0, Y0
+	VMOVUPS 32(R10), Y3
+	VMOVUPS 32(R8), Y4
+	VMAXPD Y2, Y4, Y4
+	VSUBPD Y4, Y3, Y3
+	VMINPD Y3, Y1, Y1
+	ADDQ $64, R10
+	ADDQ $64, R8
+	DECQ SI
+	JNE row
+	VMOVUPS Y0, 0(CX)
+	VMOVUPS Y1, 32(CX)
+	VZEROUPPER
+	RET
+
+// func pairSquaresF64AVX2(a *args)
+TEXT ·pairSquaresF64AVX2(SB), 0, $0-8
+	MOVQ a+0(FP), AX
+	MOVQ args_dst(AX), CX
+	MOVQ args_x(AX), R10
+	MOVQ args_w(AX), R8
+	MOVQ args_bias(AX), DX
+	MOVQ args_consts(AX), R9
+	MOVQ args_count(AX), SI
+	VXORPD Y0, Y0, Y0
+
+row:
+	VMOVUPS 0(R10), Y1
+	VMOVUPS 0(R8), Y2
+	VSUBPD Y2, Y1, Y1
+	VMULPD 0(DX), Y1, Y1
+	VFMADD231PD Y1, Y1, Y0
+	ADDQ $32, R10
+	ADDQ $32, R8
+	ADDQ $32, DX
+	DECQ SI
+	JNE row
+	VPERMILPS $0x4e, Y0, Y2
+	VADDPD Y2, Y0, Y0
+	VPERM2F128 $1, Y0, Y0, Y2
+	VADDPD Y2, Y0, Y0
+	VMOVSD X0, 0(CX)
+	VZEROUPPER
+	RET
+
 // func butterflyFirstF64AVX2(a *args)
 TEXT ·butterflyFirstF64AVX2(SB), 0, $0-8
 	MOVQ a+0(FP), AX

@@ -60,6 +60,10 @@ func callAVX512(r routine, a unsafe.Pointer) {
 		expandedRowF64AVX512((*args)(a))
 	case squareSums:
 		squareSumsF64AVX512((*args)(a))
+	case leastMargins:
+		leastMarginsF64AVX512((*args)(a))
+	case pairSquares:
+		pairSquaresF64AVX512((*args)(a))
 	case butterflyFirst:
 		butterflyFirstF64AVX512((*args)(a))
 	case butterflyFirst + 1:
@@ -226,6 +230,12 @@ func expandedRowF64AVX512(a *args)
 
 //go:noescape
 func squareSumsF64AVX512(a *args)
+
+//go:noescape
+func leastMarginsF64AVX512(a *args)
+
+//go:noescape
+func pairSquaresF64AVX512(a *args)
 
 //go:noescape
 func butterflyFirstF64AVX512(a *args)

@@ -6235,6 +6235,71 @@ summed:
 	VZEROUPPER
 	RET
 
+// func leastMarginsF64AVX512(a *args)
+TEXT ·leastMarginsF64AVX512(SB), 0, $0-8
+	MOVQ a+0(FP), AX
+	MOVQ args_dst(AX), CX
+	MOVQ args_x(AX), R10
+	MOVQ args_w(AX), R8
+	MOVQ args_bias(AX), DX
+	MOVQ args_consts(AX), R9
+	MOVQ args_count(AX), SI
+	VBROADCASTSD 0(R9), Z2
+	VXORPD Z0, Z0, Z0
+	VXORPD Z1, Z1, Z1
+
+row:
+	VMOVUPS 0(R10), Z3
+	VMOVUPS 0(R8), Z4
+	VMAXPD Z2, Z4, Z4
+	VSUBPD Z4, Z3, Z3
+	VMINPD Z3, Z0, Z0
+	VMOVUPS 64(R10), Z3
+	VMOVUPS 64(R8), Z4
+	VMAXPD Z2, Z4, Z4
+	VSUBPD Z4, Z3, Z3
+	VMINPD Z3, Z1, Z1
+	ADDQ $128, R10
+	ADDQ $128, R8
+	DECQ SI
+	JNE row
+	VMOVUPS Z0, 0(CX)
+	VMOVUPS Z1, 64(CX)
+	VZEROUPPER
+	RET
+
+// func pairSquaresF64AVX512(a *args)
+TEXT ·pairSquaresF64AVX512(SB), 0, $0-8
+	MOVQ a+0(FP), AX
+	MOVQ args_dst(AX), CX
+	MOVQ args_x(AX), R10
+	MOVQ args_w(AX), R8
+	MOVQ args_bias(AX), DX
+	MOVQ args_consts(AX), R9
+	MOVQ args_count(AX), SI
+	VXORPD Z0, Z0, Z0
+
+row:
+	VMOVUPS 0(R10), Z1
+	VMOVUPS 0(R8), Z2
+	VSUBPD Z2, Z1, Z1
+	VMULPD 0(DX), Z1, Z1
+	VFMADD231PD Z1, Z1, Z0
+	ADDQ $64, R10
+	ADDQ $64, R8
+	ADDQ $64, DX
+	DECQ SI
+	JNE row
+	VPERMILPS $0x4e, Z0, Z2
+	VADDPD Z2, Z0, Z0
+	VSHUFF64X2 $0xb1, Z0, Z0, Z2
+	VADDPD Z2, Z0, Z0
+	VSHUFF64X2 $0x4e, Z0, Z0, Z2
+	VADDPD Z2, Z0, Z0
+	VMOVSD X0, 0(CX)
+	VZEROUPPER
+	RET
+
 // func butterflyFirstF64AVX512(a *args)
 TEXT ·butterflyFirstF64AVX512(SB), 0, $0-8
 	MOVQ a+0(FP), AX

@@ -74,3 +74,39 @@ func (p *Points) ExpandedSquares(dst, x Matrix[float64], first int, r Run, rowNo
 	tall, row := shape{expandedTall, 6, q.panel}, shape{expandedRow, 1, active.rowPanels * q.panel}
 	p.fill(dst, x, first, tall, row, operands{rowNorms: rowNorms[:x.Rows], pointNorms: pointNorms, run: r})
 }
+
+// EachBelow calls found for each j at which x[j] is under floor or under floors[j]. All are finite. It is quick where those are few.
+func EachBelow(x, floors []float64, floor float64, found func(j int)) {
+	floors = floors[:len(x)]
+	look := func(first, end, step int) {
+		for j := first; j < end; j += step {
+			if x[j] < floor || x[j] < floors[j] {
+				found(j)
+			}
+		}
+	}
+	whole, width := inRuns[float64](len(x), 2), 2*lanes[float64]()
+	if whole > 0 {
+		var margins [maxLanes]float64
+		run[float64](leastMargins, &args{
+			dst: unsafe.Pointer(&margins), x: reading(x[:whole]), w: reading(floors[:whole]), consts: unsafe.Pointer(&floor), count: whole / width,
+		})
+		for lane, margin := range margins[:width] {
+			if margin < 0 {
+				look(lane, whole, width)
+			}
+		}
+	}
+	look(whole, len(x), 1)
+}
+
+// SquaredDistance returns the sum of ((x - y) scales)², which has the same bits if x and y change places.
+func SquaredDistance(x, y, scales []float64) (sum float64) {
+	whole := inRuns[float64](len(x), 1)
+	if whole > 0 {
+		run[float64](pairSquares, &args{
+			dst: unsafe.Pointer(&sum), x: reading(x[:whole]), w: reading(y[:whole]), bias: reading(scales[:whole]), count: vectors[float64](whole),
+		})
+	}
+	return sum + SquaredEuclidean.between(x[whole:], y[whole:], scales[whole:])
+}

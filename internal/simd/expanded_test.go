@@ -54,3 +54,29 @@ func testExpandedSquares(t *testing.T) {
 		}
 	}
 }
+
+func TestEachBelowAndSquaredDistance(t *testing.T) { everywhere(t, testNearPairs, float64Only) }
+
+func testNearPairs(t *testing.T) {
+	rnd := rand.New(rand.NewPCG(1, 2))
+	for _, n := range []int{1, 3, 8, 16, 37, 300} {
+		m, _ := guarded[float64](rnd, 3, n)
+		x, y, scales := m.Row(0), m.Row(1), m.Row(2)
+		var sum float64
+		var got, want []int
+		for j := range x {
+			y[j] -= 2
+			sum += math.Pow((x[j]-y[j])*scales[j], 2)
+			if x[j] < max(y[j], -1.5) {
+				want = append(want, j)
+			}
+		}
+		EachBelow(x, y, -1.5, func(j int) { got = append(got, j) })
+		if slices.Sort(got); !slices.Equal(got, want) {
+			t.Errorf("found %v, want %v", got, want)
+		}
+		if got := SquaredDistance(x, y, scales); !(math.Abs(got-sum) <= 1e-13*sum) || got != SquaredDistance(y, x, scales) {
+			t.Errorf("%d columns: got %v, want %v", n, got, sum)
+		}
+	}
+}

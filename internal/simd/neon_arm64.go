@@ -60,6 +60,10 @@ func callNEON(r routine, a unsafe.Pointer) {
 		expandedRowF64NEON((*args)(a))
 	case squareSums:
 		squareSumsF64NEON((*args)(a))
+	case leastMargins:
+		leastMarginsF64NEON((*args)(a))
+	case pairSquares:
+		pairSquaresF64NEON((*args)(a))
 	case butterflyFirst:
 		butterflyFirstF64NEON((*args)(a))
 	case butterflyFirst + 1:
@@ -226,6 +230,12 @@ func expandedRowF64NEON(a *args)
 
 //go:noescape
 func squareSumsF64NEON(a *args)
+
+//go:noescape
+func leastMarginsF64NEON(a *args)
+
+//go:noescape
+func pairSquaresF64NEON(a *args)
 
 //go:noescape
 func butterflyFirstF64NEON(a *args)

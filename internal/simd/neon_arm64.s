@@ -8004,6 +8004,67 @@ summed:
 	FMOVD F11, 88(R2)
 	RET
 
+// func leastMarginsF64NEON(a *args)
+TEXT ·leastMarginsF64NEON(SB), 0, $0-8
+	MOVD a+0(FP), R0
+	MOVD args_dst(R0), R2
+	MOVD args_x(R0), R8
+	MOVD args_w(R0), R6
+	MOVD args_bias(R0), R3
+	MOVD args_consts(R0), R7
+	MOVD args_count(R0), R4
+	ADD $0, R7, R14
+	VLD1R (R14), [V2.D2]
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+
+row:
+	FMOVQ 0(R8), F3
+	FMOVQ 0(R6), F4
+	WORD $0x4e62f484 // FMAX V4, V2, V4
+	WORD $0x4ee4d463 // FSUB V3, V4, V3
+	WORD $0x4ee3f400 // FMIN V0, V3, V0
+	FMOVQ 16(R8), F3
+	FMOVQ 16(R6), F4
+	WORD $0x4e62f484 // FMAX V4, V2, V4
+	WORD $0x4ee4d463 // FSUB V3, V4, V3
+	WORD $0x4ee3f421 // FMIN V1, V3, V1
+	ADD $32, R8
+	ADD $32, R6
+	SUB $1, R4
+	CBNZ R4, row
+	FMOVQ F0, 0(R2)
+	FMOVQ F1, 16(R2)
+	RET
+
+// func pairSquaresF64NEON(a *args)
+TEXT ·pairSquaresF64NEON(SB), 0, $0-8
+	MOVD a+0(FP), R0
+	MOVD args_dst(R0), R2
+	MOVD args_x(R0), R8
+	MOVD args_w(R0), R6
+	MOVD args_bias(R0), R3
+	MOVD args_consts(R0), R7
+	MOVD args_count(R0), R4
+	VEOR V0.B16, V0.B16, V0.B16
+
+row:
+	FMOVQ 0(R8), F1
+	FMOVQ 0(R6), F2
+	WORD $0x4ee2d421 // FSUB V1, V2, V1
+	FMOVQ 0(R3), F2
+	WORD $0x6e62dc21 // FMUL V1, V2, V1
+	VFMLA V1.D2, V1.D2, V0.D2
+	ADD $16, R8
+	ADD $16, R6
+	ADD $16, R3
+	SUB $1, R4
+	CBNZ R4, row
+	VEXT $8, V0.B16, V0.B16, V2.B16
+	WORD $0x4e62d400 // FADD V0, V2, V0
+	FMOVD F0, 0(R2)
+	RET
+
 // func butterflyFirstF64NEON(a *args)
 TEXT ·butterflyFirstF64NEON(SB), 0, $0-8
 	MOVD a+0(FP), R0

@@ -27,6 +27,8 @@ const (
 	expandedTall
 	expandedRow
 	squareSums
+	leastMargins
+	pairSquares
 	butterflyFirst
 	butterfly2
 	butterfly4

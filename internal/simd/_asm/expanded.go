@@ -7,6 +7,8 @@ func init() {
 		routine{name: "expandedTall", only: 64, emit: func(g generator) { g.expandedSquares(6, 1) }},
 		routine{name: "expandedRow", only: 64, emit: func(g generator) { g.expandedSquares(1, g.rowPanels) }},
 		routine{name: "squareSums", only: 64, emit: generator.squareSums},
+		routine{name: "leastMargins", only: 64, emit: generator.leastMargins},
+		routine{name: "pairSquares", only: 64, emit: generator.pairSquares},
 	)
 }
 
@@ -130,4 +132,51 @@ func (g generator) storeExpanded(t tile) {
 		g.sub(v, norms, v)
 		g.max(v, zero, v)
 	})
+}
+
+// leastMargins stores the least of 0 and x - max(w, c) in each lane of args.count pairs of vectors. c is at args.consts.
+func (g generator) leastMargins() {
+	const regX, run = regTemp + 1, 2
+	const least, common, x, floor = vec(0), vec(run), vec(run + 1), vec(run + 2)
+	g.beginRows(func() {
+		g.splat(common, regConsts, 0)
+		for j := range vec(run) {
+			g.zero(least + j)
+		}
+	})
+	for j := range run {
+		g.load(x, regX, j*g.vectorBytes)
+		g.load(floor, regW, j*g.vectorBytes)
+		g.max(floor, floor, common)
+		g.sub(x, x, floor)
+		g.min(least+vec(j), least+vec(j), x)
+	}
+	g.advance(regX, run*g.vectorBytes)
+	g.advance(regW, run*g.vectorBytes)
+	g.countDown(regCount, "row")
+	for j := range run {
+		g.store(least+vec(j), regDst, j*g.vectorBytes)
+	}
+	g.leave()
+}
+
+// pairSquares stores the sum of ((x - w) bias)² over args.count vectors.
+func (g generator) pairSquares() {
+	const sum, difference, other = 0, 1, 2
+	x := g.beginRows(func() { g.zero(sum) })
+	g.load(difference, x, 0)
+	g.load(other, regW, 0)
+	g.sub(difference, difference, other)
+	g.mulFrom(difference, regBias, 0, other)
+	g.fma(sum, difference, difference)
+	for _, r := range []reg{x, regW, regBias} {
+		g.advance(r, g.vectorBytes)
+	}
+	g.countDown(regCount, "row")
+	for bytes := g.elemBytes; bytes < g.vectorBytes; bytes *= 2 {
+		g.swap(other, sum, bytes)
+		g.add(sum, sum, other)
+	}
+	g.storeFirst(sum, regDst, 0)
+	g.leave()
 }
