@@ -14,14 +14,25 @@ const fewColumns = 3
 
 // screen returns the best multiple of each of the usual scalings, best first. It
 // tries multiples of the median distance between rows, which is the customary length scale.
+//
+// In a few columns it seeks fine detail too, with larger trials, unless many rows show that there is none.
 func (t *tuner) screen() ([]trial, error) {
-	const stage = "compare length scales"
 	octaves := []float64{4, 2, 1, 0, -1, -2}
-	s := screenSize
-	if t.width() <= fewColumns {
-		octaves = append(octaves, -3, -4, -5, -6, -7, -8)
-		s = compareSize
+	if t.width() > fewColumns || t.y.Rows >= manyRows {
+		winners, err := t.screenAt("compare length scales", octaves, screenSize)
+		if err != nil || t.width() > fewColumns {
+			return winners, err
+		}
+		if detail, err := t.missesDetail(winners[0]); err != nil || !detail {
+			return winners, err
+		}
+		octaves = octaves[1:] // a walk still reaches the longest
 	}
+	return t.screenAt("seek fine detail", append(octaves, -3, -4, -5, -6, -7, -8), compareSize)
+}
+
+// screenAt is screen for some octaves from the median, and trials of a size.
+func (t *tuner) screenAt(stage string, octaves []float64, s size) ([]trial, error) {
 	scales, err := t.multiplesOfMedians(octaves)
 	if err != nil {
 		return nil, err

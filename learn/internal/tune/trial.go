@@ -43,26 +43,32 @@ func byCriterion(a, b trial) int { return cmp.Compare(a.criterion, b.criterion) 
 func (t *tuner) try(scales []float64, s size, rowsKept int) (trial, error) {
 	s = t.fit(s)
 	r := t.run.Quiet()
-	m, err := t.drawMap(s.frequencies, random.Seeded(t.seed))
-	if err != nil {
-		return trial{}, err
-	}
-	features, err := design.Open(m, matrix.Dense(t.first(r, s.rows, scales)), r.Workers)
-	if err != nil {
-		return trial{}, err
-	}
-	targets, err := design.MatrixTargets(matrix.Dense(t.y.Slice(0, s.rows, 0, t.y.Cols)))
-	if err != nil {
-		return trial{}, err
-	}
-	targets.IsLabels = t.isLabels
-	system, err := solve.NewSystem(r, solve.Independent(design.Data{Features: features, Targets: targets}))
+	system, targets, err := t.system(r, t.first(r, s.rows, scales), s.frequencies)
 	if err != nil {
 		return trial{}, err
 	}
 	tally := newTally(system, targets, t.outlying, float64(s.rows), rowsKept)
 	best, _, err := tally.compareAll(r, system)
 	return trial{scales: scales, score: best, tally: tally}, err
+}
+
+// system returns the ridge problem of the first rows, given them scaled, and its targets.
+func (t *tuner) system(r job.Run, x matrix.View, frequencies int) (solve.System, design.Targets, error) {
+	targets, err := design.MatrixTargets(matrix.Dense(t.y.Slice(0, x.Rows, 0, t.y.Cols)))
+	if err != nil {
+		return nil, targets, err
+	}
+	targets.IsLabels = t.isLabels
+	m, err := t.drawMap(frequencies, random.Seeded(t.seed))
+	if err != nil {
+		return nil, targets, err
+	}
+	features, err := design.Open(m, matrix.Dense(x), r.Workers)
+	if err != nil {
+		return nil, targets, err
+	}
+	system, err := solve.NewSystem(r, solve.Independent(design.Data{Features: features, Targets: targets}))
+	return system, targets, err
 }
 
 // on returns a copy of the tuner for one of several tasks.

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"testing"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/stat"
 
@@ -132,4 +133,41 @@ func TestSteppingThroughAlphasFindsTheBest(t *testing.T) {
 			kit.Near(t, "the index of alpha", float64(a), float64(best.index), float64(n/rows-1))
 		}
 	}
+}
+
+func TestNearestNeighboursAreThoseOfASort(t *testing.T) {
+	x := matrix.Of(kit.Normal(1, 200, 3))
+	for _, workers := range []int{1, 2, 5, 16} {
+		for i, got := range nearestNeighbours(job.New(t.Context(), workers), x) {
+			distances, order := make([]float64, x.Rows), make([]int, x.Rows)
+			for j := range distances {
+				distances[j] = floats.Distance(x.Row(i), x.Row(j), 2)
+			}
+			floats.Argsort(distances, order)
+			if !slices.Equal(got[:], order[1:][:len(got)]) {
+				t.Fatalf("row %d has the neighbours %v, want %v", i, got, order[1:][:len(got)])
+			}
+		}
+	}
+}
+
+func TestResidualsShowDetailThatATrialMisses(t *testing.T) {
+	const n, runs = 1000, 12
+	alarms := func(ripple float64) (count float64) {
+		for seed := range uint64(runs) {
+			x, y := kit.Normal(seed, n, 1), kit.Normal(100+seed, n, 1)
+			y.Apply(func(i, _ int, e float64) float64 { return 3*math.Sin(x.At(i, 0)) + ripple*math.Sin(40*x.At(i, 0)) + e }, y)
+			r := job.New(t.Context(), 1)
+			s, _, err := drawSample(r, kit.Must(matrix.Open("x", x, 0)), kit.Must(design.MatrixTargets(y)), 0)
+			tn := &tuner{sample: kit.Must(s, err), run: r, frequencies: 16}
+			if kit.Must(tn.missesDetail(kit.Must(tn.try([]float64{2}, screenSize, 0)))) {
+				count++
+			}
+		}
+		return count
+	}
+	// Each of three tests has a level of at most 0.067. The ripple has a fifth of the residuals' variance, which is 9 standard errors.
+	const level = 0.2
+	kit.Near(t, "the false alarms", alarms(0), 0, runs*level+3*math.Sqrt(runs*level*(1-level)))
+	kit.Near(t, "the alarms at a ripple", alarms(0.7), runs, 0)
 }
