@@ -15,10 +15,11 @@ const fewColumns = 3
 // screen returns the best multiple of each of the usual scalings, best first. It
 // tries multiples of the median distance between rows, which is the customary length scale.
 //
-// In a few columns it seeks fine detail too, with larger trials, unless many rows show that there is none.
+// In a few columns it seeks fine detail too, with larger trials, unless those are costly and the residuals show none.
 func (t *tuner) screen() ([]trial, error) {
 	octaves := []float64{4, 2, 1, 0, -1, -2}
-	if t.width() > fewColumns || t.y.Rows >= manyRows {
+	isCostly := t.y.Rows >= manyRows && t.frequencies >= compareSize.frequencies
+	if t.width() > fewColumns || isCostly {
 		winners, err := t.screenAt("compare length scales", octaves, screenSize)
 		if err != nil || t.width() > fewColumns {
 			return winners, err

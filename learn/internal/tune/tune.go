@@ -5,7 +5,7 @@
 // All but the last step work on a sample of the rows, and on fewer frequencies than
 // the model will have:
 //
-//  1. screen.go compares the usual scalings of the columns by leave-one-out error.
+//  1. screen.go compares the usual scalings of the columns by leave-one-out error, and detail.go says if finer ones are worth trying.
 //  2. ascent.go learns a scale for each column by stochastic ascent of the evidence.
 //  3. scales.go keeps those scales if they do better on rows that they were not fitted to.
 //  4. trial.go picks among draws, if the model has few frequencies.
