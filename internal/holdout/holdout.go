@@ -10,12 +10,14 @@
 package holdout
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"math/rand/v2"
 	"slices"
 
 	"github.com/rff/rff/internal/matrix"
+	"github.com/rff/rff/internal/parallel"
 	"github.com/rff/rff/internal/scale"
 )
 
@@ -29,6 +31,20 @@ type Table struct {
 	Groups      []int          // or nil
 	// Features, if set, is the number that will be fitted. Among far more distinct rows than that, no copies are sought.
 	Features int
+	// Workers is the most goroutines that read the rows; below 1 means one.
+	Workers int
+}
+
+// eachPart reads so many rows in parts, side by side.
+func (t Table) eachPart(ctx context.Context, rows int, read func(lo, hi int) error) error {
+	const cellCost = 32 // the multiply-adds that take as long as reading a cell
+	workers := parallel.ForWork(max(1, t.Workers), cellCost*float64(rows)*float64(t.X.Cols))
+	if t.X.IsSparse() { // whose readers take turns
+		workers = 1
+	}
+	return parallel.For(workers, parallel.Blocks(rows, rowsPerCheck), func(part int) error {
+		return cmp.Or(read(part*rowsPerCheck, min(rows, (part+1)*rowsPerCheck)), ctx.Err())
+	})
 }
 
 func (t Table) weight(row int) float64 {

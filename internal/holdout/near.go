@@ -68,7 +68,7 @@ func (u *Units) joinNearCopies(ctx context.Context, t Table, recurs []bool) erro
 
 // project returns the points of the cases that do not recur.
 func (u *Units) project(ctx context.Context, t Table, xs *projection, recurs []bool) ([]point, error) {
-	targetOf := func(row int) (float64, error) { return float64(t.Labels[row]), nil }
+	targetOf := func(row int, _ *[]float64) (float64, error) { return float64(t.Labels[row]), nil }
 	if t.Labels == nil {
 		ys, err := u.newProjection(t.Y, nil)
 		if err != nil {
@@ -79,25 +79,30 @@ func (u *Units) project(ctx context.Context, t Table, xs *projection, recurs []b
 	}
 	points := make([]point, 0, len(u.Cases))
 	for c := range u.Cases {
-		if c%rowsPerCheck == 0 && ctx.Err() != nil {
-			return nil, ctx.Err()
+		if !recurs[c] {
+			points = append(points, point{c: c})
 		}
-		if recurs[c] {
-			continue
-		}
-		y, errY := targetOf(u.Cases[c].Row)
-		x, errX := xs.of(u.Cases[c].Row)
-		if err := cmp.Or(errY, errX); err != nil {
-			return nil, err
-		}
-		points = append(points, point{y, x, c})
 	}
-	return points, nil
+	return points, t.eachPart(ctx, len(points), func(lo, hi int) error {
+		var buf []float64
+		for i, p := range points[lo:hi] {
+			y, errY := targetOf(u.Cases[p.c].Row, &buf)
+			x, errX := xs.of(u.Cases[p.c].Row, &buf)
+			if err := cmp.Or(errY, errX); err != nil {
+				return err
+			}
+			points[lo+i] = point{y, x, p.c}
+		}
+		return nil
+	})
 }
 
 // joinNeighbours takes the points of one target, and reports whether it joined any. Each is
 // compared with the first of its unit, so no unit grows by a chain of neighbours.
 func (u *Units) joinNeighbours(points []point, xs *projection) (joined bool, err error) {
+	if len(points) == 1 {
+		return false, nil
+	}
 	slices.SortFunc(points, func(a, b point) int { return cmp.Or(cmp.Compare(a.x, b.x), a.c-b.c) })
 	tolerance := func(differing int) float64 {
 		return min(math.Pow(spacingShare/float64(len(points)), 1/float64(differing)), 1/float64(len(u.Cases)))
@@ -107,7 +112,7 @@ func (u *Units) joinNeighbours(points []point, xs *projection) (joined bool, err
 	for _, p := range points[1:] {
 		isNear := false
 		if p.x-first.x <= widest {
-			distance, differing, err := xs.compare(u.Cases[first.c].Row, u.Cases[p.c].Row)
+			distance, differing, err := xs.compare(u.Cases[first.c].Row, u.Cases[p.c].Row, widest)
 			if err != nil {
 				return false, err
 			}
@@ -161,8 +166,8 @@ func (u *Units) newProjection(src *matrix.Source, categorical []int) (*projectio
 }
 
 // of returns the projection of a row. A missing value adds nothing.
-func (p *projection) of(row int) (sum float64, err error) {
-	values, err := p.src.Block(row, row+1, &p.bufs[0])
+func (p *projection) of(row int, buf *[]float64) (sum float64, err error) {
+	values, err := p.src.Block(row, row+1, buf)
 	if err != nil {
 		return 0, err
 	}
@@ -176,8 +181,8 @@ func (p *projection) of(row int) (sum float64, err error) {
 }
 
 // compare returns the largest difference between two rows, in spreads, and the number of columns that have any.
-// It is infinite or NaN if they differ in a category, or in what is missing.
-func (p *projection) compare(i, k int) (distance float64, differing int, err error) {
+// It is infinite or NaN if they differ in a category, or in what is missing. It stops at a difference beyond a limit.
+func (p *projection) compare(i, k int, limit float64) (distance float64, differing int, err error) {
 	a, errA := p.src.Block(i, i+1, &p.bufs[0])
 	b, errB := p.src.Block(k, k+1, &p.bufs[1])
 	if err := cmp.Or(errA, errB); err != nil {
@@ -187,6 +192,9 @@ func (p *projection) compare(i, k int) (distance float64, differing int, err err
 		if other := b.Row(0)[j]; bitsOf(v) != bitsOf(other) {
 			distance = max(distance, math.Abs(v-other)/p.spreads[j])
 			differing++
+		}
+		if !(distance <= limit) {
+			break
 		}
 	}
 	return distance, differing, nil

@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 	"math/bits"
+	"slices"
 
 	"github.com/rff/rff/internal/matrix"
 )
@@ -84,9 +85,17 @@ func (t *Tally) add(ctx context.Context, table Table) ([]int32, error) {
 		t.rows = make([]distinct, 0, min(len(places), t.most))
 		t.places = make(map[uint64]int32, cap(t.rows))
 	}
+	const batchRows = 1 << 14 // are hashed side by side, and then put in order
+	var hashed []distinct
 	var reader matrix.NonzeroReader
-	var buf []float64
 	for i := range places {
+		if i%batchRows == 0 && !t.isClosed() {
+			rows := min(batchRows, len(places)-i)
+			hashed = slices.Grow(hashed[:0], rows)[:rows]
+			if err := table.hashRows(ctx, hashed, i); err != nil {
+				return nil, err
+			}
+		}
 		if i%rowsPerCheck == 0 && ctx.Err() != nil {
 			return nil, ctx.Err()
 		}
@@ -96,28 +105,45 @@ func (t *Tally) add(ctx context.Context, table Table) ([]int32, error) {
 			t.Rest.add(weight, weight, 1)
 			continue
 		}
-		entries, err := reader.Row(table.X, i)
-		if err != nil {
-			return nil, err
-		}
-		row := distinct{count: 1, given: weight, weight: weight}
-		row.x, row.profile = table.hashX(i, entries)
-		row.y, err = table.hashY(i, &buf)
-		if err != nil {
-			return nil, err
-		}
 		t.fractions = t.fractions || weight != math.Floor(weight)
 		t.above = t.above || weight > 1
 		before := len(t.rows)
-		places[i] = t.put(row)
+		places[i] = t.put(hashed[i%batchRows])
 		if len(t.rows) > before && t.values.seen != nil {
-			t.values.rows++
-			for _, e := range entries {
-				t.values.add(value{e.Col, bitsOf(e.Value)}, 1)
+			entries, err := reader.Row(table.X, i)
+			if err != nil {
+				return nil, err
 			}
+			t.values.addRow(entries)
 		}
 	}
 	return places, nil
+}
+
+// hashRows sets dst to the rows from first on, but for those of weight 0.
+func (t Table) hashRows(ctx context.Context, dst []distinct, first int) error {
+	return t.eachPart(ctx, len(dst), func(lo, hi int) error {
+		var reader matrix.NonzeroReader
+		var buf []float64
+		for i := first + lo; i < first+hi; i++ {
+			weight := t.weight(i)
+			if weight == 0 {
+				continue
+			}
+			entries, err := reader.Row(t.X, i)
+			if err != nil {
+				return err
+			}
+			row := distinct{count: 1, given: weight, weight: weight}
+			row.x, row.profile = t.hashX(i, entries)
+			row.y, err = t.hashY(i, &buf)
+			if err != nil {
+				return err
+			}
+			dst[i-first] = row
+		}
+		return nil
+	})
 }
 
 // put adds some equal rows, and returns their place.

@@ -4,6 +4,8 @@ import (
 	"math"
 
 	"gonum.org/v1/gonum/stat"
+
+	"github.com/rff/rff/internal/matrix"
 )
 
 // values tells whether the columns are discrete. It lists the nonzero values of each, until one proves continuous.
@@ -54,6 +56,14 @@ func (v *values) describe(xs int, areFrequent bool) (isDiscrete, isKeyed bool) {
 		return areFrequent && cells <= sparseness*rows, false
 	}
 	return cells <= max(sparseness*rows, min(rows*rows, smallGrid)), isKeyed
+}
+
+// addRow lists the nonzeros of a new distinct row.
+func (v *values) addRow(entries []matrix.Entry) {
+	v.rows++
+	for _, e := range entries {
+		v.add(value{e.Col, bitsOf(e.Value)}, 1)
+	}
 }
 
 // add lists a value that some more rows have.

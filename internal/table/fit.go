@@ -5,6 +5,7 @@ import (
 	"context"
 	"math"
 	"slices"
+	"sync/atomic"
 
 	"github.com/rff/rff/internal/errs"
 	"github.com/rff/rff/internal/parallel"
@@ -47,25 +48,26 @@ func Fit(ctx context.Context, cfg Config, rows Rows) (*Encoding, error) {
 		return nil, err
 	}
 	n := rows.Len()
-	var sampled, used int
 	parts := parallel.Blocks(n, min(sampleRows, max(1024, sampleCells/min(rows.Source.Cols, 4096))))
-	err = eachRow(ctx, rows, func(i int, values []float64, listed []int) error {
-		inSample := i == Pick(i/parts, 0, parts)
-		if inSample {
-			sampled++
-		}
-		for _, j := range listed {
-			if v := values[j]; v != 0 {
-				if summaries[j] == nil {
-					summaries[j] = newSummary()
-					used++
-				}
-				summaries[j].add(v, inSample)
+	inSample := func(i int) bool { return i == Pick(i/parts, 0, parts) }
+	var used atomic.Int64
+	err = rows.eachRun(ctx, cfg.Workers, func(j, first int, cells []float64) error {
+		if summaries[j] == nil {
+			if !slices.ContainsFunc(cells, func(v float64) bool { return v != 0 }) {
+				return nil
+			}
+			summaries[j] = newSummary()
+			if count := used.Add(1); cfg.MaxUsed > 0 && count > int64(cfg.MaxUsed) {
+				return errs.TooLarge("x has over %d columns that are not all 0, which is the limit for training", cfg.MaxUsed)
 			}
 		}
-		if cfg.MaxUsed > 0 && used > cfg.MaxUsed {
-			return errs.TooLarge("x has over %d columns that are not all 0, which is the limit for training", cfg.MaxUsed)
+		s := *summaries[j] // a copy shares no cache line with another worker's
+		for i, v := range cells {
+			if v != 0 {
+				s.add(v, inSample(first+i))
+			}
 		}
+		*summaries[j] = s
 		return nil
 	})
 	if err != nil {
@@ -74,9 +76,13 @@ func Fit(ctx context.Context, cfg Config, rows Rows) (*Encoding, error) {
 
 	e := &Encoding{Inputs: rows.Source.Cols}
 	for j, s := range summaries {
-		if s != nil && (s.cells > 1 || cfg.ManyUsed == 0 || used <= cfg.ManyUsed) {
+		if s != nil && (s.cells > 1 || cfg.ManyUsed == 0 || used.Load() <= int64(cfg.ManyUsed)) {
 			e.Columns = append(e.Columns, Column{Index: j, Categorical: s.codes != nil})
 		}
+	}
+	sampled := n / parts
+	if Pick(sampled, 0, parts) < n { // the last group is short
+		sampled++
 	}
 	parallel.Each(cfg.Workers, len(e.Columns), 1, func(k, _ int) {
 		c := &e.Columns[k]
@@ -87,7 +93,7 @@ func Fit(ctx context.Context, cfg Config, rows Rows) (*Encoding, error) {
 	if e.Outputs() > MaxOutputs {
 		return nil, errs.TooLarge("the encoding has %d outputs; the limit is %d", e.Outputs(), MaxOutputs)
 	}
-	return e, e.centre(ctx, rows)
+	return e, e.centre(ctx, cfg.Workers, rows)
 }
 
 // Check refuses a Config that does not suit a table of so many columns.
@@ -121,23 +127,6 @@ func (cfg Config) newSummaries(cols int) ([]*summary, error) {
 		summaries[j].codes = newCounter(min(cmp.Or(cfg.MaxCategories, DefaultCategories), MaxOutputs))
 	}
 	return summaries, nil
-}
-
-func eachRow(ctx context.Context, rows Rows, visit func(i int, values []float64, listed []int) error) error {
-	var r Reader
-	for i := range rows.Len() {
-		if i%256 == 0 && ctx.Err() != nil {
-			return ctx.Err()
-		}
-		values, listed, err := r.Row(rows.Source, rows.Index(i))
-		if err == nil {
-			err = visit(i, values, listed)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 func newSummary() *summary { return &summary{lo: math.Inf(1), hi: math.Inf(-1)} }
@@ -180,38 +169,46 @@ func (s *summary) describe(c *Column, cfg Config, n, sampled int) {
 	}
 }
 
+// A total is the sum of a column's curve over some cells. Those of its indicators are in its Shares.
+type total struct {
+	column *Column
+	cells  int
+	curve  float64
+}
+
+func (t *total) add(v float64, count int) {
+	t.cells += count
+	if t.column.HasCurve() {
+		t.curve += float64(count) * t.column.Curve(v)
+	}
+	if k := t.column.Indicator(v); k >= 0 {
+		t.column.Shares[k] += float64(count)
+	}
+}
+
 // centre gives every output a mean of 0 over the rows.
-func (e *Encoding) centre(ctx context.Context, rows Rows) error {
-	type total struct {
-		column *Column
-		cells  int
-		curve  float64
-	}
-	add := func(t *total, v float64, count int) {
-		t.cells += count
-		if t.column.HasCurve() {
-			t.curve += float64(count) * t.column.Curve(v)
-		}
-		if k := t.column.Indicator(v); k >= 0 {
-			t.column.Shares[k] += float64(count)
-		}
-	}
+func (e *Encoding) centre(ctx context.Context, workers int, rows Rows) error {
 	totals := make([]*total, e.Inputs)
 	for k := range e.Columns {
 		totals[e.Columns[k].Index] = &total{column: &e.Columns[k]}
 	}
-	err := eachRow(ctx, rows, func(_ int, values []float64, listed []int) error {
-		for _, j := range listed {
-			if values[j] != 0 && totals[j] != nil {
-				add(totals[j], values[j], 1)
+	err := rows.eachRun(ctx, workers, func(j, _ int, cells []float64) error {
+		if totals[j] == nil {
+			return nil
+		}
+		t := *totals[j] // as in Fit
+		for _, v := range cells {
+			if v != 0 {
+				t.add(v, 1)
 			}
 		}
+		*totals[j] = t
 		return nil
 	})
 	n := rows.Len()
 	for _, c := range e.Columns {
 		t := totals[c.Index]
-		add(t, 0, n-t.cells)
+		t.add(0, n-t.cells)
 		for k := range c.Values {
 			c.Values[k] -= t.curve / float64(n)
 		}
