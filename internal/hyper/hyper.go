@@ -128,8 +128,8 @@ type Grids struct {
 	// of AlphaRatio, for at most Alphas values, while a step saves AlphaGain of some loss.
 	RidgeAlpha, LogisticAlpha, AlphaRatio, AlphaGain float64
 	Alphas                                           int
-	// Each fit starts from the last, and takes so many Epochs. With little noise that does not converge,
-	// so the final fit takes clamp(FinalVisits/(n outputs), MinFinalEpochs, MaxFinalEpochs).
+	// Each alpha is fitted in so many Epochs. With little noise that does not converge, so the final fit
+	// goes on from the best for clamp(FinalVisits/(n outputs), MinFinalEpochs, MaxFinalEpochs).
 	Epochs, FinalVisits, MinFinalEpochs, MaxFinalEpochs int
 }
 
@@ -172,7 +172,7 @@ func Default() Params {
 			ImportancePower: 0.75, EvenChance: 0.1,
 			CoarseOctaves: 5, FineOctaves: 10, MaxOctaves: 12,
 			RidgeAlpha: 9, LogisticAlpha: 1.5, AlphaRatio: 3, AlphaGain: 0.002, Alphas: 9,
-			Epochs: 3, FinalVisits: 24000, MinFinalEpochs: 4, MaxFinalEpochs: 32,
+			Epochs: 3, FinalVisits: 24000, MinFinalEpochs: 5, MaxFinalEpochs: 32,
 		},
 	}
 }

@@ -37,3 +37,18 @@ func (r Run) Each(stage string, n int, task func(r Run, i int) error) error {
 	}
 	return r.Report(stage, n, n)
 }
+
+// Beside runs two unlike tasks side by side. The first stays on the calling goroutine and makes the reports, and the
+// second has so many of the workers. If either would have none, they take turns with them all.
+func (r Run) Beside(ofSecond int, first, second func(r Run) error) error {
+	workers := parallel.Workers(r.Workers)
+	tasks, runs := []func(Run) error{first, second}, []Run{r, r}
+	sideBySide := 1
+	if 0 < ofSecond && ofSecond < workers {
+		sideBySide = len(tasks)
+		runs[0].Workers = workers - ofSecond
+		runs[1] = r.Quiet()
+		runs[1].Workers = ofSecond
+	}
+	return parallel.For(sideBySide, len(tasks), func(i int) error { return tasks[i](runs[i]) })
+}

@@ -41,7 +41,7 @@ func For(workers, n int, task func(i int) error) error {
 var Simulate func(workers, n int, task func(worker, i int) error) error
 
 // ForWorker is For that tells each task its worker, from 0, which is the calling goroutine.
-// No result may depend on that number: it is for scratch memory, and for reports.
+// Task 0 is always that one's. No result may depend on the number: it is for scratch memory, and for reports.
 func ForWorker(workers, n int, task func(worker, i int) error) error {
 	workers = min(workers, n)
 	if workers <= 1 {
@@ -56,6 +56,7 @@ func ForWorker(workers, n int, task func(worker, i int) error) error {
 		return Simulate(workers, n, task)
 	}
 	g := &group{n: int64(n), task: task}
+	g.next.Store(1)
 	g.wg.Add(workers)
 	for worker := 1; worker < workers; worker++ {
 		go g.work(worker)
@@ -95,11 +96,11 @@ func (g *group) work(worker int) {
 			g.stop(func() { g.panicked = p })
 		}
 	}()
-	for {
-		i := g.next.Add(1) - 1
-		if i >= g.n {
-			return
-		}
+	i := int64(0)
+	if worker > 0 {
+		i = g.take()
+	}
+	for ; i < g.n; i = g.take() {
 		if err := g.task(worker, int(i)); err != nil {
 			g.stop(func() {
 				if g.err == nil || i < g.errTask {
@@ -109,6 +110,9 @@ func (g *group) work(worker int) {
 		}
 	}
 }
+
+// take returns the next task.
+func (g *group) take() int64 { return g.next.Add(1) - 1 }
 
 // stop lets no more tasks start, and records why.
 func (g *group) stop(record func()) {

@@ -21,15 +21,21 @@ const (
 	crowding = 0.02
 )
 
+// The workers of a parallel.Team are awake, and wait only for a cache line.
+const reachWorker, reachCaller = 100 * time.Nanosecond, 500 * time.Nanosecond
+
+// A delay is how long a loop takes to start each worker, and to end.
+type delay struct{ worker, caller time.Duration }
+
 // A Result is the times of a call.
 type Result struct {
-	Work      time.Duration // of all its tasks: the time on one core
+	Work      time.Duration // of all its tasks: the time on one core, plus that of any candidates that idle workers ran ahead
 	Projected time.Duration
 	Serial    time.Duration // the part of both that is outside every parallel loop
 	Loops     int
 }
 
-// Gain is the projected speed over that of one core.
+// Gain is the projected speed over that of one core. For a search that runs ahead, as Train's does, it is too high: time one worker instead.
 func (r Result) Gain() float64 { return r.Work.Seconds() / r.Projected.Seconds() }
 
 // Run projects the time of a call on some cores. It sets GOMAXPROCS to that number, so the
@@ -39,8 +45,9 @@ func Run(cores int, call func()) Result {
 	defer runtime.UnlockOSThread()
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(cores))
 	s := &simulation{cores: cores}
-	parallel.Simulate = s.loop
-	defer func() { parallel.Simulate = nil }()
+	parallel.Simulate = s.after(delay{wakeWorker, wakeCaller})
+	parallel.SimulatePhase = s.after(delay{reachWorker, reachCaller})
+	defer func() { parallel.Simulate, parallel.SimulatePhase = nil, nil }()
 
 	start := threadTime()
 	call()
@@ -54,11 +61,16 @@ type simulation struct {
 	inLoops             time.Duration
 }
 
+// after returns the simulation of loops that have some delay.
+func (s *simulation) after(d delay) func(int, int, func(worker, i int) error) error {
+	return func(workers, n int, task func(worker, i int) error) error { return s.loop(d, workers, n, task) }
+}
+
 // loop gives each task, less what its own loops save, to the worker that is free soonest.
-func (s *simulation) loop(workers, n int, task func(worker, i int) error) (err error) {
+func (s *simulation) loop(d delay, workers, n int, task func(worker, i int) error) (err error) {
 	free := make([]time.Duration, workers)
 	for worker := range free {
-		free[worker] = time.Duration(worker) * wakeWorker
+		free[worker] = time.Duration(worker) * d.worker
 	}
 	savedBefore, start := s.saved, threadTime()
 	s.depth++
@@ -75,7 +87,7 @@ func (s *simulation) loop(workers, n int, task func(worker, i int) error) (err e
 	s.depth--
 	work := now - start
 	crowded := float64(work) * (1 + crowding*float64(s.cores-1)) / float64(s.cores)
-	s.saved = savedBefore + work - max(end+wakeCaller, time.Duration(crowded))
+	s.saved = savedBefore + work - max(end+d.caller, time.Duration(crowded))
 	s.loops++
 	if s.depth == 0 {
 		s.inLoops += work

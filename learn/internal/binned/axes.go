@@ -2,11 +2,11 @@ package binned
 
 import (
 	"cmp"
-	"context"
 	"math"
 	"slices"
 
 	"github.com/rff/rff/internal/job"
+	"github.com/rff/rff/internal/matrix"
 	"github.com/rff/rff/internal/parallel"
 	"github.com/rff/rff/internal/table"
 	"github.com/rff/rff/internal/tablegrids"
@@ -43,17 +43,15 @@ type tally struct {
 func (s *sample) fitAxes(r job.Run) error {
 	columns := mostImportant(s.Columns)
 	budget := newCodeBudget(columns)
-	values := make([][]float64, min(len(columns), valuesPerPass/s.rows()))
-	for j := range values {
-		values[j] = make([]float64, s.rows())
-	}
+	var buf []float64
 	for batch := range slices.Chunk(columns, valuesPerPass/s.rows()) {
-		if err := s.read(r.Ctx, values, batch); err != nil {
+		values := matrix.Reuse(&buf, len(batch), s.rows())
+		if err := s.read(r, values, batch); err != nil {
 			return err
 		}
 		tallies := make([]tally, len(batch))
 		err := parallel.For(r.Workers, len(batch), func(j int) error {
-			tallies[j] = newTally(values[j])
+			tallies[j] = newTally(values.Row(j))
 			return r.Ctx.Err()
 		})
 		if err != nil {
@@ -66,7 +64,7 @@ func (s *sample) fitAxes(r job.Run) error {
 			if !tallies[j].useful(c.Categorical) {
 				continue
 			}
-			kept = append(kept, values[j])
+			kept = append(kept, values.Row(j))
 			s.axes = append(s.axes, tallies[j].axis(c, budget))
 			s.columns = append(s.columns, column{c.Importance, len(tallies[j].values)})
 			s.positions = append(s.positions, make([]uint32, s.rows()))
@@ -94,22 +92,17 @@ func mostImportant(columns []Column) []Column {
 	return ranked
 }
 
-// read fills values with those of each of some columns.
-func (s *sample) read(ctx context.Context, values [][]float64, columns []Column) error {
-	var reader table.Reader
+// read sets each row of dst to one of some columns.
+func (s *sample) read(r job.Run, dst matrix.View, columns []Column) error {
+	rows := table.Rows{Source: s.Rows.Source, Kept: make([]int, s.rows())}
 	for i, source := range s.sources {
-		if i%rowsPerCheck == 0 && ctx.Err() != nil {
-			return ctx.Err()
-		}
-		row, _, err := reader.Row(s.Rows.Source, s.Rows.Index(source))
-		if err != nil {
-			return err
-		}
-		for j, c := range columns {
-			values[j][i] = row[c.Index]
-		}
+		rows.Kept[i] = s.Rows.Index(source)
 	}
-	return nil
+	var indexes []int
+	for _, c := range columns {
+		indexes = append(indexes, c.Index)
+	}
+	return rows.ReadColumns(r.Ctx, r.Workers, dst, indexes, 0)
 }
 
 func newTally(values []float64) tally {

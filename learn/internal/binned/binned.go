@@ -3,7 +3,7 @@
 // [Problem.Fit] is the outline, and these files are its steps:
 //
 //  1. sample.go reads the rows, and axes.go turns their values into positions.
-//  2. boost.go chooses grids among those that draw.go proposes.
+//  2. boost.go chooses grids among those that draw.go proposes, by the gains of score.go.
 //  3. design.go finds each row's cells.
 //  4. solver.go fits ridge or logistic regression to the cells, and path.go chooses its alpha.
 //  5. model.go turns the fits into a map and its coefficients.

@@ -68,10 +68,11 @@ func TestSolverAgreesWithTheOptimum(t *testing.T) {
 		"two classes": problemOf(x, 2, 1, label(2)), "six classes": problemOf(x, 6, 6, label(6)),
 	} {
 		s := sampleOf(t, p)
-		list := testkit.Must(s.chooseGrids(t.Context(), s.without(0), testkit.Rand(1)))
-		v := s.newSolver(testkit.Must(s.newDesign(t.Context(), list, 0)), 0, testkit.Rand(2))
-		testkit.Must(0, v.solve(t.Context(), slices.Repeat([]float64{alpha}, s.Targets.Cols), 80))
-		model := s.newModel([]*fit{{v, v.mean}}, 1)
+		list := testkit.Must(s.chooseGrids(job.New(t.Context(), 2), s.without(0), testkit.Rand(1)))
+		v := s.newFit(testkit.Must(s.newDesign(job.New(t.Context(), 2), list, 0)), 0, 2).newSolver()
+		testkit.Must(0, v.solve(job.New(t.Context(), 2), slices.Repeat([]float64{alpha}, s.Targets.Cols), 80))
+		v.best = v.mean
+		model := s.newModel([]*fit{v.fit}, 1)
 
 		z := testkit.Must(model.Map.Transform(nil, x))
 		z.Scale(1/model.Map.Value(), z)
@@ -107,9 +108,10 @@ func TestModelStaysWithinItsSize(t *testing.T) {
 	for k := range uint64(s.Max) {
 		list = append(list, weightedGrid{Grid: tablegrids.Grid{{Axis: int(k % 2), Rate: (10 + 3*k) * tablegrids.MinRate}}})
 	}
-	d := testkit.Must(s.newDesign(t.Context(), list, noFold))
-	v := s.newSolver(d, noFold, nil)
-	model := s.newModel(slices.Repeat([]*fit{{v, v.mean}}, s.Members), 1)
+	d := testkit.Must(s.newDesign(job.New(t.Context(), 2), list, noFold))
+	f := s.newFit(d, noFold, 0)
+	f.best = f.newSolution()
+	model := s.newModel(slices.Repeat([]*fit{f}, s.Members), 1)
 	size := len(testkit.Must(model.Map.MarshalBinary())) + 8*len(model.Shares.Data)
 	if size > maxModelBytes || size < maxModelBytes*3/4 {
 		t.Errorf("the model takes %d bytes", size)

@@ -2,13 +2,12 @@ package binned
 
 import (
 	"cmp"
-	"context"
 	"math"
-	"math/bits"
 	"math/rand/v2"
 	"slices"
 
-	"github.com/rff/rff/internal/grids"
+	"github.com/rff/rff/internal/job"
+	"github.com/rff/rff/internal/parallel"
 	"github.com/rff/rff/internal/tablegrids"
 )
 
@@ -26,37 +25,40 @@ type weightedGrid struct {
 // rows of other units in its cell, so a grid gains nothing by memorising.
 type booster struct {
 	*drawer
-	candidates int         // for each grid
 	positions  [][]uint32  // on each axis
 	weights    []float32   // of each row
 	residuals  [][]float32 // of each output
 	unitEnds   []int       // the rows are sorted by unit
-
-	sums        []uint64
-	slotOf      []uint32 // a hash of each row's cell; the rare collisions only add a little noise
-	slots       []moments
-	own         []moments // of the unit in hand; nil if each row is a unit
-	predictions []float32
+	candidates []candidate // for the grid in hand
 }
 
-// moments are the weighted sum of some rows' residuals, and that of their weights.
-type moments struct{ sum, weight float32 }
-
 // chooseGrids returns those of one member.
-func (s *sample) chooseGrids(ctx context.Context, training []int32, rnd *rand.Rand) ([]weightedGrid, error) {
+func (s *sample) chooseGrids(r job.Run, training []int32, rnd *rand.Rand) ([]weightedGrid, error) {
 	b := s.newBooster(training, rnd)
+	scorers := make([]*scorer, min(r.Workers, len(b.candidates)))
+	score := parallel.NewPhase(len(b.candidates), func(worker, c int) {
+		if scorers[worker] == nil {
+			scorers[worker] = b.newScorer()
+		}
+		scorers[worker].score(&b.candidates[c])
+	})
+	team := parallel.NewTeam(len(scorers))
+	defer team.Stop()
+
 	var chosen []tablegrids.Grid
 	var rootGains []float64
 	for range min(s.Base+s.PerColumn*len(s.axes), s.Max) {
-		if err := ctx.Err(); err != nil {
+		if err := r.Ctx.Err(); err != nil {
 			return nil, err
 		}
-		grid, gain := b.best(chosen, rootGains)
-		if gain > 0 {
-			b.boost(grid)
+		b.propose(chosen, rootGains)
+		team.Run(score)
+		best := slices.MaxFunc(b.candidates, func(a, b candidate) int { return cmp.Compare(a.gain, b.gain) })
+		if best.gain > 0 {
+			b.boost(best)
 		}
-		chosen = append(chosen, grid)
-		rootGains = append(rootGains, math.Sqrt(max(gain, 0)))
+		chosen = append(chosen, best.grid)
+		rootGains = append(rootGains, math.Sqrt(max(best.gain, 0)))
 	}
 	return merge(chosen), nil
 }
@@ -76,30 +78,22 @@ func merge(chosen []tablegrids.Grid) (list []weightedGrid) {
 }
 
 func (s *sample) newBooster(training []int32, rnd *rand.Rand) *booster {
-	const slotsPerRow = 4
 	rows, weights := s.drawBoostRows(training, rnd)
-	b := &booster{
-		drawer:      s.newDrawer(rnd),
-		candidates:  int(min(max(s.CandidateRate*math.Sqrt(float64(len(training))), s.MinCandidates), s.MaxCandidates)),
-		weights:     weights,
-		sums:        make([]uint64, len(rows)),
-		slotOf:      make([]uint32, len(rows)),
-		slots:       make([]moments, powerOfTwo(slotsPerRow*len(rows))),
-		predictions: make([]float32, len(rows)),
-	}
+	candidates := min(max(s.CandidateRate*math.Sqrt(float64(len(training))), s.MinCandidates), s.MaxCandidates)
+	b := &booster{drawer: s.newDrawer(rnd), weights: weights, candidates: make([]candidate, int(candidates))}
 	for _, positions := range s.positions {
 		b.positions = append(b.positions, gather(positions, rows))
 	}
 	for k := range min(s.outputs, boostOutputs) {
 		b.residuals = append(b.residuals, b.startResiduals(rows, k))
+		for c := range b.candidates {
+			b.candidates[c].predictions = append(b.candidates[c].predictions, make([]float32, len(rows)))
+		}
 	}
 	for i, row := range rows {
 		if i+1 == len(rows) || s.unit(rows[i+1]) != s.unit(row) {
 			b.unitEnds = append(b.unitEnds, i+1)
 		}
-	}
-	if len(b.unitEnds) < len(rows) {
-		b.own = make([]moments, len(b.slots))
 	}
 	return b
 }
@@ -127,18 +121,6 @@ func gather(values []uint32, rows []int32) []uint32 {
 	return picked
 }
 
-// powerOfTwo returns the least one that is at least n, and at least 2.
-func powerOfTwo(n int) int { return 1 << bits.Len(uint(max(n, 2)-1)) }
-
-// slotShift takes a hash to an index in so many slots, which is a power of two.
-func slotShift(slots int) int { return bits.LeadingZeros64(uint64(slots - 1)) }
-
-// scatter hashes a sum of bins in its high bits, for a third of the cost of grids.Key.
-func scatter(sum uint64) uint64 {
-	const goldenRatio = 0x9e3779b97f4a7c15
-	return (sum ^ sum>>32) * goldenRatio
-}
-
 // startResiduals returns the centred aims of an output, or of a random mixture of them all.
 func (b *booster) startResiduals(rows []int32, output int) []float32 {
 	mixture := make([]float64, b.outputs)
@@ -163,101 +145,23 @@ func (b *booster) startResiduals(rows []int32, output int) []float32 {
 	return residuals
 }
 
-// best returns the candidate with the largest gain. The parent of a mutation is picked by the root of its gain.
-func (b *booster) best(chosen []tablegrids.Grid, rootGains []float64) (best tablegrids.Grid, bestGain float64) {
+// propose draws the candidates' grids. The parent of a mutation is picked by the root of its gain.
+func (b *booster) propose(chosen []tablegrids.Grid, rootGains []float64) {
 	for c := range b.candidates {
 		grid := b.fresh()
 		parent := b.pick(rootGains)
 		if c%2 == 1 && parent >= 0 {
 			grid = b.mutate(chosen[parent])
 		}
-		gain := b.gain(grid)
-		if c == 0 || gain > bestGain {
-			best, bestGain = grid, gain
-		}
-	}
-	return best, bestGain
-}
-
-// gain is how fast the squared error falls with a small step towards a grid's predictions.
-func (b *booster) gain(grid tablegrids.Grid) float64 {
-	b.place(grid)
-	var gain float32
-	for _, residuals := range b.residuals {
-		b.predict(residuals)
-		weights, predictions := b.weights[:len(residuals)], b.predictions[:len(residuals)]
-		for i, residual := range residuals {
-			gain += weights[i] * residual * predictions[i]
-		}
-	}
-	return float64(gain)
-}
-
-func (b *booster) boost(grid tablegrids.Grid) {
-	b.place(grid)
-	for _, residuals := range b.residuals {
-		b.predict(residuals)
-		for i, prediction := range b.predictions {
-			residuals[i] -= float32(b.BoostRate) * prediction
-		}
+		b.candidates[c].grid = grid
 	}
 }
 
-// place sets slotOf.
-func (b *booster) place(grid tablegrids.Grid) {
-	sumBins(b.sums, grid, b.positions)
-	shift := slotShift(len(b.slots)) & 63
-	slotOf := b.slotOf[:len(b.sums)]
-	for i, sum := range b.sums {
-		slotOf[i] = uint32(scatter(sum) >> shift)
-	}
-}
-
-// sumBins sets sums to what grids.Key takes, for each row.
-func sumBins(sums []uint64, grid tablegrids.Grid, positions [][]uint32) {
-	clear(sums)
-	for _, cut := range grid {
-		multiplier := grids.Multiplier(cut.Axis)
-		for i, position := range positions[cut.Axis][:len(sums)] {
-			sums[i] += cut.Bin(position) * multiplier
+func (b *booster) boost(c candidate) {
+	rate := float32(b.BoostRate)
+	for k, residuals := range b.residuals {
+		for i, prediction := range c.predictions[k][:len(residuals)] {
+			residuals[i] -= rate * prediction
 		}
 	}
-}
-
-// predict sets each row's prediction to the shrunken mean of the other units' residuals in its cell.
-func (b *booster) predict(residuals []float32) {
-	slots, slotOf := b.slots, b.slotOf[:len(residuals)]
-	weights, predictions := b.weights[:len(residuals)], b.predictions[:len(residuals)]
-	clear(slots)
-	addMoments(slots, slotOf, weights, residuals)
-	priorRows := float32(b.PriorRows)
-	if b.own == nil {
-		for i, slot := range slotOf {
-			predictions[i] = slots[slot].meanWithout(moments{weights[i] * residuals[i], weights[i]}, priorRows)
-		}
-		return
-	}
-	start := 0
-	for _, end := range b.unitEnds {
-		addMoments(b.own, slotOf[start:end], weights[start:end], residuals[start:end])
-		for i := start; i < end; i++ {
-			predictions[i] = slots[slotOf[i]].meanWithout(b.own[slotOf[i]], priorRows)
-		}
-		for _, slot := range slotOf[start:end] {
-			b.own[slot] = moments{}
-		}
-		start = end
-	}
-}
-
-func addMoments(slots []moments, slotOf []uint32, weights, residuals []float32) {
-	for i, slot := range slotOf {
-		m := &slots[slot]
-		m.sum += weights[i] * residuals[i]
-		m.weight += weights[i]
-	}
-}
-
-func (m moments) meanWithout(own moments, priorRows float32) float32 {
-	return (m.sum - own.sum) / (m.weight - own.weight + priorRows)
 }

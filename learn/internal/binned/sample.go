@@ -81,7 +81,8 @@ func (s *sample) priorWithout(fold int) []float32 {
 }
 
 // without returns the rows outside a fold.
-func (s *sample) without(fold int) (rows []int32) {
+func (s *sample) without(fold int) []int32 {
+	rows := make([]int32, 0, s.rows())
 	for row, of := range s.foldOf {
 		if int(of) != fold {
 			rows = append(rows, int32(row))

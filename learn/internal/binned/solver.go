@@ -5,6 +5,8 @@ import (
 	"math"
 	"math/rand/v2"
 
+	"github.com/rff/rff/internal/job"
+	"github.com/rff/rff/internal/parallel"
 	"github.com/rff/rff/internal/simd"
 	"github.com/rff/rff/learn/internal/solve"
 )
@@ -16,18 +18,24 @@ import (
 // Each row has a dual variable for each output, which at the optimum is its weighted residual over
 // alpha. The coefficient of a cell is the sum of its rows' duals, times the weight of its grid.
 type solver struct {
-	*sample
-	*design
-	training []int32
-	prior    []float32 // of those rows
-	rnd      *rand.Rand
-
-	stride      int       // of the outputs, once padded
-	gridWeights []float32 // those of the design
-	now, mean   solution  // the last iterate, and the mean of the last pass's
+	*fit
+	now, mean solution // the last iterate, and the mean of the last pass's
 
 	scores, step         []float32
 	logits, aims, shares []float64
+	touched              float32 // keeps fetch's loads from being optimised away
+}
+
+// A fit is one member on the rows outside a fold.
+type fit struct {
+	*sample
+	*design
+	fold        int
+	prior       []float32 // of those rows
+	stride      int       // of the outputs, once padded
+	gridWeights []float32 // those of the design
+	seed        uint64    // of the order of the rows
+	best        solution
 }
 
 // A solution has the outputs of each row in turn, and of each cell.
@@ -36,14 +44,18 @@ type solution struct{ duals, coef []float32 }
 // lanes is the number of outputs that the inner loops keep in registers.
 const lanes = 4
 
-func (s *sample) newSolver(d *design, fold int, rnd *rand.Rand) *solver {
-	v := &solver{sample: s, design: d, training: s.without(fold), prior: s.priorWithout(fold), rnd: rnd, stride: s.stride()}
+func (s *sample) newFit(d *design, fold int, seed uint64) *fit {
+	f := &fit{sample: s, design: d, fold: fold, prior: s.priorWithout(fold), stride: s.stride(), seed: seed}
 	for _, g := range d.grids {
-		v.gridWeights = append(v.gridWeights, float32(g.weight))
+		f.gridWeights = append(f.gridWeights, float32(g.weight))
 	}
-	v.now, v.mean = v.newSolution(), v.newSolution()
+	return f
+}
+
+func (f *fit) newSolver() *solver {
+	v := &solver{fit: f, now: f.newSolution(), mean: f.newSolution()}
 	v.scores, v.step = make([]float32, v.stride), make([]float32, v.stride)
-	v.logits, v.aims, v.shares = make([]float64, s.outputs), make([]float64, s.outputs), make([]float64, s.outputs)
+	v.logits, v.aims, v.shares = make([]float64, f.outputs), make([]float64, f.outputs), make([]float64, f.outputs)
 	return v
 }
 
@@ -55,8 +67,14 @@ func (s *sample) stride() int {
 	return (s.outputs + lanes - 1) / lanes * lanes
 }
 
-func (v *solver) newSolution() solution {
-	return solution{make([]float32, v.rows()*v.stride), simd.Make[float32](len(v.keys) * v.stride)}
+func (f *fit) newSolution() solution {
+	return solution{make([]float32, f.rows()*f.stride), simd.Make[float32](len(f.keys) * f.stride)}
+}
+
+// restart makes the last iterate 0.
+func (v *solver) restart() {
+	clear(v.now.duals)
+	clear(v.now.coef)
 }
 
 func (v *solver) dualsOf(s solution, row int32) []float32 {
@@ -65,23 +83,26 @@ func (v *solver) dualsOf(s solution, row int32) []float32 {
 
 // solve takes some passes from the last iterate, with an alpha for each target or one for the
 // classes, and sets v.mean. An iterate leans towards the rows that it saw last, and the mean
-// over a pass does not.
-func (v *solver) solve(ctx context.Context, alphas []float64, passes int) error {
+// over a pass does not. Every call takes the rows in the same orders, so that the losses of two alphas differ by less noise.
+func (v *solver) solve(r job.Run, alphas []float64, passes int) error {
+	rows, rnd := v.without(v.fold), rand.New(rand.NewPCG(v.seed, 0))
 	for range passes {
 		copy(v.mean.duals, v.now.duals)
-		if err := v.pass(ctx, alphas); err != nil {
+		rnd.Shuffle(len(rows), func(i, j int) { rows[i], rows[j] = rows[j], rows[i] })
+		if err := v.pass(r.Ctx, rows, alphas); err != nil {
 			return err
 		}
 	}
-	return v.setCoef(ctx, v.mean)
+	return v.setCoef(r, v.mean)
 }
 
-func (v *solver) pass(ctx context.Context, alphas []float64) error {
-	rows := v.training
-	v.rnd.Shuffle(len(rows), func(i, j int) { rows[i], rows[j] = rows[j], rows[i] })
+func (v *solver) pass(ctx context.Context, rows []int32, alphas []float64) error {
 	for i, row := range rows {
 		if i%rowsPerCheck == 0 && ctx.Err() != nil {
 			return ctx.Err()
+		}
+		if i%rowsPerFetch == 0 {
+			v.touched = v.fetch(rows[i:min(i+rowsPerFetch, len(rows))])
 		}
 		if v.self[row] == 0 {
 			continue
@@ -98,21 +119,47 @@ func (v *solver) pass(ctx context.Context, alphas []float64) error {
 			duals[k] += step
 			meanDuals[k] += remaining * step
 		}
-		v.add(v.now.coef, row, v.step)
+		v.add(v.now.coef, v.row(row), v.gridWeights, v.step)
+		v.clearUnused(v.now.coef)
 	}
 	return nil
 }
 
-// setCoef makes the coefficients of a solution follow its duals.
-func (v *solver) setCoef(ctx context.Context, s solution) error {
-	clear(s.coef)
-	for row := range int32(v.rows()) {
-		if row%rowsPerCheck == 0 && ctx.Err() != nil {
-			return ctx.Err()
+// rowsPerFetch have about as many cache lines as the L1 cache keeps beside the common cells.
+const rowsPerFetch = 16
+
+// fetch loads a value from each cache line that some rows' steps begin with, and returns
+// the sum, so that the misses overlap instead of stalling the steps one by one.
+func (v *solver) fetch(rows []int32) float32 {
+	var cells int32
+	var values float32
+	for _, row := range rows {
+		own := v.row(row)
+		for k := 0; k < len(own); k += gridsPerBlock {
+			cells += own[k]
 		}
-		v.add(s.coef, row, v.dualsOf(s, row))
+		cells += own[len(own)-1]
+		values += v.self[row] + v.weights[row] + v.target(row)[0] + v.dualsOf(v.now, row)[0] + v.dualsOf(v.mean, row)[0]
 	}
-	return nil
+	return values + float32(cells)
+}
+
+// setCoef makes the coefficients of a solution follow its duals. A cell's sum is in the
+// order of the rows, so it is the same however the grids are shared among the workers.
+func (v *solver) setCoef(r job.Run, s solution) error {
+	clear(s.coef)
+	blocks := parallel.Blocks(len(v.grids), gridsPerBlock)
+	workers := min(v.workersFor(r, len(v.grids)), blocks)
+	parallel.Each(workers, len(v.grids), gridsPerBlock*parallel.Blocks(blocks, workers), func(lo, hi int) {
+		for row := range int32(v.rows()) {
+			if row%rowsPerCheck == 0 && r.Ctx.Err() != nil {
+				return
+			}
+			v.add(s.coef, v.row(row)[lo:hi], v.gridWeights[lo:hi], v.dualsOf(s, row))
+		}
+	})
+	v.clearUnused(s.coef)
+	return r.Ctx.Err()
 }
 
 // curvature is a row's kernel with itself, or more if the row is light. That shortens its steps and
@@ -218,10 +265,9 @@ func (v *solver) predict(scores, coef []float32, row int32) {
 	}
 }
 
-// add changes the coefficients of a row's cells by a change in its duals.
-func (v *solver) add(coef []float32, row int32, change []float32) {
-	cells := v.row(row)
-	weights := v.gridWeights[:len(cells)]
+// add changes the coefficients of some of a row's cells, whose grids have some weights, by a change in its duals.
+func (v *solver) add(coef []float32, cells []int32, weights, change []float32) {
+	weights = weights[:len(cells)]
 	stride := v.stride
 	if stride == 1 {
 		a := change[0]
@@ -240,5 +286,7 @@ func (v *solver) add(coef []float32, row int32, change []float32) {
 			part[3] += d * weight
 		}
 	}
-	clear(coef[:len(cells)*stride]) // of the cells that are not features
 }
+
+// clearUnused undoes what add has done to the cells that are not features.
+func (v *solver) clearUnused(coef []float32) { clear(coef[:len(v.grids)*v.stride]) }

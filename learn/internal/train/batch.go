@@ -1,7 +1,6 @@
 package train
 
 import (
-	"context"
 	"math"
 	"math/rand/v2"
 )
@@ -49,39 +48,37 @@ type batcher struct {
 	used   int
 }
 
-// next fills rows with the next batch, all from one window.
-func (b *batcher) next(ctx context.Context, rows []int32) (*window, error) {
-	if b.used+len(rows) > len(b.order) {
-		if err := b.nextWindow(ctx); err != nil {
-			return nil, err
-		}
+// next fills rows with the next batch, and returns the window that they are all from. It
+// returns nil if that would take more turns of the windows than so many.
+func (b *batcher) next(rows []int32, turns int) *window {
+	if b.used+len(rows) > len(b.order) && !b.nextWindow(turns) {
+		return nil
 	}
 	for i := range rows { // a table smaller than a batch repeats
 		rows[i] = b.order[(b.used+i)%len(b.order)]
 	}
 	b.used += len(rows)
-	return b.window, nil
+	return b.window
 }
 
-// nextWindow moves on to the next window that has a training row.
-func (b *batcher) nextWindow(ctx context.Context) error {
+// nextWindow moves on to the next window that has a training row, and reports whether the turns were enough.
+func (b *batcher) nextWindow(turns int) bool {
 	b.order = b.order[:0]
 	b.used = 0
 	for len(b.order) == 0 {
-		w, err := b.data.window(ctx, b.turn%b.data.windows)
-		if err != nil {
-			return err
+		if b.turn == turns {
+			return false
 		}
-		b.window = w
+		b.window = b.data.window(b.turn % b.data.windows)
 		b.turn++
-		for i, source := range w.sources {
+		for i, source := range b.window.sources {
 			if b.split.trains(source) {
 				b.order = append(b.order, int32(i))
 			}
 		}
 	}
 	b.rnd.Shuffle(len(b.order), func(i, j int) { b.order[i], b.order[j] = b.order[j], b.order[i] })
-	return nil
+	return true
 }
 
 // The generators of a seed. The candidates of fold k take foldStream+k.

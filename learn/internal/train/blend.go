@@ -3,6 +3,7 @@ package train
 import (
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/rff/rff/internal/job"
 	"github.com/rff/rff/internal/matrix"
 	"github.com/rff/rff/internal/tablegrids"
 	"github.com/rff/rff/learn/internal/binned"
@@ -23,18 +24,21 @@ type blend struct {
 	scores              matrix.View // for the held-out rows
 }
 
+// hasGrids reports whether they are wanted, and can be validated.
+func (t *trainer) hasGrids() bool { return t.wantsGrids() && len(t.validation.folds) > 0 }
+
 // blendGrids fits grids on the folds of a cross-validation. It returns nil if they are not wanted, or do not help.
-func (t *trainer) blendGrids(validated *crossFit) (*blend, error) {
+func (t *trainer) blendGrids(r job.Run, validated *crossFit) (*blend, error) {
 	v := t.validation
-	if !t.wantsGrids() || len(v.folds) == 0 {
+	if !t.hasGrids() {
 		return nil, nil
 	}
-	p, err := t.gridProblem(validated)
+	p, err := t.gridProblem(r, validated)
 	if err != nil {
 		return nil, err
 	}
 	b := &blend{targets: v.targets}
-	b.Result, err = p.Fit(t.run, func(scores matrix.View) bool {
+	b.Result, err = p.Fit(r, func(scores matrix.View) bool {
 		b.weigh(v, validated.scores, scores)
 		return v.helps(validated.scores, scores, b)
 	})
@@ -44,7 +48,7 @@ func (t *trainer) blendGrids(validated *crossFit) (*blend, error) {
 	return b, err
 }
 
-func (t *trainer) gridProblem(validated *crossFit) (*binned.Problem, error) {
+func (t *trainer) gridProblem(r job.Run, validated *crossFit) (*binned.Problem, error) {
 	v := t.validation
 	p := &binned.Problem{
 		Grids: t.Hyper.Grids, Rows: t.data.rows, Folds: v.split,
@@ -54,7 +58,7 @@ func (t *trainer) gridProblem(validated *crossFit) (*binned.Problem, error) {
 	for _, f := range v.folds {
 		p.FoldPriors = append(p.FoldPriors, f.prior)
 	}
-	changes, err := t.foldChanges(validated, nil, t.usualPairs()/roughParts, stream(t.Seed, importanceStream))
+	changes, err := t.foldChanges(r, validated, nil, t.usualPairs()/roughParts, stream(t.Seed, importanceStream))
 	if err != nil {
 		return nil, err
 	}

@@ -1,11 +1,11 @@
 package train
 
 import (
-	"context"
 	"slices"
 
 	"github.com/rff/rff/internal/holdout"
 	"github.com/rff/rff/internal/hyper"
+	"github.com/rff/rff/internal/job"
 	"github.com/rff/rff/internal/parallel"
 	"github.com/rff/rff/internal/table"
 )
@@ -24,7 +24,6 @@ type dataset struct {
 	rows     table.Rows
 	targets  *targets
 	hyper    hyper.Params
-	workers  int
 	rowWidth int // in a page's dense
 
 	// epoch lists each row as often as one pass visits it. The windows share it out.
@@ -94,7 +93,7 @@ func (d *dataset) fetch(dst []row, w *window, rows []int32) (sum float32) {
 
 func (t *trainer) newDataset(folds *holdout.Folds) (*dataset, error) {
 	r := t.run
-	d := &dataset{rows: table.Rows{Source: t.X}, hyper: t.Hyper, workers: r.Workers}
+	d := &dataset{rows: table.Rows{Source: t.X}, hyper: t.Hyper}
 	for _, c := range folds.Cases {
 		d.rows.Kept = append(d.rows.Kept, c.Row)
 	}
@@ -115,14 +114,11 @@ func (t *trainer) newDataset(folds *holdout.Folds) (*dataset, error) {
 		}
 	}
 	d.windows = parallel.Blocks(len(d.epoch), min(windowRows, max(leastPages*pageRows, windowCells/d.rowWidth)))
-	if err := d.loadTraining(r.Ctx, &d.first, 0); err != nil {
+	if err := d.loadTraining(r, &d.first, 0); err != nil {
 		return nil, err
 	}
 	d.measure()
-	if _, err := d.window(r.Ctx, min(1, d.windows-1)); err != nil {
-		return nil, err
-	}
-	return d, nil
+	return d, d.loadWindow(r, min(1, d.windows-1))
 }
 
 // visits is how often an epoch has a row. That is importance sampling: the expected gradient stays
@@ -158,40 +154,45 @@ func (d *dataset) measure() {
 	d.variance = max(d.variance, leastVariance)
 }
 
-// resident reports whether all the rows are in memory. If not, only one run at a time may use them.
+// resident reports whether all the rows are in memory.
 func (d *dataset) resident() bool { return d.windows <= 2 }
 
-// window returns the k-th window of the epoch.
-func (d *dataset) window(ctx context.Context, k int) (*window, error) {
+// window returns the k-th of the epoch, which must have been loaded.
+func (d *dataset) window(k int) *window {
 	if k == 0 {
-		return &d.first, nil
+		return &d.first
 	}
-	if d.inSpare == k {
-		return &d.spare, nil
+	return &d.spare
+}
+
+// loadWindow brings the k-th into memory, unless it is there.
+func (d *dataset) loadWindow(r job.Run, k int) error {
+	if k == 0 || k == d.inSpare {
+		return nil
 	}
 	d.inSpare = k
-	return &d.spare, d.loadTraining(ctx, &d.spare, k)
+	return d.loadTraining(r, &d.spare, k)
 }
 
 // loadTraining fills w with an evenly spread part of the epoch.
-func (d *dataset) loadTraining(ctx context.Context, w *window, k int) error {
+func (d *dataset) loadTraining(r job.Run, w *window, k int) error {
 	w.sources = w.sources[:0]
 	for i := range parallel.Blocks(len(d.epoch), d.windows) {
 		if at := table.Pick(i, k, d.windows); at < len(d.epoch) {
 			w.sources = append(w.sources, d.epoch[at])
 		}
 	}
-	return d.load(ctx, w)
+	return d.load(r, w)
 }
 
 // load encodes the sources of w. The visits of a row share its weight.
-func (d *dataset) load(ctx context.Context, w *window) error {
+func (d *dataset) load(r job.Run, w *window) error {
 	pages := parallel.Blocks(len(w.sources), pageRows)
 	for len(w.pages) < pages {
 		w.pages = append(w.pages, page{})
 	}
-	return parallel.For(d.workers, pages, func(p int) error {
-		if err := ctx.Err(); err != nil {
+	return parallel.For(r.Workers, pages, func(p int) error {
+		if err := r.Ctx.Err(); err != nil {
 			return err
 		}
 		end := min(len(w.sources), (p+1)*pageRows)

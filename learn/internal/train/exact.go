@@ -10,7 +10,6 @@ import (
 	"github.com/rff/rff/internal/design"
 	"github.com/rff/rff/internal/job"
 	"github.com/rff/rff/internal/matrix"
-	"github.com/rff/rff/internal/parallel"
 	"github.com/rff/rff/internal/table"
 	"github.com/rff/rff/learn/internal/solve"
 	"github.com/rff/rff/learn/internal/tune"
@@ -59,7 +58,7 @@ func (t *trainer) tryExact(network *crossFit) (*exactFit, error) {
 		return nil, err
 	}
 	fits := [2]*crossFit{v.newCrossFit(), v.newCrossFit()}
-	if err := parallel.For(t.run.Workers, len(v.folds), func(fold int) error { return e.fitFold(fits, fold) }); err != nil {
+	if err := t.run.Each("", len(v.folds), func(r job.Run, fold int) error { return e.fitFold(r, fits, fold) }); err != nil {
 		return nil, err
 	}
 	if err := cmp.Or(v.calibrate(fits[0]), v.calibrate(fits[1])); err != nil {
@@ -76,8 +75,8 @@ func (t *trainer) tryExact(network *crossFit) (*exactFit, error) {
 }
 
 // fitFold records each candidate's fit without a fold.
-func (e *exactFit) fitFold(fits [2]*crossFit, k int) error {
-	r, fold := job.New(e.run.Ctx, 1), &e.validation.folds[k]
+func (e *exactFit) fitFold(r job.Run, fits [2]*crossFit, k int) error {
+	fold := &e.validation.folds[k]
 	training := e.all.subset(func(row int) bool { return fold.split.trains(int32(row)) })
 	heldOut := e.all.subset(func(row int) bool { return !fold.split.trains(int32(row)) })
 	candidates, err := training.tune(r, min(e.frequencies(), exactFrequencies), e.Seed)
@@ -104,8 +103,7 @@ func (e *exactFit) fitFold(fits [2]*crossFit, k int) error {
 }
 
 // fitAll returns the fit to all rows.
-func (e *exactFit) fitAll() (Function, error) {
-	r := e.run.Quiet()
+func (e *exactFit) fitAll(r job.Run) (Function, error) {
 	frequencies := cmp.Or(e.Frequencies, exactFrequencies)
 	candidates, err := e.all.tune(r, min(frequencies, mostExactFrequencies), e.Seed)
 	if err != nil {

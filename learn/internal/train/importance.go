@@ -4,10 +4,10 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
-	"sync"
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/rff/rff/internal/job"
 	"github.com/rff/rff/internal/matrix"
 	"github.com/rff/rff/internal/parallel"
 	"github.com/rff/rff/internal/simd"
@@ -47,16 +47,15 @@ func (t *trainer) importance(model Function, validated *crossFit, b *blend) ([]f
 	rnd := stream(t.Seed, importanceStream)
 	if len(t.validation.folds) == 0 {
 		changes := make([]float64, t.X.Cols)
-		err := t.addChanges(changes, model, nil, wholeTable, t.data.drawPairs(&t.data.first, t.usualPairs(), rnd))
+		err := t.addChanges(t.run, []measure{{model, nil, wholeTable, t.data.drawPairs(&t.data.first, t.usualPairs(), rnd), changes}})
 		return asShares(changes), err
 	}
-	changes, err := t.foldChanges(validated, b, t.usualPairs(), rnd)
+	changes, err := t.foldChanges(t.run, validated, b, t.usualPairs(), rnd)
 	if err != nil {
 		return nil, err
 	}
-	inModel, err := t.heldOutChanges(t.usualPairs()/roughParts, rnd, func(changes []float64, _ int, pairs []pair) error {
-		return t.addChanges(changes, b.function(model), b, wholeTable, pairs)
-	})
+	whole := measure{function: b.function(model), blend: b, fold: wholeTable}
+	inModel, err := t.heldOutChanges(t.run, t.usualPairs()/roughParts, rnd, func(int) measure { return whole })
 	for j, change := range inModel {
 		if clearlyLess*change < changes[j] {
 			changes[j] = change
@@ -65,36 +64,49 @@ func (t *trainer) importance(model Function, validated *crossFit, b *blend) ([]f
 	return asShares(changes), err
 }
 
+// A measure is a function, plus any grids of a fold, with the pairs to measure them on and each column's sum of the changes.
+type measure struct {
+	function Function
+	blend    *blend
+	fold     int
+	pairs    []pair
+	sums     []float64
+}
+
 // foldChanges is heldOutChanges for the fits of the folds.
-func (t *trainer) foldChanges(validated *crossFit, b *blend, wanted int, rnd *rand.Rand) ([]float64, error) {
-	return t.heldOutChanges(wanted, rnd, func(changes []float64, fold int, pairs []pair) error {
+func (t *trainer) foldChanges(r job.Run, validated *crossFit, b *blend, wanted int, rnd *rand.Rand) ([]float64, error) {
+	return t.heldOutChanges(r, wanted, rnd, func(fold int) measure {
 		f := b.function(validated.functions[fold].calibrated(validated.gains, t.data.targets))
-		return t.addChanges(changes, f, b, fold, pairs)
+		return measure{function: f, blend: b, fold: fold}
 	})
 }
 
-// heldOutChanges returns each column's sum of what measure adds for about so many pairs from the folds.
+// heldOutChanges returns each column's sum of the changes of each fold's model, over about so many pairs from the folds.
 //
 // With under fewGroups, a fold has too few units to show what varies between them, so a number is taken from any row of
 // the table instead. A category is not, since the fit may know another fold's code where it could not know a new group's.
-func (t *trainer) heldOutChanges(wanted int, rnd *rand.Rand, measure func(changes []float64, fold int, pairs []pair) error) ([]float64, error) {
+func (t *trainer) heldOutChanges(r job.Run, wanted int, rnd *rand.Rand, modelOf func(fold int) measure) ([]float64, error) {
 	const fewGroups = 50
 	within, across := make([]float64, t.X.Cols), make([]float64, t.X.Cols)
 	few, folds, rows := t.evidence < fewGroups, t.validation.folds, t.data.rows.Len()
+	var measures []measure
 	for fold := range folds {
-		pairs := t.data.drawPairs(&folds[fold].window, wanted/len(folds), rnd)
-		if err := measure(within, fold, pairs); err != nil {
-			return nil, err
-		}
+		m := modelOf(fold)
+		m.pairs = t.data.drawPairs(&folds[fold].window, wanted/len(folds), rnd)
+		m.sums = within
+		measures = append(measures, m)
 		if !few {
 			continue
 		}
-		for i, p := range pairs {
-			pairs[i].other = (p.own + 1 + rnd.IntN(rows-1)) % rows
+		m.pairs = slices.Clone(m.pairs)
+		for i, p := range m.pairs {
+			m.pairs[i].other = (p.own + 1 + rnd.IntN(rows-1)) % rows
 		}
-		if err := measure(across, fold, pairs); err != nil {
-			return nil, err
-		}
+		m.sums = across
+		measures = append(measures, m)
+	}
+	if err := t.addChanges(r, measures); err != nil {
+		return nil, err
 	}
 	for _, c := range t.data.encoding.Columns {
 		if few && !c.Categorical {
@@ -154,36 +166,51 @@ func (d *dataset) drawPairs(w *window, wanted int, rnd *rand.Rand) []pair {
 	return pairs
 }
 
-// addChanges adds to each column's share the weighted squared changes of f, plus any grids of a fold, over some pairs.
-func (t *trainer) addChanges(shares []float64, f Function, b *blend, fold int, pairs []pair) error {
+// addChanges makes some measures side by side, and adds to their sums in order.
+func (t *trainer) addChanges(r job.Run, measures []measure) error {
+	changes := make([]matrix.View, len(measures))
+	err := r.Each("", len(measures), func(r job.Run, i int) (err error) {
+		changes[i], err = t.changes(r, measures[i])
+		return err
+	})
+	for i, m := range measures {
+		for block := range changes[i].Rows {
+			for k, change := range changes[i].Row(block) {
+				m.sums[m.function.Encoding.Columns[k].Index] += change
+			}
+		}
+	}
+	return err
+}
+
+// changes returns the weighted squared changes of a measure, for each block of its pairs and each column of its encoding.
+func (t *trainer) changes(r job.Run, m measure) (matrix.View, error) {
+	f := m.function
 	turns := matrix.New(f.Frequencies.Cols, f.Frequencies.Rows)
 	simd.Transpose(turns, f.Frequencies, 1/(2*math.Pi))
-	probes := sync.Pool{New: func() any { return newProbe(f, turns, b.probe(fold, blockPairs), t.data.targets) }}
 
 	columns := f.Encoding.Columns
-	blocks := slices.Collect(slices.Chunk(pairs, blockPairs))
-	changes := make([][]float64, len(blocks))
-	err := parallel.For(t.run.Workers, len(blocks), func(i int) error {
-		pr := probes.Get().(*probe)
-		defer probes.Put(pr)
+	blocks := slices.Collect(slices.Chunk(m.pairs, blockPairs))
+	changes := matrix.New(len(blocks), len(columns))
+	probes := make([]*probe, r.Workers)
+	err := parallel.ForWorker(r.Workers, len(blocks), func(worker, i int) error {
+		if probes[worker] == nil {
+			probes[worker] = newProbe(f, turns, m.blend.probe(m.fold, blockPairs), t.data.targets)
+		}
+		pr := probes[worker]
 		if err := pr.load(t.data.rows, blocks[i]); err != nil {
 			return err
 		}
 		start := 0
 		for k := range columns {
-			if err := t.run.Ctx.Err(); err != nil {
+			if err := r.Ctx.Err(); err != nil {
 				return err
 			}
 			end := start + columns[k].Width()
-			changes[i] = append(changes[i], pr.change(columns[k].Index, start, end))
+			changes.Row(i)[k] = pr.change(columns[k].Index, start, end)
 			start = end
 		}
 		return nil
 	})
-	for _, block := range changes {
-		for k, change := range block {
-			shares[columns[k].Index] += change
-		}
-	}
-	return err
+	return changes, err
 }

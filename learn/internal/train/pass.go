@@ -3,6 +3,7 @@ package train
 import (
 	"slices"
 
+	"github.com/rff/rff/internal/parallel"
 	"github.com/rff/rff/internal/simd"
 )
 
@@ -17,7 +18,7 @@ const chunkRows = 8 * simd.Tile
 // amplitude, and those of the frequencies, scales and curves lack 2 pi times that.
 type pass struct {
 	*network
-	team *team
+	team *parallel.Team
 
 	// The batch.
 	window     *window
@@ -36,7 +37,7 @@ type pass struct {
 	outputSize, curveCols   int
 	ones                    simd.Matrix[float32] // a column, to add the parts up
 
-	prepare, forward, differentiate, gather *phase
+	prepare, forward, differentiate, gather *parallel.Phase
 }
 
 // A chunk is chunkRows rows of the batch.
@@ -60,10 +61,10 @@ type blockWork struct {
 	scaleParts []float32
 }
 
-func newPass(n *network, batch int, t *team) *pass {
+func newPass(n *network, batch int) *pass {
 	chunks, outputs := batch/chunkRows, n.targets.outputs
 	p := &pass{
-		network: n, team: t, rows: make([]int32, batch),
+		network: n, team: parallel.NewTeam(1), rows: make([]int32, batch),
 		offsets: make([]float32, n.frequent),
 		factors: slices.Repeat([]float32{1}, n.count()),
 		chunks:  make([]chunk, chunks), work: make([]blockWork, len(n.blocks)),
@@ -87,8 +88,8 @@ func newPass(n *network, batch int, t *team) *pass {
 			transposed: newMatrix(simd.Block, p.curveCols), scaleParts: make([]float32, n.frequent),
 		}
 	}
-	p.prepare, p.forward = newPhase(chunks, p.prepareChunk), newPhase(len(n.blocks), p.forwardBlock)
-	p.differentiate, p.gather = newPhase(chunks, p.differentiateChunk), newPhase(chunks, p.gatherChunk)
+	p.prepare, p.forward = parallel.NewPhase(chunks, p.prepareChunk), parallel.NewPhase(len(n.blocks), p.forwardBlock)
+	p.differentiate, p.gather = parallel.NewPhase(chunks, p.differentiateChunk), parallel.NewPhase(chunks, p.gatherChunk)
 	return p
 }
 
@@ -109,11 +110,11 @@ func (p *pass) runForward() {
 		p.offsets[i] = -p.means[i] * scales[i]
 		p.factors[i] = scales[i]
 	}
-	p.team.run(p.prepare)
-	p.team.run(p.forward)
+	p.team.Run(p.prepare)
+	p.team.Run(p.forward)
 }
 
-func (p *pass) prepareChunk(i int) {
+func (p *pass) prepareChunk(_, i int) {
 	c, curves, scales := &p.chunks[i], p.curves, p.scales.values
 	terms := c.terms[:0]
 	c.touched = p.fetch(c.rows[:], p.window, p.rows[i*chunkRows:])
@@ -135,7 +136,7 @@ func rowRange(data []float32, i0, i1 int) simd.Matrix[float32] {
 	return rowsOf(data[i0*simd.Block:], i1-i0, simd.Block)
 }
 
-func (p *pass) forwardBlock(b int) {
+func (p *pass) forwardBlock(_, b int) {
 	w, work, dense := p.blocks[b].frequencies.values, &p.work[b], p.dense()
 	if centre := rowRange(w, dense-1, dense); dense < p.frequent {
 		simd.ProductT(centre, rowsOf(p.offsets[dense:], p.frequent-dense, 1), rowRange(w, dense, p.frequent), false)
@@ -174,7 +175,7 @@ func (p *pass) collect(i int) {
 }
 
 // differentiateChunk leaves the gradient of the batch's mean loss in place of the outputs.
-func (p *pass) differentiateChunk(i int) {
+func (p *pass) differentiateChunk(_, i int) {
 	p.collect(i)
 	c, factor := &p.chunks[i], 1/float32(len(p.rows))
 	for _, out := range c.outputs {
@@ -225,7 +226,7 @@ func (p *pass) backwardBlock(b int) {
 }
 
 // gatherChunk carries the gradient of a chunk's inputs back to the knots.
-func (p *pass) gatherChunk(i int) {
+func (p *pass) gatherChunk(_, i int) {
 	c, size := &p.chunks[i], chunkRows*p.curveCols
 	sum := p.addUp(c, p.inputParts[i*len(p.blocks)*size:], len(p.blocks), size)
 	clear(c.knotChanges)

@@ -35,43 +35,76 @@ type descent struct {
 	rate, decay            float64 // shares of their peaks, the second times the strength
 	update, curveUpdate    update
 	rare                   *rareUpdates
-	stepBlocks, stepCurves *phase
+	stepBlocks, stepCurves *parallel.Phase
+
+	batches batcher
+	taken   int // steps
 }
 
-// train fits a new network to the rows that a split does not leave out.
-func (d *dataset) train(r job.Run, rec recipe, leftOut split, rnd *rand.Rand) (*network, error) {
-	const reports = 100
+// newDescent starts a new network, for the rows that a split does not leave out.
+func (d *dataset) newDescent(rec recipe, leftOut split, rnd *rand.Rand) *descent {
 	n := newNetwork(d, rec, rnd)
 	n.silence(leftOut.unseen)
-	workers := newTeam(min(r.Workers, len(n.blocks)))
-	defer workers.stop()
-	s := &descent{pass: newPass(n, rec.batch, workers), recipe: rec, Network: d.hyper.Network}
+	s := &descent{pass: newPass(n, rec.batch), recipe: rec, Network: d.hyper.Network}
 	s.rare = newRareUpdates(d, rec.batch)
-	s.stepBlocks = newPhase(len(n.blocks), s.stepBlock)
-	s.stepCurves = newPhase(parallel.Blocks(len(n.curves), curvesPerTask), s.stepSomeCurves)
+	s.stepBlocks = parallel.NewPhase(len(n.blocks), s.stepBlock)
+	s.stepCurves = parallel.NewPhase(parallel.Blocks(len(n.curves), curvesPerTask), s.stepSomeCurves)
 	s.masks = newMasks(min(s.Dropout*rec.strength, s.MaxDropout), rnd)
 	if len(d.targets.moments) > 1 {
 		s.precisions = slices.Repeat([]float32{1}, d.targets.outputs)
 	}
-	batches := batcher{data: d, split: leftOut, rnd: rnd}
-	for step := range rec.steps {
+	s.batches = batcher{data: d, split: leftOut, rnd: rnd}
+	return s
+}
+
+// train takes all the steps of some descents, side by side. If the windows take turns in memory, all go through
+// each together, so that it is encoded once. A lone descent reports its steps.
+func (d *dataset) train(r job.Run, descents ...*descent) error {
+	advance := func(turns int) error {
+		if len(descents) == 1 {
+			return descents[0].advance(r, turns)
+		}
+		return r.Each("", len(descents), func(r job.Run, i int) error { return descents[i].advance(r, turns) })
+	}
+	if d.resident() {
+		return advance(math.MaxInt)
+	}
+	for turn := 0; slices.ContainsFunc(descents, (*descent).hasSteps); turn++ {
+		if err := d.loadWindow(r, turn%d.windows); err != nil {
+			return err
+		}
+		if err := advance(turn + 1); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *descent) hasSteps() bool { return s.taken < s.steps }
+
+// advance takes the steps that are left, or those whose rows are in the windows of the first so many turns.
+func (s *descent) advance(r job.Run, turns int) error {
+	const reports = 100
+	s.team = parallel.NewTeam(min(r.Workers, len(s.blocks)))
+	defer s.team.Stop()
+	for ; s.hasSteps(); s.taken++ {
+		s.window = s.batches.next(s.rows, turns)
+		if s.window == nil {
+			return nil
+		}
 		err := r.Ctx.Err()
-		if step%(1+rec.steps/reports) == 0 {
-			err = r.Report("train", step, rec.steps)
+		if s.taken%(1+s.steps/reports) == 0 {
+			err = r.Report("train", s.taken, s.steps)
 		}
 		if err != nil {
-			return nil, err
-		}
-		s.window, err = batches.next(r.Ctx, s.rows)
-		if err != nil {
-			return nil, err
+			return err
 		}
 		for b := range s.work {
-			s.work[b].maskStart = maskLine * rnd.IntN(maskPeriod/maskLine)
+			s.work[b].maskStart = maskLine * s.batches.rnd.IntN(maskPeriod/maskLine)
 		}
-		s.step(step)
+		s.step(s.taken)
 	}
-	return n, r.Report("train", rec.steps, rec.steps)
+	return r.Report("train", s.steps, s.steps)
 }
 
 func (s *descent) step(step int) {
@@ -80,13 +113,13 @@ func (s *descent) step(step int) {
 	s.update = newUpdate(step + 1)
 	s.bend = len(s.curves) > 0 && s.curveInterval > 0 && (step+1)%s.curveInterval == 0
 	s.runForward()
-	s.team.run(s.differentiate)
+	s.team.Run(s.differentiate)
 	s.rare.prepare(s.chunks, step+1, s.frequencyStep())
-	s.team.run(s.stepBlocks)
+	s.team.Run(s.stepBlocks)
 	if s.bend {
 		s.curveUpdate = newUpdate((step + 1) / s.curveInterval)
-		s.team.run(s.gather)
-		s.team.run(s.stepCurves)
+		s.team.Run(s.gather)
+		s.team.Run(s.stepCurves)
 	}
 	s.backwardShared()
 	s.followNoise()
@@ -121,14 +154,14 @@ func (s *descent) frequencyStep() move {
 	return move{rate: s.rate * peak, decay: s.decay * s.WeightDecay, shrink: s.decay * s.Sparsity * peak}
 }
 
-func (s *descent) stepBlock(b int) {
+func (s *descent) stepBlock(_, b int) {
 	s.backwardBlock(b)
 	s.update.apply(s.blocks[b].frequencies.rows(0, s.frequent), s.frequencyStep())
 	s.rare.apply(&s.blocks[b].frequencies)
 	s.update.apply(&s.blocks[b].coef, move{rate: s.rate * s.CoefRate, decay: s.decay * s.WeightDecay})
 }
 
-func (s *descent) stepSomeCurves(task int) {
+func (s *descent) stepSomeCurves(_, task int) {
 	steps := float64(s.curveInterval)
 	for j := task * curvesPerTask; j < min(len(s.curves), (task+1)*curvesPerTask); j++ {
 		s.backwardCurve(j)
@@ -164,7 +197,7 @@ func newMasks(dropout float64, rnd *rand.Rand) []float32 {
 
 // predict adds the ensemble's outputs for the rows of a window to dst. It writes the centres of the blocks, so one call runs at a time.
 func (n *network) predict(ctx context.Context, dst matrix.View, w *window) error {
-	p := newPass(n, chunkRows, newTeam(1))
+	p := newPass(n, chunkRows)
 	p.window = w
 	p.masks = newMasks(0, nil)
 	for first := 0; first < dst.Rows; first += chunkRows {

@@ -4,12 +4,16 @@ import (
 	"cmp"
 	"math"
 	"slices"
-
-	"github.com/rff/rff/internal/parallel"
 )
 
 // A candidate is a choice of the two hyperparameters that are searched. Each counts steps of its ratio from the first guess.
 type candidate struct{ strength, bandwidth float64 }
+
+// moved returns the candidate so many steps of strength away.
+func (c candidate) moved(steps float64) candidate { return candidate{c.strength + steps, c.bandwidth} }
+
+// higher returns the first candidate at the next bandwidth. High frequencies are of use only where the regularisation lets them stay.
+func (c candidate) higher() candidate { return candidate{min(c.strength, -1), c.bandwidth + 1} }
 
 // A recipe is the settings of one run.
 type recipe struct {
@@ -79,7 +83,12 @@ func (t *trainer) finalRecipe(c candidate, validated *crossFit) recipe {
 type search struct {
 	*trainer
 	tried  map[candidate]*crossFit
+	ahead  map[candidate]*trial // begun, before the search has asked for them
 	rounds int
+}
+
+func (t *trainer) newSearch() *search {
+	return &search{trainer: t, tried: map[candidate]*crossFit{}, ahead: map[candidate]*trial{}}
 }
 
 // searchRounds is the total that progress is reported against. Few searches take as many.
@@ -87,11 +96,13 @@ const searchRounds = 12
 
 // search returns the best candidate, and the cross-validation of the nearest that was tried.
 func (t *trainer) search() (candidate, *crossFit, error) {
-	s := &search{trainer: t, tried: map[candidate]*crossFit{}}
+	s := t.newSearch()
 	var best candidate
-	err := s.try(best)
-	if err == nil && t.validation.isEnough && !t.Hyper.Search.Skip {
+	var err error
+	if t.validation.isEnough && !t.Hyper.Search.Skip {
 		best, err = s.descend(best)
+	} else {
+		err = s.try(best)
 	}
 	if err != nil {
 		return best, nil, err
@@ -101,15 +112,17 @@ func (t *trainer) search() (candidate, *crossFit, error) {
 
 // descend finds the best strength, and does so again at each higher bandwidth for as long as that is better.
 func (s *search) descend(best candidate) (candidate, error) {
+	if err := s.try(best, forecast(best, -1, true)...); err != nil {
+		return best, err
+	}
 	for {
 		var err error
 		best, err = s.walk(best)
-		// High frequencies are of use only where the regularisation lets them stay.
-		higher := candidate{min(best.strength, -1), best.bandwidth + 1}
-		if err != nil || s.recipe(higher).bandwidth > s.Hyper.Search.MaxBandwidth {
+		higher := best.higher()
+		if err != nil || !s.allowsBandwidth(higher) {
 			return best, err
 		}
-		if err := s.try(higher); err != nil || s.saving(best, higher) < s.Hyper.Search.BandwidthGain {
+		if err := s.try(higher, forecast(higher, -1, true)...); err != nil || s.saving(best, higher) < s.Hyper.Search.BandwidthGain {
 			return best, err
 		}
 		best = s.better(best, higher)
@@ -125,11 +138,11 @@ func (s *search) walk(start candidate) (candidate, error) {
 	}
 	for _, step := range steps {
 		for saved := 1.0; saved > h.StrengthGain; {
-			next := candidate{best.strength + step, best.bandwidth}
-			if strength := s.recipe(next).strength; strength < h.MinStrength || strength > h.MaxStrength {
+			next := best.moved(step)
+			if !s.allowsStrength(next) {
 				break
 			}
-			if err := s.try(next); err != nil {
+			if err := s.try(next, forecast(best, step, best == start)...); err != nil {
 				return best, err
 			}
 			saved = s.saving(best, next)
@@ -140,6 +153,15 @@ func (s *search) walk(start candidate) (candidate, error) {
 		}
 	}
 	return best, nil
+}
+
+func (s *search) allowsBandwidth(c candidate) bool {
+	return s.recipe(c).bandwidth <= s.Hyper.Search.MaxBandwidth
+}
+
+func (s *search) allowsStrength(c candidate) bool {
+	h, strength := s.Hyper.Search, s.recipe(c).strength
+	return h.MinStrength <= strength && strength <= h.MaxStrength
 }
 
 // saving returns the share of one candidate's loss that another saves.
@@ -158,7 +180,7 @@ func (s *search) better(a, b candidate) candidate {
 // One that was not tried counts as clearly worse, so a walk that ended in a tie settles between the two.
 func (s *search) interpolate(best candidate) candidate {
 	rise := func(step float64) float64 {
-		neighbour := s.tried[candidate{best.strength + step, best.bandwidth}]
+		neighbour := s.tried[best.moved(step)]
 		if neighbour == nil {
 			return s.Hyper.Search.UntriedRise
 		}
@@ -169,32 +191,4 @@ func (s *search) interpolate(best candidate) candidate {
 		best.strength += (down - up) / (down + up) / 2
 	}
 	return best
-}
-
-// try cross-validates a candidate, with its folds side by side. All start from the same draws, so that their losses differ by less noise.
-func (s *search) try(c candidate) error {
-	if err := s.run.Report("search", min(s.rounds, searchRounds-1), searchRounds); err != nil {
-		return err
-	}
-	s.rounds++
-	folds, fit := s.validation.folds, s.validation.newCrossFit()
-	sideBySide := 1
-	if s.data.resident() {
-		sideBySide = max(1, min(s.run.Workers, len(folds)))
-	}
-	each := s.run.Quiet()
-	each.Workers /= sideBySide
-	err := parallel.For(sideBySide, len(folds), func(k int) error {
-		n, err := s.data.train(each, s.recipe(c), folds[k].split, stream(s.Seed, foldStream+k))
-		if err != nil {
-			return err
-		}
-		fit.functions[k] = n.export()
-		return n.predict(each.Ctx, folds[k].of(fit.scores), &folds[k].window)
-	})
-	if err != nil {
-		return err
-	}
-	s.tried[c] = fit
-	return s.validation.calibrate(fit)
 }

@@ -4,9 +4,9 @@
 //
 // The method has one path, which [Problem.Fit] follows. Cut the independent units into folds, and encode the
 // rows (data.go). Choose the strength of the regularisation and the bandwidth by cross-validating short runs of
-// a narrow network (search.go), each calibrated on its held-out rows (validation.go). Train an ensemble of such
+// a narrow network (search.go, trial.go), each calibrated on its held-out rows (validation.go). Train an ensemble of such
 // networks on all the rows (run.go); on a small table, ridge regression takes its place if it validates better
-// (exact.go). Fit grids on the same folds, and blend the two (blend.go). Report the blend's held-out predictions
+// (exact.go). Meanwhile fit grids on the same folds, and blend the two (blend.go). Report the blend's held-out predictions
 // (result.go, importance.go).
 package train
 
@@ -18,12 +18,13 @@ import (
 	"github.com/rff/rff/internal/job"
 	"github.com/rff/rff/internal/matrix"
 	"github.com/rff/rff/internal/parallel"
+	"github.com/rff/rff/internal/simd"
 )
 
 // Fit trains a function, and reports on it.
 func (p *Problem) Fit(r job.Run) (Result, error) {
-	// Workers spin while they wait, so one without a core would take the time of one with work.
-	r.Workers = min(parallel.Workers(r.Workers), runtime.GOMAXPROCS(0), runtime.NumCPU())
+	// A search gives idle workers candidates that it may not need. One without a core would take time from those that it does.
+	r.Workers = min(parallel.Workers(r.Workers), runtime.GOMAXPROCS(0))
 
 	t, err := p.newTrainer(r)
 	if err != nil {
@@ -37,17 +38,22 @@ func (p *Problem) Fit(r job.Run) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	var f Function
 	if exact != nil {
 		validated = exact.validated
-		f, err = exact.fitAll()
-	} else {
-		f, err = t.fitEnsemble(chosen, validated)
 	}
-	if err != nil {
-		return Result{}, err
-	}
-	b, err := t.blendGrids(validated)
+	var f Function
+	var b *blend
+	err = r.Beside(t.functionWorkers(), func(r job.Run) (err error) {
+		b, err = t.blendGrids(r, validated)
+		return err
+	}, func(r job.Run) (err error) {
+		if exact != nil {
+			f, err = exact.fitAll(r.Quiet())
+		} else {
+			f, err = t.fitEnsemble(r, chosen, validated)
+		}
+		return err
+	})
 	if err != nil {
 		return Result{}, err
 	}
@@ -57,6 +63,21 @@ func (p *Problem) Fit(r job.Run) (Result, error) {
 		result.Search.ExactRows = 0
 	}
 	return result, err
+}
+
+// functionWorkers is the number that fit the function while the rest fit the grids, or 0 if the two take turns.
+// Neither keeps many busy, but the members of the grids need one each.
+func (t *trainer) functionWorkers() int {
+	if !t.hasGrids() || t.run.Workers <= t.Hyper.Grids.Members {
+		return 0
+	}
+	// The grids' time follows the rows times the outputs, and the network's only the root of the rows.
+	const gridsDominate = 1 << 15
+	share := t.run.Workers / 2
+	if t.data.rows.Len() > gridsDominate/t.outputs() {
+		share = (share + 1) / 2
+	}
+	return min(share, parallel.Blocks(t.frequencies(), simd.Block))
 }
 
 // A trainer is what the steps of a fit share. From here on a row is one of the folds' cases, unless it is "of the matrix".
@@ -75,6 +96,7 @@ func (p *Problem) newTrainer(r job.Run) (*trainer, error) {
 		return nil, err
 	}
 	t := &trainer{Problem: p, run: r}
+	t.Workers = r.Workers
 	if err := t.findUnits(); err != nil {
 		return nil, err
 	}
@@ -113,15 +135,15 @@ func (t *trainer) findUnits() (err error) {
 //
 // A run can find a pattern or miss it by luck, as with many cycles of one column. This one has seen the held-out rows, so if
 // it still does worse on them than was validated, it has failed. The model is then the fit that did best on its own fold.
-func (t *trainer) fitEnsemble(c candidate, validated *crossFit) (Function, error) {
-	v, r := t.validation, t.finalRecipe(c, validated)
-	n, err := t.data.train(t.run, r, split{}, stream(t.Seed, finalStream))
-	if err != nil {
+func (t *trainer) fitEnsemble(r job.Run, c candidate, validated *crossFit) (Function, error) {
+	v := t.validation
+	n := t.data.newDescent(t.finalRecipe(c, validated), split{}, stream(t.Seed, finalStream))
+	if err := t.data.train(r, n); err != nil {
 		return Function{}, err
 	}
 	scores := matrix.New(len(v.rows), v.outputs)
 	for k := range v.folds {
-		if err := n.predict(t.run.Ctx, v.folds[k].of(scores), &v.folds[k].window); err != nil {
+		if err := n.predict(r.Ctx, v.folds[k].of(scores), &v.folds[k].window); err != nil {
 			return Function{}, err
 		}
 	}
@@ -129,5 +151,5 @@ func (t *trainer) fitEnsemble(c candidate, validated *crossFit) (Function, error
 	if v.loss(scores) <= t.Hyper.Run.FailedLoss*validated.loss {
 		return n.export(), nil
 	}
-	return validated.functions[v.bestFold(validated.scores)].padded(r.frequencies), nil
+	return validated.functions[v.bestFold(validated.scores)].padded(t.frequencies()), nil
 }

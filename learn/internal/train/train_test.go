@@ -4,7 +4,6 @@ import (
 	"context"
 	"math"
 	"slices"
-	"sync/atomic"
 	"testing"
 
 	"gonum.org/v1/gonum/floats"
@@ -141,14 +140,14 @@ func TestGradientsMatchFiniteDifferences(t *testing.T) {
 			break
 		}
 		n := randomNetwork(mixedProblem(rows, classes), recipe{frequencies: simd.Block + 3, members: 1, bandwidth: 1})
-		p := newPass(n, rows, newTeam(1))
+		p := newPass(n, rows)
 		p.window, p.rows, p.masks, p.bend = &n.first, n.first.sources, newMasks(0, nil), true
 		p.runForward()
-		p.team.run(p.differentiate)
+		p.team.Run(p.differentiate)
 		for b := range n.blocks {
 			p.backwardBlock(b)
 		}
-		p.team.run(p.gather)
+		p.team.Run(p.gather)
 		p.backwardShared()
 
 		loss := func() (sum float64) {
@@ -223,48 +222,14 @@ func TestWorkersChangeNoBits(t *testing.T) {
 	d := open(mixedProblem(600, 3))
 	fit := func(workers int) Function {
 		r := recipe{frequencies: 4 * simd.Block, members: 2, bandwidth: 1, steps: 4, curveInterval: 2, batch: 2 * chunkRows, strength: 1}
-		return testkit.Must(d.train(job.New(context.Background(), workers), r, split{}, stream(1, 0))).export()
+		n := d.newDescent(r, split{}, stream(1, 0))
+		testkit.Must(0, d.train(job.New(context.Background(), workers), n))
+		return n.export()
 	}
 	one, three := fit(1), fit(3)
 	if !slices.Equal(one.Coef.Data, three.Coef.Data) || !slices.Equal(one.Frequencies.Data, three.Frequencies.Data) ||
 		!slices.Equal(one.Encoding.Save(), three.Encoding.Save()) || floats.Norm(one.Coef.Data, 2) == 0 {
 		t.Error("three workers train another network than one")
-	}
-}
-
-func TestTeamRunsEveryTaskOnce(t *testing.T) {
-	workers := newTeam(4)
-	defer workers.stop()
-	var counts [5]int // not atomic, so that the race detector checks the order of phases
-	var total atomic.Int64
-	a, b := newPhase(5, func(i int) { counts[i]++ }), newPhase(3, func(i int) { total.Add(int64(counts[4-i])) })
-	const rounds = 200
-	for range rounds {
-		workers.run(a)
-		workers.run(b)
-	}
-	if counts != [5]int{rounds, rounds, rounds, rounds, rounds} || total.Load() != 3*rounds*(rounds+1)/2 {
-		t.Errorf("got %v and %d", counts, total.Load())
-	}
-}
-
-func TestWaiterStopsSpinningWhereThatIsWasted(t *testing.T) {
-	const waits = 4 * retryPeriod
-	var w waiter
-	checks := 0
-	for range waits {
-		w.spin(func() bool {
-			checks++
-			return false
-		})
-	}
-	if checks > (mostMisses+waits/retryPeriod)*spins {
-		t.Errorf("%d waits in vain spun %d times each", waits, checks/waits)
-	}
-	for !w.spin(func() bool { return true }) {
-		if w.misses > waits+retryPeriod {
-			t.Fatal("it never spins again")
-		}
 	}
 }
 
@@ -277,7 +242,8 @@ func TestWindowsCoverASortedTableEvenly(t *testing.T) {
 	d := open(regressionProblem(x, x))
 	seen := make([]int, n)
 	for k := range d.windows {
-		w, odd := testkit.Must(d.window(context.Background(), k)), 0
+		testkit.Must(0, d.loadWindow(job.New(t.Context(), 2), k))
+		w, odd := d.window(k), 0
 		for i := range int32(len(w.sources)) {
 			mean, deviation := d.targets.units(0)
 			at := int(math.Round(mean + deviation*float64(d.row(w, i).target[0])))

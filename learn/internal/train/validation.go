@@ -63,7 +63,7 @@ func (t *trainer) newValidation(folds *holdout.Folds) (*validation, error) {
 			}
 			f.window.sources = append(f.window.sources, int32(v.rows[i]))
 		}
-		if err := t.data.load(t.run.Ctx, &f.window); err != nil {
+		if err := t.data.load(t.run, &f.window); err != nil {
 			return nil, err
 		}
 		f.split = split{foldOf: folds.Of, fold: int8(k), unseen: t.data.onlyIn(&f.window)}

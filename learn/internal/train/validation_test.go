@@ -28,12 +28,12 @@ func TestAFailedFinalRunGivesWayToAFoldsFit(t *testing.T) {
 	p := regressionProblem(x, x)
 	p.Frequencies, p.Effort, p.Smooth = 3*simd.Block, 0.3, true
 	tr := testkit.Must(p.newTrainer(job.New(t.Context(), 1)))
-	s, good := &search{trainer: tr, tried: map[candidate]*crossFit{}}, candidate{strength: -2}
+	s, good := tr.newSearch(), candidate{strength: -2}
 	testkit.Must(0, s.try(good))
 	validated := s.tried[good]
 
 	crushing := candidate{strength: 3} // which leaves little but the constant
-	f := testkit.Must(tr.fitEnsemble(crushing, validated)).calibrated(validated.gains, tr.data.targets)
+	f := testkit.Must(tr.fitEnsemble(tr.run, crushing, validated)).calibrated(validated.gains, tr.data.targets)
 	if f.Frequencies.Rows != p.Frequencies {
 		t.Fatalf("got %d frequencies", f.Frequencies.Rows)
 	}
@@ -122,7 +122,9 @@ func TestRareInputsMoveOnlyWithTheirRows(t *testing.T) {
 	d := open(p)
 	r := recipe{frequencies: simd.Block, members: 1, bandwidth: 1, steps: 2, batch: chunkRows, strength: 1, curveInterval: 1}
 	before := newNetwork(d, r, testkit.Rand(1)).blocks[0].frequencies
-	after := testkit.Must(d.train(job.New(t.Context(), 1), r, split{}, testkit.Rand(1))).blocks[0].frequencies
+	n := d.newDescent(r, split{}, testkit.Rand(1))
+	testkit.Must(0, d.train(job.New(t.Context(), 1), n))
+	after := n.blocks[0].frequencies
 	moved := 0
 	for i := d.frequent; i < d.count(); i++ {
 		if !slices.Equal(before.rows(i, i+1).values, after.rows(i, i+1).values) {

@@ -1,36 +1,46 @@
-package train
+package parallel
 
 import (
+	"runtime"
 	"sync"
 	"sync/atomic"
 )
 
-// A team runs the phases of gradient steps. These last some tens of microseconds, which is
+// A Team runs loops of some tens of microseconds, such as the phases of a gradient step. That is
 // what it takes to wake a thread, so its workers spin for a while before they sleep.
-type team struct {
+type Team struct {
 	workers  int
-	current  atomic.Pointer[phase] // nil once stopped
+	current  atomic.Pointer[Phase] // nil once stopped
 	started  atomic.Int64          // phases so far
 	sleepers atomic.Int32
 	wake     *sync.Cond
 	done     sync.WaitGroup
-	leader   waiter // of the goroutine that calls run
+	leader   waiter // of the goroutine that calls Run
 }
 
-// A phase is some tasks that may run in any order. It is made once, and run at every step.
-type phase struct {
-	task func(i int)
+// A Phase is some tasks that may run in any order, and must not panic. It is made once, and run many times.
+type Phase struct {
+	task func(worker, i int)
 	open []atomic.Bool // tasks that nobody has taken
 	left atomic.Int32  // tasks that have not ended
 }
 
-func newPhase(tasks int, task func(i int)) *phase {
-	return &phase{task: task, open: make([]atomic.Bool, tasks)}
+// NewPhase returns one whose tasks are told their worker, as those of ForWorker are.
+func NewPhase(tasks int, task func(worker, i int)) *Phase {
+	return &Phase{task: task, open: make([]atomic.Bool, tasks)}
 }
 
-// newTeam starts workers-1 goroutines, which stop ends.
-func newTeam(workers int) *team {
-	t := &team{workers: workers, wake: sync.NewCond(new(sync.Mutex))}
+// SimulatePhase is Simulate for the phases of a Team.
+var SimulatePhase func(workers, n int, task func(worker, i int) error) error
+
+// NewTeam starts up to workers-1 goroutines, which Stop ends.
+func NewTeam(workers int) *Team {
+	t := &Team{workers: workers, wake: sync.NewCond(new(sync.Mutex))}
+	if SimulatePhase != nil {
+		return t
+	}
+	// A worker without a core would spin in the time of one with work.
+	t.workers = min(workers, runtime.GOMAXPROCS(0), runtime.NumCPU())
 	for w := 1; w < t.workers; w++ {
 		t.done.Add(1)
 		go t.serve(w)
@@ -39,7 +49,7 @@ func newTeam(workers int) *team {
 }
 
 // serve works on each phase that starts, until the team stops.
-func (t *team) serve(worker int) {
+func (t *Team) serve(worker int) {
 	defer t.done.Done()
 	var w waiter
 	var seen int64
@@ -54,17 +64,25 @@ func (t *team) serve(worker int) {
 	}
 }
 
-func (t *team) stop() {
+// Stop returns when the goroutines have ended.
+func (t *Team) Stop() {
 	t.start(nil)
 	t.done.Wait()
 }
 
-// run returns when all of p's tasks have ended.
-func (t *team) run(p *phase) {
+// Run returns when all of p's tasks have ended.
+func (t *Team) Run(p *Phase) {
 	if t.workers == 1 || len(p.open) < 2 {
 		for i := range p.open {
-			p.task(i)
+			p.task(0, i)
 		}
+		return
+	}
+	if SimulatePhase != nil {
+		_ = SimulatePhase(min(t.workers, len(p.open)), len(p.open), func(worker, i int) error {
+			p.task(worker, i)
+			return nil
+		})
 		return
 	}
 	p.left.Store(int32(len(p.open)))
@@ -76,7 +94,7 @@ func (t *team) run(p *phase) {
 	t.await(&t.leader, func() bool { return p.left.Load() == 0 })
 }
 
-func (t *team) start(p *phase) {
+func (t *Team) start(p *Phase) {
 	t.current.Store(p)
 	t.started.Add(1)
 	t.signal()
@@ -84,11 +102,11 @@ func (t *team) start(p *phase) {
 
 // work takes the worker's own share first, whose data is still in its cache
 // from the last step, and then what the others have not reached.
-func (t *team) work(p *phase, worker int) {
+func (t *Team) work(p *Phase, worker int) {
 	n := len(p.open)
 	take := func(i int) {
 		if p.open[i].Load() && p.open[i].Swap(false) {
-			p.task(i)
+			p.task(worker, i)
 			if p.left.Add(-1) == 0 {
 				t.signal()
 			}
@@ -129,7 +147,7 @@ func (w *waiter) spin(ready func() bool) bool {
 	return false
 }
 
-func (t *team) await(w *waiter, ready func() bool) {
+func (t *Team) await(w *waiter, ready func() bool) {
 	if ready() || w.spin(ready) {
 		return
 	}
@@ -142,7 +160,7 @@ func (t *team) await(w *waiter, ready func() bool) {
 	t.sleepers.Add(-1)
 }
 
-func (t *team) signal() {
+func (t *Team) signal() {
 	if t.sleepers.Load() > 0 {
 		t.wake.L.Lock()
 		defer t.wake.L.Unlock()
