@@ -2,13 +2,14 @@ package tabular
 
 import (
 	"cmp"
-	"context"
 	"maps"
 	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/rff/rff/internal/job"
+	"github.com/rff/rff/internal/parallel"
 	"github.com/rff/rff/tabular/internal/conformal"
 )
 
@@ -54,27 +55,36 @@ const (
 
 // fitAllowances returns that of each of some columns. Where enough held-out rows have such a value, they
 // say what it costs. Otherwise a probe does or, for a minor column, its share of the importance.
-func fitAllowances(ctx context.Context, pr *prober, held *calibration, columns []*column) ([]allowance, error) {
+func fitAllowances(r job.Run, pr *prober, held *calibration, columns []*column) ([]allowance, error) {
 	fixed, shares := make([][]int, len(columns)), make([]float64, len(columns))
-	for k, c := range columns {
-		fixed[k] = pr.fixedFor(c)
-		shares[k] = pr.share(c, fixed[k])
+	parallel.Each(r.Workers, len(columns), 1, func(k, _ int) {
+		fixed[k] = pr.fixedFor(columns[k])
+		shares[k] = pr.share(columns[k], fixed[k])
+	})
+	order := descending(shares)
+	allowances, levels := make([]allowance, len(columns)), make([]levelSet, len(columns))
+	pr.hidden = make([]conformal.Residuals, min(len(columns), probedColumns))
+	err := r.Each("", len(pr.hidden), func(r job.Run, rank int) (err error) {
+		k := order[rank]
+		c := columns[k]
+		isSpokenFor := slices.ContainsFunc(order[:rank], func(earlier int) bool { return slices.Contains(fixed[earlier], c.at) })
+		if c.kind == Number && !isSpokenFor {
+			levels[k] = levelsOf(pr.table, c.at)
+		}
+		own := *pr
+		own.learner = pr.learner.withWorkers(r.Workers)
+		pr.hidden[rank], err = own.measure(&allowances[k], c, fixed[k], levels[k])
+		return err
+	})
+	if err != nil {
+		return nil, err
 	}
-	allowances := make([]allowance, len(columns))
+
 	var probed conformal.Reach
 	var probedShare float64
-	var spokenFor []int // the inputs that are fixed for a column already probed
-	for rank, k := range descending(shares) {
+	for rank, k := range order {
 		a, c := &allowances[k], columns[k]
-		var levels levelSet
 		if rank < probedColumns {
-			if c.kind == Number && !slices.Contains(spokenFor, c.at) {
-				levels = levelsOf(pr.table, c.at)
-			}
-			if err := cmp.Or(pr.measure(a, c, fixed[k], levels), ctx.Err()); err != nil {
-				return nil, err
-			}
-			spokenFor = append(spokenFor, fixed[k]...)
 			probed = probed.Plus(a.hidden)
 			probedShare += shares[k]
 		} else {
@@ -83,7 +93,7 @@ func fitAllowances(ctx context.Context, pr *prober, held *calibration, columns [
 		}
 		a.blank = held.allow(c.at, math.IsNaN, a.hidden)
 		if a.levels != nil { // a level of one row was new to the fit that held it out
-			a.between = held.allow(c.at, func(v float64) bool { return levels[v].rows == 1 }, a.between)
+			a.between = held.allow(c.at, func(v float64) bool { return levels[k][v].rows == 1 }, a.between)
 		}
 	}
 	return allowances, nil

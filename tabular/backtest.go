@@ -1,15 +1,16 @@
 package tabular
 
 import (
-	"context"
 	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/rff/rff/internal/holdout"
 	"github.com/rff/rff/internal/hyper"
+	"github.com/rff/rff/internal/job"
 	"github.com/rff/rff/internal/scale"
 )
 
@@ -30,26 +31,44 @@ type backtesting struct {
 }
 
 // A backtest trains on the ranks [0, origin) of a timeline, and predicts [origin, end).
-type backtest struct{ number, origin, end int }
+type backtest struct {
+	number, origin, end int
 
-// backtest makes them all, with what the search of the later fit chose. It leaves out one that has too little to fit.
-func (d datedProblem) backtest(ctx context.Context, cases []holdout.Case, chosen hyper.Search, done func()) (*backtesting, error) {
-	b := new(backtesting)
-	end := len(d.sorted)
-	for number := 0; number < backtests && end > 0; number++ {
+	learner  learner
+	constant []float64 // the best outputs for its training rows
+	tested   []holdout.Case
+	outputs  *mat.Dense // for those; nil if it had too little to fit
+}
+
+// backtest makes them all side by side, with what the search of the later fit chose. It leaves out one that has too little to fit.
+func (d datedProblem) backtest(r job.Run, cases []holdout.Case, chosen hyper.Search) (*backtesting, error) {
+	var tests []*backtest
+	for end := len(d.sorted); len(tests) < backtests && end > 0; {
 		origin := d.rank(d.sorted[max(0, end-len(d.sorted)/horizonParts)])
-		if err := b.add(ctx, d, backtest{number, origin, end}, cases, chosen); err != nil && !isUnfit(err) {
-			return nil, err
-		}
+		tests = append(tests, &backtest{number: len(tests), origin: origin, end: end})
 		end = origin
-		done()
+	}
+	err := r.Each("backtests", len(tests), func(r job.Run, i int) error {
+		if err := tests[i].run(r, d, cases, chosen); !isUnfit(err) {
+			return err
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	b := new(backtesting)
+	for _, t := range tests {
+		if t.outputs != nil {
+			b.add(d, t)
+		}
 	}
 	return b, nil
 }
 
 // split returns the weight of each row in the fit, and the cases to predict. If there are groups, each
 // backtest trains without a third of them, and predicts only groups that it has not seen.
-func (t backtest) split(d datedProblem, cases []holdout.Case) (weights []float64, tested []holdout.Case) {
+func (t *backtest) split(d datedProblem, cases []holdout.Case) (weights []float64, tested []holdout.Case) {
 	groups := d.opts.Groups
 	turns := dealGroups(groups)
 	weights = make([]float64, len(d.y))
@@ -86,33 +105,34 @@ func dealGroups(groups []int) []int {
 	return turns
 }
 
-func (b *backtesting) add(ctx context.Context, d datedProblem, t backtest, cases []holdout.Case, chosen hyper.Search) error {
-	weights, tested := t.split(d, cases)
-	if t.origin == 0 || tested == nil {
+// run fits the earlier rows, and predicts those that it tests.
+func (t *backtest) run(r job.Run, d datedProblem, cases []holdout.Case, chosen hyper.Search) (err error) {
+	d.opts.Weights, t.tested = t.split(d, cases)
+	if t.origin == 0 || t.tested == nil {
 		return nil
 	}
-	d.opts.Weights = weights
-	l, _, err := d.trainUpTo(ctx, t.origin, hyper.Backtest(chosen))
+	d.problem = d.withWorkers(r.Workers)
+	t.learner, _, err = d.trainUpTo(r.Ctx, t.origin, hyper.Backtest(chosen))
 	if err != nil {
 		return err
 	}
+	t.constant = d.constant(t.learner)
 	var rows []int
-	for _, c := range tested {
+	for _, c := range t.tested {
 		rows = append(rows, c.Row)
 	}
-	outputs, err := l.withWorkers(d.opts.Workers).outputs(rowsOf(d.x, rows))
-	if err != nil {
-		return err
-	}
-	constant := d.constant(l)
-	for i, c := range tested {
+	t.outputs, err = t.learner.withWorkers(r.Workers).outputs(rowsOf(d.x, rows))
+	return err
+}
+
+func (b *backtesting) add(d datedProblem, t *backtest) {
+	for i, c := range t.tested {
 		y := d.y[c.Row]
-		b.heldOut.add(c, y, outputs.At(i, 0))
+		b.heldOut.add(c, y, t.outputs.At(i, 0))
 		b.distances = append(b.distances, min(d.times[c.Row]-d.sorted[t.origin-1], math.MaxFloat64))
-		b.loss.Add(l.miss(outputs.RawRowView(i), y, t.origin), c.TestWeight)
-		b.baseline.Add(l.miss(constant, y, t.origin), c.TestWeight)
+		b.loss.Add(t.learner.miss(t.outputs.RawRowView(i), y, t.origin), c.TestWeight)
+		b.baseline.Add(t.learner.miss(t.constant, y, t.origin), c.TestWeight)
 	}
-	return nil
 }
 
 // constant returns the best outputs of a learner that may not look at its inputs.

@@ -7,6 +7,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/rff/rff/internal/errs"
+	"github.com/rff/rff/internal/parallel"
 	"github.com/rff/rff/internal/scale"
 )
 
@@ -53,12 +54,16 @@ func (e *extent) outside(v float64) float64 {
 
 // extentsOf returns that of each input. That of a category or a short season has every value: the
 // column itself knows its categories, and a date says whether its season is new.
-func (s *Schema) extentsOf(x *mat.Dense, shortSeasons []int) (extents []extent) {
-	values := make([]float64, x.RawMatrix().Rows)
-	for _, c := range s.inputs {
+func (s *Schema) extentsOf(x *mat.Dense, shortSeasons []int, workers int) []extent {
+	rows := x.RawMatrix().Rows
+	extents := make([]extent, s.width)
+	buffers := make([][]float64, workersFor(workers, rows, s.width))
+	_ = parallel.ForWorker(len(buffers), len(s.inputs), func(worker, i int) error {
+		c := s.inputs[i]
 		for k := range c.width() {
-			present := slices.DeleteFunc(mat.Col(values, c.at+k, x), math.IsNaN)
-			e := extent{runs: []run{everything}, hasBlank: len(present) < len(values)}
+			buffers[worker] = mat.Col(buffers[worker], c.at+k, x)
+			present := slices.DeleteFunc(buffers[worker], math.IsNaN)
+			e := extent{runs: []run{everything}, hasBlank: len(present) < rows}
 			switch {
 			case c.kind == Category || slices.Contains(shortSeasons, c.at+k) || len(present) == 0:
 			case k > 0:
@@ -66,9 +71,10 @@ func (s *Schema) extentsOf(x *mat.Dense, shortSeasons []int) (extents []extent) 
 			default:
 				e.setNumbers(present)
 			}
-			extents = append(extents, e)
+			extents[c.at+k] = e
 		}
-	}
+		return nil
+	})
 	return extents
 }
 

@@ -10,6 +10,8 @@ import (
 	"github.com/rff/rff/internal/errs"
 	"github.com/rff/rff/internal/holdout"
 	"github.com/rff/rff/internal/hyper"
+	"github.com/rff/rff/internal/job"
+	"github.com/rff/rff/internal/parallel"
 	"github.com/rff/rff/learn"
 	"github.com/rff/rff/tabular/internal/conformal"
 )
@@ -117,29 +119,30 @@ func (f *fitting) fitWithin(ctx context.Context, params *hyper.Params, shortSeas
 		}
 	}
 	f.report.LossWithin = f.report.Loss
-	f.model.within = predictor{learner: l, extents: f.model.schema.extentsOf(f.x, shortSeasons)}
+	f.model.within = predictor{learner: l, extents: f.model.schema.extentsOf(f.x, shortSeasons, f.opts.Workers)}
 	f.setImportance(training.Importance)
 	return f.calibrate(ctx, &f.model.within, f.problem, h, training.Importance)
 }
 
 // fitLater makes the fit for rows that come after those of training, unless no backtest can be made.
 func (f *fitting) fitLater(ctx context.Context, d datedProblem, within hyper.Search) error {
-	progress := learn.Progress{Stage: "later rows", Total: 2 + backtests}
+	const steps = 2 + backtests
 	report := func(done int) {
-		progress.Done = done
 		if f.opts.Progress != nil && ctx.Err() == nil {
-			f.opts.Progress(progress)
+			f.opts.Progress(learn.Progress{Stage: "later rows", Done: done, Total: steps})
 		}
 	}
 	report(0)
-	defer report(progress.Total)
+	defer report(steps)
 	params := hyper.Later(within, len(f.cases))
 	l, training, err := d.trainUpTo(ctx, len(d.sorted), params)
 	if err != nil {
 		return err
 	}
 	report(1)
-	b, err := d.backtest(ctx, f.cases, params.Search, func() { report(progress.Done + 1) })
+	r := job.New(ctx, f.opts.Workers)
+	r.Progress = func(_ string, done, _ int) { report(1 + done) }
+	b, err := d.backtest(r, f.cases, params.Search)
 	if err != nil || b.rows == nil {
 		return err
 	}
@@ -172,18 +175,27 @@ func (f *fitting) calibrate(ctx context.Context, dst *predictor, p problem, h he
 	if p.classes != nil {
 		return nil
 	}
-	scale, held, err := p.fitScale(ctx, h, f.coverage)
+	var scale *learner
+	var held *calibration
+	var pr *prober
+	r := job.New(ctx, p.opts.Workers)
+	err := r.Beside(parallel.Workers(r.Workers)/2, func(r job.Run) (err error) {
+		scale, held, err = p.withWorkers(r.Workers).fitScale(ctx, h, f.coverage)
+		return err
+	}, func(r job.Run) (err error) {
+		pr, err = p.withWorkers(r.Workers).newProber(dst, f.model.schema.inputs, h, importance, f.coverage)
+		return err
+	})
 	if err != nil {
 		return err
 	}
-	pr, err := p.newProber(dst, f.model.schema.inputs, h, importance, f.coverage)
+	dst.allowances, err = fitAllowances(r, pr, held, f.model.schema.inputs)
 	if err != nil {
 		return err
 	}
-	dst.allowances, err = fitAllowances(ctx, pr, held, f.model.schema.inputs)
 	dst.correlation = pr.correlation()
 	dst.intervals = intervals{reaches: []reachAt{{Reach: held.reach()}}, scale: scale}
-	return err
+	return nil
 }
 
 // clip does to so many lone outliers what the fit has done. Its loss does not count them in full, and so no other figure may.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/rff/rff/internal/holdout"
 	"github.com/rff/rff/internal/matrix"
+	"github.com/rff/rff/internal/parallel"
 	"github.com/rff/rff/learn"
 	"github.com/rff/rff/tabular/internal/conformal"
 )
@@ -29,7 +30,7 @@ func (h *heldOut) add(c holdout.Case, y, predicted float64) {
 
 // cases returns the rows that stand for themselves and their copies. The largest TestWeight is 1, so that sums are finite.
 func (p problem) cases(ctx context.Context) (cases []holdout.Case, err error) {
-	t := holdout.Table{Categorical: p.opts.Categorical, Weights: p.opts.Weights, Groups: p.opts.Groups}
+	t := holdout.Table{Categorical: p.opts.Categorical, Weights: p.opts.Weights, Groups: p.opts.Groups, Workers: parallel.Workers(p.opts.Workers)}
 	if t.X, err = matrix.Open("x", p.x, 0); err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package tabular
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/rff/rff/internal/cell"
 	"github.com/rff/rff/internal/errs"
+	"github.com/rff/rff/internal/parallel"
 )
 
 // Infer chooses the reading of each column, from the rows that have a target and no weight of 0.
@@ -37,9 +39,21 @@ type inference struct {
 	weights []float64 // of rows, if Options.Weight is set
 	schema  *Schema
 
-	buffer     []string // for the cells of one column at a time
-	usedLayout bool     // some cell fits Options.DateLayout
-	totalRow   int      // the first that seems to sum the others, or 0
+	buffer []string // for the cells of one column at a time
+	findings
+}
+
+// findings are what the reading of columns notices about the table.
+type findings struct {
+	warnings   []string
+	usedLayout bool // some cell fits Options.DateLayout
+	totalRow   int  // the first that seems to sum the others, or 0
+}
+
+func (f *findings) addFindings(later findings) {
+	f.warnings = append(f.warnings, later.warnings...)
+	f.usedLayout = f.usedLayout || later.usedLayout
+	f.totalRow = cmp.Or(f.totalRow, later.totalRow)
 }
 
 func infer(ctx context.Context, records [][]string, opts Options) (*inference, error) {
@@ -63,6 +77,7 @@ func infer(ctx context.Context, records [][]string, opts Options) (*inference, e
 	if opts.DateLayout != "" && !in.usedLayout {
 		in.warn("no column of dates fits Options.DateLayout, %q; it should show 2 January 2006 as the cells would", opts.DateLayout)
 	}
+	in.schema.warnings = in.warnings
 	in.schema.index()
 	if in.schema.isZero() {
 		return nil, errs.Shape("no column but the target, %q, has values to learn from", in.schema.target.name)
@@ -97,7 +112,7 @@ func newInference(records [][]string, opts Options) (*inference, error) {
 }
 
 func (in *inference) warn(format string, args ...any) {
-	in.schema.warnings = append(in.schema.warnings, fmt.Sprintf(format, args...))
+	in.warnings = append(in.warnings, fmt.Sprintf(format, args...))
 }
 
 // readWeights drops the rows of weight 0 from in.rows.
@@ -136,22 +151,25 @@ func (in *inference) readWeights() error {
 
 // readInputs reads every column but the target.
 func (in *inference) readInputs(ctx context.Context) error {
+	readings, err := in.readEach(ctx)
+	if err != nil {
+		return err
+	}
 	var columns []column
 	var empty []string
 	var identifiers []int // of columns
 	inputs := 0
 	for j, name := range in.header.names {
-		if err := ctx.Err(); err != nil {
-			return err
-		}
 		if j == in.roles.target {
 			continue
 		}
 		c := column{name: name, mark: in.schema.mark}
 		if !in.roles.ignored[j] {
-			if err := in.readInput(&c, j); err != nil {
-				return err
+			if readings[j].err != nil {
+				return readings[j].err
 			}
+			c = readings[j].column
+			in.addFindings(readings[j].findings)
 			if c.kind == Ignored {
 				empty = append(empty, name)
 			} else {
@@ -180,6 +198,33 @@ func (in *inference) readInputs(ctx context.Context) error {
 	}
 	in.schema.columns = columns
 	return nil
+}
+
+// A reading is what readInput makes of one column.
+type reading struct {
+	column   column
+	findings findings
+	err      error
+}
+
+// readEach reads the columns side by side, but for the target and those that are ignored.
+func (in *inference) readEach(ctx context.Context) ([]reading, error) {
+	readings := make([]reading, len(in.header.names))
+	workers := workersFor(in.opts.Workers, len(in.rows), len(readings))
+	buffers := make([][]string, workers)
+	return readings, parallel.ForWorker(workers, len(readings), func(worker, j int) error {
+		if j == in.roles.target || in.roles.ignored[j] {
+			return nil
+		}
+		own := *in
+		own.buffer = buffers[worker]
+		own.findings = findings{}
+		c := column{name: in.header.names[j], mark: in.schema.mark}
+		err := own.readInput(&c, j)
+		readings[j] = reading{c, own.findings, err}
+		buffers[worker] = own.buffer
+		return ctx.Err()
+	})
 }
 
 // readInput chooses the reading of column j. It leaves c Ignored if the column is empty.

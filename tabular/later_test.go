@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"reflect"
+	"runtime"
 	"slices"
 	"testing"
 	"time"
@@ -108,14 +109,34 @@ func TestFarNumbersKeepIntervalsFinite(t *testing.T) {
 }
 
 func TestDatedFitIsTheSameOnAnyWorkers(t *testing.T) {
-	var last learn.Progress
-	one, _ := fit(rents(120, 1), tabular.Options{Workers: 1, Progress: func(p learn.Progress) { last = p }})
-	three, _ := fit(rents(120, 1), tabular.Options{Workers: 3})
-	if !slices.Equal(kit.Must(one.MarshalBinary()), kit.Must(three.MarshalBinary())) {
-		t.Error("the files differ")
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(16)) // a fit uses no more
+	records, counts := rents(2500, 1), []int{1, 2, 5, 16}
+	if testing.Short() {
+		records, counts = rents(120, 1), []int{1, 5}
 	}
-	if last.Stage != "later rows" || last.Done != last.Total {
-		t.Errorf("the last progress was %+v", last)
+	var want string
+	for _, workers := range counts {
+		var last learn.Progress
+		m, report := fit(records, tabular.Options{Effort: 0.05, Workers: workers, Progress: func(p learn.Progress) { last = p }})
+		got := fmt.Sprint(string(kit.Must(m.MarshalBinary())), report)
+		if workers == 1 {
+			want = got
+		}
+		if got != want {
+			t.Errorf("%d workers give another file or report than one", workers)
+		}
+		if last.Stage != "later rows" || last.Done != last.Total {
+			t.Errorf("the last progress on %d workers was %+v", workers, last)
+		}
+	}
+}
+
+// Columns and rows are read side by side, and the first fault is still the one that is reported.
+func TestTheFirstBadColumnIsReportedOnAnyWorkers(t *testing.T) {
+	records := kit.Records("a,b,c,y", 20000, func(i int) []any { return []any{i % 97, i % 89, i % 83, i % 79} })
+	records[19000][1], records[5][2] = "Inf", "Inf"
+	for _, workers := range []int{1, 2, 5, 16} {
+		kit.Is(t, kit.Err(tabular.Infer(records, tabular.Options{Workers: workers})), rff.ErrNonFinite, `"b" in row 19000`)
 	}
 }
 

@@ -98,20 +98,20 @@ func (pr *prober) anyRow(k int) int {
 }
 
 // measure sets all but the blank of a column's allowance, given the inputs that are fixed for it and any levels.
-func (pr *prober) measure(a *allowance, c *column, fixed []int, levels levelSet) error {
+// It returns what the column changes when it is blank.
+func (pr *prober) measure(a *allowance, c *column, fixed []int, levels levelSet) (conformal.Residuals, error) {
 	changes, err := pr.changes(func(_ int, row []float64) {
 		for k := range c.width() {
 			row[c.at+k] = math.NaN()
 		}
 	})
 	if err != nil {
-		return err
+		return changes, err
 	}
-	pr.hidden = append(pr.hidden, changes)
 	a.hidden = pr.added(changes)
 	if c.kind == Category {
 		a.unlike, err = pr.newCategory(c, fixed)
-		return err
+		return changes, err
 	}
 	// A line of the same effect would move by this RMS for each deviation of its input.
 	a.unlike = conformal.Even(changes.RMS() * distuv.UnitNormal.Quantile((1+pr.coverage)/2))
@@ -119,7 +119,7 @@ func (pr *prober) measure(a *allowance, c *column, fixed []int, levels levelSet)
 		a.levels = levels.sorted()
 		a.between, err = pr.newLevel(c, fixed, levels)
 	}
-	return err
+	return changes, err
 }
 
 // correlation returns the mean correlation ρ of the measured columns' changes. With an RMS

@@ -22,7 +22,7 @@ type problem struct {
 
 // problem returns that of the rows that count.
 func (in *inference) problem() (p problem, err error) {
-	p.x, err = in.schema.matrix(in.records, in.rows)
+	p.x, err = in.schema.matrix(in.records, in.rows, in.opts.Workers)
 	if err != nil {
 		return p, err
 	}
@@ -64,6 +64,12 @@ func (p problem) labels() []int {
 		labels[i] = p.classes[int(k)]
 	}
 	return labels
+}
+
+// withWorkers returns the problem that is fitted on at most so many goroutines.
+func (p problem) withWorkers(n int) problem {
+	p.opts.Workers = n
+	return p
 }
 
 func (p problem) weight(row int) float64 {

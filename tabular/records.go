@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/rff/rff/internal/errs"
+	"github.com/rff/rff/internal/parallel"
 )
 
 // The limits that the package's comment states. A model takes far fewer columns, and a
@@ -14,6 +15,12 @@ const (
 	maxColumns   = 1 << 16
 	maxCellBytes = 1 << 20
 )
+
+// workersFor lowers a number of workers to those that are worth starting for a table.
+func workersFor(workers, rows, columns int) int {
+	const cellCost = 256 // the multiply-adds that take as long as parsing a cell
+	return parallel.ForWork(workers, cellCost*float64(rows)*float64(columns))
+}
 
 // A header finds columns by name.
 type header struct {

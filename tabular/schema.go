@@ -9,6 +9,7 @@ import (
 	"github.com/rff/rff/internal/cell"
 	"github.com/rff/rff/internal/errs"
 	"github.com/rff/rff/internal/limit"
+	"github.com/rff/rff/internal/parallel"
 )
 
 // A Schema is the reading of each column of a table. It turns records into the matrices that
@@ -118,7 +119,7 @@ func (s *Schema) Matrix(records [][]string) (*mat.Dense, error) {
 	if s.isZero() {
 		return nil, errZeroSchema
 	}
-	return s.matrix(records, allRows(records))
+	return s.matrix(records, allRows(records), 1)
 }
 
 // allRows returns the indexes of the records under the header.
@@ -131,7 +132,7 @@ func allRows(records [][]string) []int {
 }
 
 // matrix is Matrix for some rows.
-func (s *Schema) matrix(records [][]string, rows []int) (*mat.Dense, error) {
+func (s *Schema) matrix(records [][]string, rows []int, workers int) (*mat.Dense, error) {
 	sources, err := s.open(records)
 	if err != nil {
 		return nil, err
@@ -143,13 +144,20 @@ func (s *Schema) matrix(records [][]string, rows []int) (*mat.Dense, error) {
 		return nil, errs.TooLarge("%d rows of %d inputs are more than a matrix holds", len(rows), s.width)
 	}
 	x := mat.NewDense(len(rows), s.width, nil)
-	for i, row := range rows {
-		for k, c := range s.inputs {
-			text := strings.TrimSpace(records[row][sources[k]])
-			if err := c.read(c.of(x.RawRowView(i)), text); err != nil {
-				return nil, cellError(row, c.name, text, err)
+	const taskRows = 256
+	err = parallel.For(workersFor(workers, len(rows), s.width), parallel.Blocks(len(rows), taskRows), func(task int) error {
+		for i := task * taskRows; i < min(len(rows), (task+1)*taskRows); i++ {
+			for k, c := range s.inputs {
+				text := strings.TrimSpace(records[rows[i]][sources[k]])
+				if err := c.read(c.of(x.RawRowView(i)), text); err != nil {
+					return cellError(rows[i], c.name, text, err)
+				}
 			}
 		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
 	}
 	return x, nil
 }
