@@ -37,7 +37,7 @@ func parse(args []string) (o options, err error) {
 	flags.IntVar(&o.rounds, "rounds", 0, "turns for each contestant, whose best time counts (default: the job's own)")
 	flags.Float64Var(&o.budget, "budget", 0, "seconds in a turn (default: the job's own)")
 	flags.IntVar(&o.seeds, "seeds", 3, "fits to average our errors over, in the tables and everyday jobs")
-	flags.StringVar(&o.revision, "revision", "", "a git `commit` of this library that takes turns in the everyday job")
+	flags.StringVar(&o.revision, "revision", "", "a git `commit` of this library that takes turns in the everyday and defaults jobs")
 	flags.BoolVar(&o.quick, "quick", false, "one turn at small sizes, whose times mean nothing")
 	flags.BoolVar(&o.publish, "publish", false, "keep the figures in "+resultsFile+", and rewrite the pages' tables and pictures from it")
 	flags.StringVar(names, "races", *names, "the same as -jobs")

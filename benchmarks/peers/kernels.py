@@ -73,10 +73,10 @@ def kernel_error(p: Problem) -> Trial:
 
     x, test = p.matrix("x"), p.matrix("test")
 
-    def call() -> list[float]:
+    def call() -> Any:
         exact = rbf_kernel(test, gamma=p.gamma)
         features = (draw(p, x, seed).transform(test) for seed in range(p.draws))
-        return [math.sqrt(np.mean([np.mean((z @ z.T - exact) ** 2) for z in features]))]
+        return np.sqrt(np.mean([np.mean((z @ z.T - exact) ** 2) for z in features]))
 
     return Trial(call)
 

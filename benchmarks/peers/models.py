@@ -76,10 +76,13 @@ def onnxruntime_predict(p: Problem) -> Trial:
 
 def sklearn_ridge(p: Problem) -> Trial:
     """Fit Ridge, or RidgeCV if alpha is 0, and give the predictions for the test rows."""
+    from scipy.linalg import LinAlgWarning
     from sklearn.linear_model import Ridge, RidgeCV
 
+    warnings.simplefilter("ignore", LinAlgWarning)  # the test loss shows what float32 costs
+    alphas = np.logspace(-4, 3, 8) if p.variant == "eight alphas" else np.logspace(-8, 3, 23)
     sampler, x, y = given_sampler(p), p.matrix("x"), p.matrix("y")[:, 0]
-    model = Ridge(p.alpha, copy_X=False) if p.alpha else RidgeCV(np.logspace(-8, 3, 23))
+    model = Ridge(p.alpha, copy_X=False) if p.alpha else RidgeCV(alphas)
     return Trial(
         lambda: model.fit(sampler.transform(x), y),
         lambda fit: fit.predict(sampler.transform(p.matrix("test"))),
@@ -102,10 +105,26 @@ def sklearn_logistic(p: Problem) -> Trial:
     )
 
 
+def sklearn_probabilities(p: Problem) -> Trial:
+    """Fit with the defaults, and search if alpha is 0; give the test rows' probabilities."""
+    from sklearn.exceptions import ConvergenceWarning
+    from sklearn.linear_model import LogisticRegression, LogisticRegressionCV
+
+    warnings.simplefilter("ignore", ConvergenceWarning)
+    warnings.simplefilter("ignore", FutureWarning)  # of defaults that are to change
+    sampler, x, y = given_sampler(p), p.matrix("x"), p.matrix("y")[:, 0]
+    model = LogisticRegression(C=1 / p.alpha) if p.alpha else LogisticRegressionCV()
+    return Trial(
+        lambda: model.fit(sampler.transform(x), y),
+        lambda fit: fit.predict_proba(sampler.transform(p.matrix("test"))).astype(p.dtype),
+    )
+
+
 METHODS: Methods = {
     ("sklearn", "predict"): sklearn_predict,
     ("torch", "predict"): torch_predict,
     ("onnxruntime", "predict"): onnxruntime_predict,
     ("sklearn", "ridge"): sklearn_ridge,
+    ("sklearn", "probabilities"): sklearn_probabilities,
     ("sklearn", "logistic"): sklearn_logistic,
 }

@@ -41,6 +41,9 @@ func predict(p problem) trial {
 // options fix Alpha, or search for it if it is 0.
 func (p problem) options() learn.Options {
 	opts := learn.Options{Tolerance: p.Tolerance}
+	if p.Variant == "iterative" {
+		opts.Solver = learn.SolverIterative
+	}
 	if p.Alpha > 0 {
 		opts.Alphas = []float64{p.Alpha}
 	}
@@ -63,9 +66,43 @@ func (p problem) regression(fit func() (*learn.Regressor, error)) trial {
 	}
 }
 
-// ridge fits on the given map.
+// mapToFit is the given map, or for a Size one that is drawn with so many columns.
+func (p problem) mapToFit() rff.Transformer {
+	if p.Size == 0 {
+		return p.givenMap()
+	}
+	p.Variant = "IID"
+	return p.draw(p.matrix("test"), 0)
+}
+
+// accumulate is ridge on batches of rows.
+func accumulate(p problem) trial {
+	const batch = 10000
+	m, x, y := p.mapToFit(), p.matrix("x"), p.matrix("y")
+	n, d := x.Dims()
+	return p.regression(func() (*learn.Regressor, error) {
+		a := must(learn.NewAccumulator(m, 1))
+		for lo := 0; lo < n; lo += batch {
+			hi := min(lo+batch, n)
+			must(0, a.Add(context.Background(), x.Slice(lo, hi, 0, d), y.Slice(lo, hi, 0, 1)))
+		}
+		return a.Solve(context.Background(), p.options())
+	})
+}
+
+// probabilities fits a logistic model, and gives its probabilities for the test rows.
+func probabilities(p problem) trial {
+	m, x, labels := p.mapToFit(), p.matrix("x"), p.labels()
+	var model *learn.Classifier
+	return trial{
+		call:   func() { model = must(learn.FitLogistic(context.Background(), m, x, labels, p.options())) },
+		values: func() []float64 { return must(model.Probabilities(nil, p.matrix("test"))).RawMatrix().Data },
+	}
+}
+
+// ridge fits on mapToFit.
 func ridge(p problem) trial {
-	m := p.givenMap()
+	m := p.mapToFit()
 	x, y := p.matrix("x"), p.matrix("y")
 	return p.regression(func() (*learn.Regressor, error) { return learn.FitRidge(context.Background(), m, x, y, p.options()) })
 }

@@ -16,6 +16,7 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/rff/rff/benchmarks/internal/projection"
 	"github.com/rff/rff/benchmarks/internal/wire"
 	"github.com/rff/rff/internal/simd"
 )
@@ -24,7 +25,7 @@ var methods = map[string]func(problem) trial{
 	"transform": transform, "plain gonum": plainGonum, "roofline": roofline,
 	"draw": fitMap, "drawn map": drawnMap, "kernel error": kernelError, "gram": gram, "neural": neuralMap,
 	"predict": predict, "ridge": ridge, "logistic": logistic, "ridge classifier": ridgeClassifier, "auto": auto,
-	"train": train, "dated": dated, "gp": process, "mmd": twoSampleTest,
+	"train": train, "dated": dated, "gp": process, "mmd": twoSampleTest, "probabilities": probabilities, "accumulate": accumulate,
 	"named map": namedMap, "named map, new output": namedMapNewOutput, "sketch error": sketchError,
 }
 
@@ -41,6 +42,8 @@ type trial struct {
 	call   func()
 	values func() []float64 // after a call, and not timed
 	factor float64          // if set, multiplies the time of a call
+
+	projected *projection.Result // if set, the calls keep their least time here
 }
 
 func must[T any](v T, err error) T {
@@ -80,6 +83,9 @@ func (t trial) measure(batch int, budget float64) wire.Reply {
 	if t.factor != 0 {
 		reply.Seconds *= t.factor
 	}
+	if t.projected != nil {
+		reply.Seconds, reply.Work = t.projected.Projected.Seconds(), t.projected.Work.Seconds()
+	}
 	if t.values != nil {
 		reply.Values = t.values()
 	}
@@ -106,7 +112,7 @@ func main() {
 		}
 		p := problem{r.Method, r.Dir, r.Settings}
 		if trials[p].call == nil {
-			trials[p] = lookUp(methods, r.Method)(p)
+			trials[p] = setUp(p)
 			runtime.GC()         // a second collection empties the pools
 			debug.FreeOSMemory() // so that a call's memory shows as growth
 		}

@@ -21,6 +21,9 @@ type Request struct {
 	Budget float64 `json:"budget"`
 }
 
+// Before a method of the worker, Projected asks for its time as projected to ProjectedCores.
+const Projected, ProjectedCores = "projected ", 16
+
 // Settings are a method's arguments. Each method says which it reads.
 type Settings struct {
 	Float32   bool    `json:"float32"`
@@ -38,6 +41,7 @@ type Settings struct {
 // A Reply is the answer to a Request.
 type Reply struct {
 	Seconds   float64   `json:"seconds"`   // of the quickest call
+	Work      float64   `json:"work"`      // of a projected call: the time of all its tasks
 	Values    []float64 `json:"values"`    // the result to check, as the method describes it
 	Allocated float64   `json:"allocated"` // bytes a call, from Go alone
 	Version   string    `json:"version"`
