@@ -76,7 +76,7 @@ def kernel_error(p: Problem) -> Trial:
     def call() -> Any:
         exact = rbf_kernel(test, gamma=p.gamma)
         features = (draw(p, x, seed).transform(test) for seed in range(p.draws))
-        return np.sqrt(np.mean([np.mean((z @ z.T - exact) ** 2) for z in features]))
+        return np.sqrt([np.mean([np.mean((z @ z.T - exact) ** 2) for z in features])])
 
     return Trial(call)
 
