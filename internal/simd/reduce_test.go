@@ -129,3 +129,45 @@ func testDots[T Float](t *testing.T) {
 		}
 	}
 }
+
+func TestAddScaled(t *testing.T) { everywhere(t, testAddScaled[float64], testAddScaled[float32]) }
+
+func testAddScaled[T Float](t *testing.T) {
+	rnd := rand.New(rand.NewPCG(1, 2))
+	for _, n := range []int{1, 7, 8, 35} {
+		dst, intact := guarded[float64](rnd, 1, n)
+		x, _ := guarded[T](rnd, 1, n)
+		before := slices.Clone(dst.Row(0))
+		AddScaled(dst.Row(0), 0.25, x.Row(0))
+		for j, v := range x.Row(0) {
+			if dst.Row(0)[j] != before[j]+0.25*float64(v) || !intact() {
+				t.Fatalf("element %d of %d is wrong, or it wrote outside dst", j, n)
+			}
+		}
+	}
+}
+
+func TestProductT(t *testing.T) { everywhere(t, testProductT[float64], testProductT[float32]) }
+
+func testProductT[T Float](t *testing.T) {
+	const rows, depth, cols = Tile + 2, 3, 2 * Block
+	rnd := rand.New(rand.NewPCG(1, 3))
+	dst, intact := guarded[T](rnd, rows, cols)
+	x, _ := guarded[T](rnd, depth, rows)
+	w, _ := guarded[T](rnd, depth, cols)
+	ProductT(dst, x, w, false)
+	ProductT(dst, x, w, true)
+	rounding := math.Ldexp(1, -6*sizeOf[T]()+4) // over that of a few terms
+	for i := range rows {
+		for j, got := range dst.Row(i) {
+			var want, size float64
+			for k := range depth {
+				term := 2 * float64(x.Row(k)[i]) * float64(w.Row(k)[j])
+				want, size = want+term, size+math.Abs(term)
+			}
+			if !(math.Abs(float64(got)-want) <= rounding*size) || !intact() {
+				t.Fatalf("element %d, %d is %g, want %g, or it wrote outside dst", i, j, got, want)
+			}
+		}
+	}
+}

@@ -106,7 +106,7 @@ func (m *minimiser) step(progress *job.Convergence, at *point, g goal) (status, 
 	}
 
 	decrement := math.Sqrt(math.Abs(floats.Dot(at.grad.Data, direction.Data) / at.loss))
-	if decrement <= g.tolerance && (g.isCheck || m.gainsAgree(at.loss, g.tolerance)) {
+	if decrement <= g.tolerance && (g.isCheck || m.isBorneOut(at, g.tolerance)) {
 		if isFresh || at.loss > m.lossAt/2 {
 			return converged, nil
 		}
@@ -136,16 +136,21 @@ func (m *minimiser) step(progress *job.Convergence, at *point, g goal) (status, 
 	return running, nil
 }
 
-// gainsAgree reports whether the last steps bear out a small decrement. Unless the Hessian is a sketch that can be
-// far too small, so at a loose tolerance the recent gains stand for what is left, as in conjugate gradients.
-// A search takes at least one step at each alpha.
-func (m *minimiser) gainsAgree(loss, tolerance float64) bool {
-	const slack = 2 // what is left is less than what was last gained
-	steps := len(m.gains)
-	if m.hessian.blocks[0].method == bySketch || tolerance < singleTolerance {
-		return steps > 0 || m.heldOut == nil
+// isBorneOut reports whether a small decrement can be believed. Unless the Hessian is a sketch for one output, it can be far too
+// small. So at a loose tolerance, what is left to gain must also be small by one of two other measures: the last steps'
+// gains, as in conjugate gradients, or the bound |gradient|²/(2 alpha). A search takes at least one step at each alpha.
+func (m *minimiser) isBorneOut(at *point, tolerance float64) bool {
+	const stepsPerGain = 3 // since the gains of many classes fall ever more slowly
+	steps, allowed := len(m.gains), tolerance*tolerance*at.loss
+	switch {
+	case steps == 0 && m.heldOut != nil:
+		return false
+	case tolerance < singleTolerance || at.grad.Rows == 1 && m.hessian.blocks[0].method == bySketch:
+		return true
+	case floats.Dot(at.grad.Data, at.grad.Data) <= 2*m.alpha*allowed:
+		return true
 	}
-	return steps > 0 && floats.SumCompensated(m.gains[steps-1-(steps-1)/stepsPerGain:]) <= slack*tolerance*tolerance*loss
+	return steps > 0 && floats.SumCompensated(m.gains[steps-1-(steps-1)/stepsPerGain:]) <= 2*allowed
 }
 
 // hasOutgrownLight reports whether the steps on light Hessians are many, and have taken as long as a full one would.

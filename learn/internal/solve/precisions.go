@@ -93,10 +93,13 @@ func (p *precisions) squares(r job.Run, tolerance float64) (squares []float64, e
 	return squares, err
 }
 
-// again is the run for work that starts over in float64, whose stages have names of their own.
-func again(r job.Run) job.Run {
+// again is the run for work that starts over in float64.
+func again(r job.Run) job.Run { return renamed(r, " in float64") }
+
+// renamed gives the stages of a run names of their own, so that none is seen to go backwards.
+func renamed(r job.Run, suffix string) job.Run {
 	if report := r.Progress; report != nil {
-		r.Progress = func(stage string, done, total int) { report(stage+" in float64", done, total) }
+		r.Progress = func(stage string, done, total int) { report(stage+suffix, done, total) }
 	}
 	return r
 }

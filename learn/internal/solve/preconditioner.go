@@ -86,9 +86,10 @@ const roughShare = 3e-8
 func (p *preconditioner) approximateQuickly(r job.Run, f *design.Features, leastAlpha float64) error {
 	const (
 		leastTrace, mostTrace = 1e-10, 1e20 // well within float32's range
+		briefWork             = 1 << 28     // multiply-adds, which take a few milliseconds
 		mostSurprise          = 10          // of the trace over its estimate; more shows an outlier that the estimate missed
 	)
-	if p.method == byDiagonal || p.method == byLightSample || isSmall(f, 1) {
+	if p.method == byDiagonal || p.method == byLightSample || p.rows*float64(f.Cols)*min(p.rows, float64(f.Cols)) <= briefWork {
 		return p.approximate(r, f, design.Exact)
 	}
 	estimate, err := f.RoughTrace(r)

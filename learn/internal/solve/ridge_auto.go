@@ -12,6 +12,8 @@ const (
 	quickWork, deviceQuickWork = 1 << 31, 1 << 39
 	// Up to exactOrder, leaving rows out exactly at every alpha is as quick as estimating that at a few.
 	exactOrder = 512
+	// Up to exactRows, the errors of estimated leverages would not average out.
+	exactRows = 2048
 )
 
 // RidgeByCost solves for dense features by whichever method is the quickest, at the one alpha given or at the
@@ -22,7 +24,7 @@ func RidgeByCost(r job.Run, d Data, given []float64, tolerance float64) (Solutio
 	case len(given) == 1:
 		g.alpha = given[0]
 		return ridgeAt(r, d, g)
-	case d.Device == nil && (d.isDual() || d.Cols <= exactOrder || d.Targets.Cols > d.Cols):
+	case d.Device == nil && (d.isDual() || d.Cols <= exactOrder || d.Rows <= exactRows || d.Targets.Cols > d.Cols):
 		return RidgeDirect(r, d, given)
 	}
 	return searchByProbes(r, d, given, g)

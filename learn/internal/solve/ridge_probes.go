@@ -21,7 +21,7 @@ import (
 const (
 	// fewProbes leave 1 - h a relative error of about h/3, which averages out over the rows.
 	fewProbes = 32
-	// manyProbes halve that, for where a few rows hold most of the loss.
+	// manyProbes halve that, for where the rows are few, or a few hold most of the loss.
 	manyProbes = 128
 )
 
@@ -48,7 +48,7 @@ func newProbing(r job.Run, d Data, given []float64) (*probing, error) {
 		return nil, err
 	}
 	p := &probing{data: d, targets: targets, given: given, probes: fewProbes, meanWeight: d.TotalWeight() / float64(d.Rows)}
-	if !d.canSample() {
+	if !d.canSample() || d.Rows <= exactRows {
 		p.probes = manyProbes
 	}
 	for _, variance := range targets.variances {
