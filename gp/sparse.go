@@ -12,6 +12,7 @@ import (
 	"github.com/rff/rff/internal/job"
 	"github.com/rff/rff/internal/landmark"
 	"github.com/rff/rff/internal/linalg"
+	"github.com/rff/rff/internal/maps"
 	"github.com/rff/rff/internal/matrix"
 	"github.com/rff/rff/internal/random"
 )
@@ -55,25 +56,15 @@ func chooseLandmarks(r job.Run, s settings, x *matrix.Source, y []float64) (*Pro
 }
 
 func accumulate(r job.Run, basis *landmark.Basis, x *matrix.Source, y []float64) (*design.Statistics, error) {
-	const step = 1023 // with the spare row, a whole number of the product's slabs
-	f := basis.Size()
-	statistics := design.NewStatistics(f, 1)
-	var buf []float64
-	for first := 0; first < x.Rows; first += step {
-		rows := min(step, x.Rows-first)
-		block := matrix.Reuse(&buf, rows+1, f+1)
-		if err := basis.Transform(r.Engine, block.Slice(0, rows, 0, f), x, first); err != nil {
-			return nil, err
-		}
-		for i, v := range y[first : first+rows] {
-			block.Row(i)[f] = v
-		}
-		statistics.AddBlock(r.Engine, block, nil)
-		if err := r.Report(stageRows, first+rows, x.Rows); err != nil {
-			return nil, err
-		}
+	if report := r.Progress; report != nil {
+		r.Progress = func(_ string, done, total int) { report(stageRows, done, total) }
 	}
-	return statistics, nil
+	features := &design.Features{Rows: x.Rows, Cols: basis.Size(), Map: maps.Of(landmark.AsMap(basis)).WithWorkers(r.Workers), Input: x}
+	targets := design.Targets{Rows: len(y), Cols: 1, Fill: func(dst matrix.View, first int) error {
+		matrix.Copy(dst, matrix.Shaped(dst.Rows, 1, y[first:][:dst.Rows]))
+		return nil
+	}}
+	return design.Data{Features: features, Targets: targets}.Statistics(r)
 }
 
 // missed returns the sum over the rows of k(x, x) - |z|².

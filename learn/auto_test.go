@@ -120,13 +120,14 @@ func TestAutoCandidatesSideBySideChangeNoBits(t *testing.T) {
 	for name, c := range map[string]struct{ rows, cols, classes, frequencies int }{
 		"three folds, and several draws": {150, 4, 0, 8},
 		"one fold, and wide rows":        {1100, 40, 0, 24},
+		"one column":                     {1100, 1, 0, 16},
 		"few columns, and many classes":  {200, 2, 34, 12},
 	} {
 		x, y, labels := kit.Normal(1, c.rows, c.cols), kit.Normal(2, c.rows, 1), make([]int, c.rows)
 		for i := range labels {
 			y.Set(i, 0, math.Sin(2*x.At(i, 0))+y.At(i, 0)/10)
 			labels[i] = int(float64(c.classes) * (1 + math.Erf(x.At(i, 0)/math.Sqrt2)) / 2)
-			x.Set(i, 1, 100*x.At(i, 1))
+			x.Set(i, c.cols-1, 100*x.At(i, c.cols-1))
 		}
 		saved := func(workers int) []byte {
 			opts := learn.AutoOptions{NumFrequencies: c.frequencies, Workers: workers, Progress: func(learn.Progress) { kit.OnTestGoroutine(t) }}
@@ -138,7 +139,11 @@ func TestAutoCandidatesSideBySideChangeNoBits(t *testing.T) {
 			return kit.Must(kit.Must(model, err).MarshalBinary())
 		}
 		want := saved(1)
-		for _, workers := range []int{2, 5, 16} {
+		counts := []int{16, 5, 2}
+		if testing.Short() { // as under the race detector, where each takes seconds
+			counts = counts[:1]
+		}
+		for _, workers := range counts {
 			if !slices.Equal(saved(workers), want) {
 				t.Errorf("%s: %d workers give another model", name, workers)
 			}

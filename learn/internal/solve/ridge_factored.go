@@ -58,9 +58,9 @@ func (f *Factored) At(r job.Run, alphas []float64, a int) (*FactoredFit, error) 
 	if err != nil {
 		return nil, err
 	}
-	root := matrix.New(f.Features, f.Features)
+	root := linalg.NewSquare(f.Features)
 	r.InvertTransposed(root, factor)
-	fit := &FactoredFit{Solution: solution, system: f, index: a, root: linalg.NewUpper(root), sampled: newPredictions(len(f.rows), f.Targets)}
+	fit := &FactoredFit{Solution: solution, system: f, index: a, root: r.NewUpper(root), sampled: newPredictions(len(f.rows), f.Targets)}
 	return fit, fit.predict(r, fit.sampled, len(f.rows), func(_ *[]float64, lo, hi int) (matrix.View, error) {
 		return f.sample.Slice(lo, hi, 0, f.sample.Cols), nil
 	})

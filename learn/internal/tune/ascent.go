@@ -90,8 +90,10 @@ func (a *ascent) fromBest(starts []trial) (*path, error) {
 	err = a.run.Each("", len(starts), func(r job.Run, i int) error {
 		n := len(starts[i].scales) + 1
 		paths[i] = &path{scales: slices.Clone(starts[i].scales), alpha: starts[i].alpha, mean: make([]float64, n), square: make([]float64, n)}
+		batch := a.spare.Get().(*evidence)
+		defer a.spare.Put(batch)
 		for _, d := range draws {
-			if err := a.step(r, paths[i], d, 1); err != nil {
+			if err := a.step(r, batch, paths[i], d, 1); err != nil {
 				return err
 			}
 		}
@@ -123,6 +125,8 @@ func (a *ascent) improve(before trial) (trial, error) {
 // settle takes some steps, and lets the rate fall to 0 over their second half.
 func (a *ascent) settle(p *path, steps int) (err error) {
 	const drawnAtOnce = 16 // enough for the workers, in little memory
+	batch := a.spare.Get().(*evidence)
+	defer a.spare.Put(batch)
 	var draws []draw
 	for left := steps; left > 0; left-- {
 		if len(draws) == 0 {
@@ -131,7 +135,7 @@ func (a *ascent) settle(p *path, steps int) (err error) {
 				return err
 			}
 		}
-		if err := a.step(a.run.Quiet(), p, draws[0], min(1, 2*float64(left)/float64(steps))); err != nil {
+		if err := a.step(a.run.Quiet(), batch, p, draws[0], min(1, 2*float64(left)/float64(steps))); err != nil {
 			return err
 		}
 		draws = draws[1:]
@@ -142,10 +146,8 @@ func (a *ascent) settle(p *path, steps int) (err error) {
 	return nil
 }
 
-func (a *ascent) step(r job.Run, p *path, d draw, rate float64) error {
+func (a *ascent) step(r job.Run, batch *evidence, p *path, d draw, rate float64) error {
 	p.steps++
-	batch := a.spare.Get().(*evidence)
-	defer a.spare.Put(batch)
 	for i, row := range d.rows {
 		copy(batch.y.Row(i), a.y.Row(row))
 	}

@@ -125,13 +125,13 @@ func (s *sample) width() int { return min(len(s.columns.varying), mostColumns) }
 
 // scale sets dst to the listed rows, centred and in units of the length scales.
 func (s *sample) scale(r job.Run, dst matrix.View, rows []int, scales []float64) {
-	const rowsPerTask = 64
+	const rowsPerTask, rowCost = 64, 32 // fetching a random row takes as long as that many values
 	centres := s.columns.each(func(col *column) float64 { return col.centre })
 	zeros := make([]float64, dst.Cols)
 	for k, centre := range centres {
 		zeros[s.buckets[k]] -= s.signs[k] * centre / scales[k]
 	}
-	parallel.Each(workersFor(r, len(rows)*dst.Cols), len(rows), rowsPerTask, func(lo, hi int) {
+	parallel.Each(workersFor(r, len(rows)*(dst.Cols+rowCost)), len(rows), rowsPerTask, func(lo, hi int) {
 		for i := lo; i < hi; i++ {
 			copy(dst.Row(i), zeros)
 			s.scaleRow(dst.Row(i), s.x[rows[i]], centres, scales)

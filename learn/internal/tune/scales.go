@@ -27,7 +27,7 @@ const learnStage = "learn length scales"
 func (t *tuner) learnScales(plain []trial) (trial, error) {
 	typical := t.typicalRows()
 	if t.width() == 1 || t.isHashed() || len(typical) < fewestRows {
-		return t.try(plain[0].scales, compareSize, 0)
+		return t.tryToAdjust(plain[0].scales)
 	}
 	v := validation{tuner: t, typical: typical, held: min(t.y.Rows/3, mostHeldOut)}
 	v.starts = append(slices.Clone(plain[:min(2, len(plain))]), t.shortStart())
@@ -60,13 +60,14 @@ func (v validation) oneThird() (trial, error) {
 		return trial{}, err
 	}
 	if p == nil {
-		return v.try(v.starts[0].scales, compareSize, 0)
+		return v.tryToAdjust(v.starts[0].scales)
 	}
-	trials, err := v.tryAll("", [][]float64{v.starts[0].scales, p.scales}, compareSize, v.held)
+	trials, err := v.tryAll("", append([][]float64{v.starts[0].scales, p.scales}, v.besides(p.scales)...), compareSize, v.held)
 	if err != nil {
 		return trial{}, err
 	}
 	baseline, learned := trials[0], trials[1]
+	learned.beside = trials[2:]
 	test := holdOut{margin: 1}
 	test.add(v.sample, baseline, learned, 0, v.held)
 	if !test.passes(v.isLabels) {

@@ -34,6 +34,8 @@ type trial struct {
 	score
 	tally *tally
 	path  *path // that led to the scales, if they were learned
+	// beside, if set, are the trials of adjust's first steps: at shorter scales, and at longer ones.
+	beside []trial
 }
 
 func byCriterion(a, b trial) int { return cmp.Compare(a.criterion, b.criterion) }
@@ -137,21 +139,39 @@ func (t *tuner) finish(w walk, s size) (_ trial, err error) {
 	return w.best, nil
 }
 
+// adjustStep is in octaves.
+const adjustStep = 0.5
+
+// besides returns the scales of adjust's first steps, if there are workers to spare for both.
+func (t *tuner) besides(scales []float64) [][]float64 {
+	if t.lookahead(compareSize) < 2 {
+		return nil
+	}
+	return [][]float64{longer(scales, -adjustStep), longer(scales, adjustStep)}
+}
+
+// tryToAdjust returns a trial of compareSize, with those beside it.
+func (t *tuner) tryToAdjust(scales []float64) (trial, error) {
+	trials, err := t.tryAll("", append([][]float64{scales}, t.besides(scales)...), compareSize, 0)
+	trials[0].beside = trials[1:]
+	return trials[0], err
+}
+
 // adjust finds the best common factor of scales that were tuned at smaller sizes, for
 // a trial of compareSize. More rows and frequencies usually resolve shorter ones.
-func (t *tuner) adjust(start trial) (trial, error) {
+func (t *tuner) adjust(start trial) (_ trial, err error) {
 	const stage = "adjust length scales"
 	if err := t.run.Report(stage, 0, 1); err != nil {
 		return trial{}, err
 	}
-	const step, likelySteps = 0.5, 2 // in octaves; in either direction
-	down, up := walk{best: start, step: -step}, walk{best: start, step: step}
-	steps := min(t.lookahead(compareSize)/2, likelySteps)
-	ahead, err := t.tryAll("", append(down.upcoming(steps), up.upcoming(steps)...), compareSize, 0)
-	if err != nil {
-		return trial{}, err
+	if len(start.beside) == 0 {
+		start.beside, err = t.tryAll("", t.besides(start.scales), compareSize, 0)
+		if err != nil {
+			return trial{}, err
+		}
 	}
-	down.ahead, up.ahead = ahead[:steps], ahead[steps:]
+	half := len(start.beside) / 2
+	down, up := walk{start, -adjustStep, start.beside[:half]}, walk{start, adjustStep, start.beside[half:]}
 	best, err := t.finish(down, compareSize)
 	if err != nil {
 		return trial{}, err
