@@ -1,6 +1,5 @@
 """Exact kernels, and the maps that scikit-learn draws to approximate them."""
 
-import math
 from typing import Any
 
 import numpy as np

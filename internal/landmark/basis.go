@@ -17,6 +17,7 @@ import (
 	"github.com/rff/rff/internal/linalg"
 	"github.com/rff/rff/internal/matrix"
 	"github.com/rff/rff/internal/parallel"
+	"github.com/rff/rff/internal/simd"
 )
 
 // The limits: on the number of landmarks, and on that times the number of columns.
@@ -62,23 +63,11 @@ func New(e linalg.Engine, k *kernel.Kernel, rows matrix.View) (*Basis, error) {
 	if err != nil {
 		return nil, err
 	}
-	a, scales := linalg.NewSquare(rows.Rows), make([]float64, rows.Rows)
-	if err := cmp.Or(k.Against(rows).FillLower(e, a), k.Diagonal(scales, rows)); err != nil {
+	a, scales, err := correlations(e, k, rows)
+	if err != nil {
 		return nil, err
 	}
 	// Pivoting on correlations judges each landmark against its own size.
-	for i, v := range scales {
-		if v > 0 {
-			scales[i] = 1 / math.Sqrt(v)
-		}
-	}
-	e.EachRows(a.Rows, a.Rows/2, func(lo, hi int) {
-		for i := lo; i < hi; i++ {
-			row := a.Row(i)[:i+1]
-			floats.Scale(scales[i], row)
-			floats.Mul(row, scales[:i+1])
-		}
-	})
 	order, c, remainder := e.Pivoted(a, rankTolerance)
 	switch {
 	case e.Ctx.Err() != nil:
@@ -91,9 +80,60 @@ func New(e linalg.Engine, k *kernel.Kernel, rows matrix.View) (*Basis, error) {
 	}
 	u := linalg.NewSquare(c.Rows)
 	e.InvertTransposed(u, c)
+	return assemble(e, k, rows, order, u, scales)
+}
+
+// newOfDistinct is New for rows that are likely to be far from dependent. If they are, it does
+// not pivot, which one worker would have to do alone.
+func newOfDistinct(e linalg.Engine, k *kernel.Kernel, rows matrix.View) (*Basis, error) {
+	a, scales, err := correlations(e, k, rows)
+	if err != nil {
+		return nil, err
+	}
+	if c, ok := e.CholeskyInto(a, a, 0); ok {
+		// Row i of the inverse has the reciprocal of the share of landmark i that all the others miss, as its squared norm.
+		u, squares, order := linalg.NewSquare(c.Rows), make([]float64, c.Rows), make([]int, c.Rows)
+		e.InvertTransposed(u, c)
+		e.EachRows(u.Rows, u.Rows/2, func(lo, hi int) {
+			for i := lo; i < hi; i++ {
+				order[i], squares[i] = i, floats.Dot(u.Row(i)[i:], u.Row(i)[i:])
+			}
+		})
+		if simd.Within(squares, 1/Spanned) {
+			return assemble(e, k, rows, order, u, scales)
+		}
+	}
+	return New(e, k, rows)
+}
+
+// correlations returns the lower triangle of the rows' kernel matrix with its diagonal scaled to 1, and the scales.
+func correlations(e linalg.Engine, k *kernel.Kernel, rows matrix.View) (a matrix.View, scales []float64, err error) {
+	a, scales = linalg.NewSquare(rows.Rows), make([]float64, rows.Rows)
+	if err := cmp.Or(k.Against(rows).FillLower(e, a), k.Diagonal(scales, rows)); err != nil {
+		return a, nil, err
+	}
+	for i, v := range scales {
+		if v > 0 {
+			scales[i] = 1 / math.Sqrt(v)
+		}
+	}
+	e.EachRows(a.Rows, a.Rows/2, func(lo, hi int) {
+		for i := lo; i < hi; i++ {
+			row := a.Row(i)[:i+1]
+			floats.Scale(scales[i], row)
+			floats.Mul(row, scales[:i+1])
+		}
+	})
+	return a, scales, nil
+}
+
+// assemble returns the basis on some of the rows, given the inverse factor of their correlations.
+func assemble(e linalg.Engine, k *kernel.Kernel, rows matrix.View, order []int, u matrix.View, scales []float64) (*Basis, error) {
 	ranks, sorted := make([]int, len(order)), slices.Sorted(slices.Values(order))
 	for i, p := range order {
-		floats.Scale(scales[p], u.Row(i)[i:])
+		if scales[p] != 1 {
+			floats.Scale(scales[p], u.Row(i)[i:])
+		}
 		ranks[i], _ = slices.BinarySearch(sorted, p)
 	}
 	return &Basis{k.Against(gather(rows, order)), e.NewUpper(u), ranks}, e.Ctx.Err()

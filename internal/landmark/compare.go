@@ -66,7 +66,7 @@ func (c *comparison) measure(others int) error {
 	if first == end {
 		return nil
 	}
-	for rows := range slices.Chunk(c.rows[max(first, len(p.pivots)):end], mostProposals) {
+	for rows := range slices.Chunk(c.rows[max(first, len(p.pivots)):end], 4*probeRows) {
 		if _, err := p.update(rows); err != nil {
 			return err
 		}

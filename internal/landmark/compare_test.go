@@ -32,7 +32,8 @@ func TestASureGainHoldsOnAllRows(t *testing.T) {
 		scale := testkit.Must(rff.MedianLengthScale(matrix.Dense(x.Slice(0, 100, 0, dim))))
 		k := testkit.Must(kernel.Compile(rff.Gaussian{LengthScale: scale}, dim))
 		chosen := testkit.Must(randomPivots(e, k, x, 30+seed/2, random.Seeded(uint64(seed))))
-		moved := testkit.Must(kMeans(e, k, gather(x, chosen.pivots), x))
+		centres := gather(x, chosen.pivots)
+		moved := testkit.Must(New(e, k, testkit.Must(centres, kMeans(e, k, centres, x))))
 		_, missed, err := explain(e, k, moved, x)
 		if err != nil {
 			t.Fatal(err)

@@ -7,15 +7,15 @@ import (
 	"github.com/rff/rff/internal/parallel"
 )
 
-// kMeans returns the basis on the centres, once a few of Lloyd's steps have moved them. Rows go to the
+// kMeans moves the centres by a few of Lloyd's steps. Rows go to the
 // landmark that is nearest by the kernel's own distance, which respects the scale of each column.
-func kMeans(e linalg.Engine, k *kernel.Kernel, centres, sample matrix.View) (*Basis, error) {
+func kMeans(e linalg.Engine, k *kernel.Kernel, centres, sample matrix.View) error {
 	const steps = 3 // the first gains nine tenths of what five do
 	screen := newScreen(e, k, sample)
 	for range steps {
 		nearest, err := screen.assign(e, k.Against(centres), sample)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		// A task owns some centres, and looks through all the rows for theirs.
 		workers := parallel.ForWork(e.Workers, meanStepCost*float64(sample.Rows)*float64(sample.Cols))
@@ -23,7 +23,7 @@ func kMeans(e linalg.Engine, k *kernel.Kernel, centres, sample matrix.View) (*Ba
 			moveToMeans(centres, lo, hi, sample, nearest)
 		})
 	}
-	return New(e, k, centres)
+	return nil
 }
 
 // meanStepCost is the time of a running mean's step, in the multiply-adds of a product.

@@ -32,10 +32,10 @@ type pivoting struct {
 }
 
 const (
-	// competitors is about how many rows compete in a round.
-	competitors = 96
-	// mostProposals bounds the rows that a round draws to get them.
-	mostProposals = 8 * competitors
+	// About fewestCompetitors rows compete in a round, or enough to take all the pivots in fewestRounds.
+	fewestCompetitors, fewestRounds = 96, 12
+	// leastAcceptance bounds the rows that a round draws to get them.
+	leastAcceptance = 0.125
 	// pivotTolerance is above rankTolerance, since random pivots amplify rounding more than the largest do.
 	pivotTolerance = 1e-11
 )
@@ -60,9 +60,9 @@ func randomPivots(e linalg.Engine, k *kernel.Kernel, x matrix.View, most int, rn
 	}
 	acceptance := 1.0
 	for len(p.pivots) < p.most && floats.Max(p.missed) > 0 {
-		wanted := float64(min(competitors, 2*(p.most-len(p.pivots))))
+		wanted := float64(min(max(fewestCompetitors, p.most/fewestRounds), 2*(p.most-len(p.pivots))))
 		var err error
-		acceptance, err = p.round(p.propose(int(min(mostProposals, wanted/acceptance)), rnd), rnd)
+		acceptance, err = p.round(p.propose(int(wanted/max(acceptance, leastAcceptance)), rnd), rnd)
 		if err == nil && p.refreshPays(acceptance) {
 			acceptance, err = 1, p.refresh()
 		}

@@ -71,3 +71,12 @@ func TestWorkersChangeNoLandmark(t *testing.T) {
 		}
 	}
 }
+
+func TestRowsThatAreNotDistinctAreStillDropped(t *testing.T) {
+	k := testkit.Must(kernel.Compile(rff.Gaussian{LengthScale: 1}, 1))
+	for gap, want := range map[float64]int{0: 2, 2e-7: 2, 0.5: 3} { // the second has a Cholesky factor, but adds only rounding
+		if b := testkit.Must(newOfDistinct(linalg.Serial, k, matrix.Shaped(3, 1, []float64{0, gap, 5}))); b.Size() != want {
+			t.Errorf("a gap of %g gives %d landmarks, want %d", gap, b.Size(), want)
+		}
+	}
+}

@@ -72,6 +72,6 @@ func Load(r *envelope.Reader) *Basis {
 	if !r.OK() {
 		return nil
 	}
-	b.factor = linalg.NewUpper(u)
+	b.factor = linalg.Serial.NewUpper(u)
 	return b
 }

@@ -50,15 +50,21 @@ func Select(e linalg.Engine, k *kernel.Kernel, x *matrix.Source, most int, rnd *
 			return Grow(e, k, b, x, most, rnd)
 		}
 	}
+	build := newOfDistinct
+	if b != nil {
+		build = New
+	}
 	// A mean of rows may be where a user's kernel is not defined. That is no fault.
-	moved, err := kMeans(e, k, matrix.Clone(rows), sample)
-	if err == nil && moved.Size() == most && explainsMore(moved, chosen) {
-		return moved, e.Ctx.Err()
+	if centres := matrix.Clone(rows); kMeans(e, k, centres, sample) == nil {
+		moved, err := build(e, k, centres)
+		if err == nil && moved.Size() == most && explainsMore(moved, chosen) {
+			return moved, e.Ctx.Err()
+		}
 	}
 	if b != nil {
 		return b, e.Ctx.Err()
 	}
-	return New(e, k, rows)
+	return build(e, k, rows)
 }
 
 // surePivot is so far above rankTolerance that, if no pivot is less, New keeps them all in any order.

@@ -31,7 +31,7 @@ func (e Engine) Cholesky(a matrix.View, shift float64) (l matrix.View, ok bool) 
 	return e.CholeskyInto(matrix.View{}, a, shift)
 }
 
-// CholeskyInto is Cholesky in the memory of an earlier factor of that size, if there is one.
+// CholeskyInto is Cholesky in the memory of an earlier factor of that size, if there is one, which may be a itself.
 func (e Engine) CholeskyInto(earlier, a matrix.View, shift float64) (l matrix.View, ok bool) {
 	n := a.Rows
 	l = earlier

@@ -44,9 +44,6 @@ type Upper struct {
 }
 
 // NewUpper prepares u, which it keeps, and which has zeros below its diagonal.
-func NewUpper(u matrix.View) *Upper { return Serial.NewUpper(u) }
-
-// NewUpper is the function of that name, on several workers.
 func (e Engine) NewUpper(u matrix.View) *Upper {
 	p := &Upper{View: u, width: 2 * leaf}
 	if simd.Available() {

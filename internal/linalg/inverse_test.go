@@ -35,7 +35,7 @@ func TestInverseAndUpperProducts(t *testing.T) {
 			var want mat.Dense
 			x, got := kit.Normal(3, rows, n), matrix.New(rows, n)
 			want.Mul(x, matrix.Dense(u))
-			NewUpper(u).Mul(got, matrix.Of(x))
+			e.NewUpper(u).Mul(got, matrix.Of(x))
 			kit.Close(t, "xU", matrix.Dense(got), &want, 1e-12)
 		}
 	}

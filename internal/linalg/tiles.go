@@ -115,17 +115,17 @@ func (p multiplication) run(e Engine, t tile) {
 	}
 }
 
-// shareRows gives blocks of the rows of b, each of some work, to tasks that own them to the end. If there
-// are too few to keep the workers busy, one task gets them all, and all the workers.
+// shareRows gives blocks of the rows of b, each of some work, to tasks that own them to the end. Each task packs the whole of
+// the other operand. If that is too large for the caches and the rows are too few to repay it, one task gets them all, and all the workers.
 func (e Engine) shareRows(b matrix.View, work float64, task func(e Engine, rows matrix.View)) {
 	workers := parallel.ForWork(e.Workers, work*float64(b.Rows))
 	parts := cutFor(workers)
-	if b.Rows <= blockRows || b.Cols > slabDepth && b.Rows < parts*2*packingRows {
+	if b.Rows <= packingRows || b.Cols > cachedOrder && b.Rows < parts*2*packingRows {
 		task(e, b)
 		return
 	}
 	tasks := roundUp(parallel.Blocks(b.Rows, mostRows), parts)
-	parallel.Each(workers, b.Rows, roundUp(parallel.Blocks(b.Rows, tasks), 2*packingRows), func(lo, hi int) {
+	parallel.Each(workers, b.Rows, roundUp(parallel.Blocks(b.Rows, tasks), packingRows), func(lo, hi int) {
 		task(e.alone(), b.Slice(lo, hi, 0, b.Cols))
 	})
 }
