@@ -36,9 +36,14 @@ func shapeOf(f *design.Features, outputs int) shape {
 }
 
 // isSmall reports whether a pass takes only milliseconds, so that a fit may as well have all its digits.
-func isSmall(f *design.Features, outputs int) bool {
-	const elements, freeOutputs = 1 << 22, 4
-	return elementsOf(f)*max(1, float64(outputs)/freeOutputs) <= elements
+func isSmall(f *design.Features, outputs int) bool { return passSize(f, outputs) <= 1<<22 }
+
+// isTiny reports whether the same holds of the dozens of fits of a search.
+func isTiny(f *design.Features, outputs int) bool { return passSize(f, outputs) <= 1<<17 }
+
+func passSize(f *design.Features, outputs int) float64 {
+	const freeOutputs = 4 // whose products take no longer than reading the features does
+	return elementsOf(f) * max(1, float64(outputs)/freeOutputs)
 }
 
 // elementsOf is the size of dense features that would take as long to pass over.

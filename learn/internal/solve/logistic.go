@@ -11,13 +11,15 @@ import (
 	"github.com/rff/rff/internal/random"
 )
 
-// logisticTolerance is the default. On small problems it leaves the loss within rounding of its minimum, and on
-// others within 0.01%, which is far below what the loss on new rows can show.
+// predictionTolerance leaves the loss within 0.01% of its minimum, which is far less than the loss on new rows can show.
+const predictionTolerance = 1e-2
+
+// logisticTolerance is the default. On small problems it leaves the loss within rounding of its minimum.
 func logisticTolerance(f *design.Features, outputs int) float64 {
 	if isSmall(f, outputs) {
 		return 1e-8
 	}
-	return 1e-2
+	return predictionTolerance
 }
 
 // A LogisticProblem is labelled features, and how to fit them.

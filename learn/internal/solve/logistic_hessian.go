@@ -54,7 +54,7 @@ var lightPlan = plan{method: byLightSample, rows: 256, cost: 8}
 
 // startsLight reports whether a fit should try light Hessians first. On a Device a full one takes only a pass or two.
 func startsLight(f *design.Features, outputs int) bool {
-	return outputs > 1 && !f.Map.Sparse && f.Device == nil && !isSmall(f, outputs) && float64(min(f.Rows, f.Cols)) > lightPlan.rows
+	return outputs > 1 && !f.Map.Sparse && f.Device == nil && !isTiny(f, outputs) && float64(min(f.Rows, f.Cols)) > lightPlan.rows
 }
 
 // newLightHessian is one block for all the outputs, at the point where o was last evaluated.

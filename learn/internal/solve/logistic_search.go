@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	// searchTolerance is the least that a search works to: it moves a held-out loss by far less than the step between two alphas does.
-	searchTolerance = 1e-3
+	// tinySearchTolerance is for where a digit more than predictions need costs next to nothing.
+	tinySearchTolerance = 1e-3
 
 	// The search ends once its loss has been over its least for logisticPatience alphas: by the
 	// factor clearRise, unless all features count.
@@ -37,7 +37,7 @@ func (p LogisticProblem) candidates(r job.Run, features *precisions) (alphas []f
 	if len(p.Alphas) > 0 {
 		return p.Alphas, 0, nil
 	}
-	squares, err := features.squares(r, searchTolerance)
+	squares, err := features.squares(r, predictionTolerance)
 	if err != nil {
 		return nil, 0, err
 	}
@@ -51,7 +51,10 @@ func (p LogisticProblem) candidates(r job.Run, features *precisions) (alphas []f
 // search follows the solutions from large alphas to small, each starting from the last. It returns the
 // alpha with the least held-out log loss, allowing for luck, and leaves parameters at one of its solutions.
 func (p LogisticProblem) search(r job.Run, features *precisions, folds *holdout.Folds, m *minimiser, parameters matrix.View) (float64, error) {
-	tolerance := max(p.Tolerance, searchTolerance, logisticTolerance(p.Features, parameters.Rows))
+	tolerance := max(p.Tolerance, predictionTolerance)
+	if features.tiny {
+		tolerance = max(p.Tolerance, tinySearchTolerance)
+	}
 	alphas, forSmall, err := p.candidates(r, features)
 	if err != nil {
 		return 0, err

@@ -15,18 +15,18 @@ const singleTolerance = 1e-4
 type precisions struct {
 	exact, single *design.Features
 	leastAlpha    float64 // for float32
-	small         bool    // so that float32 would save nothing
+	tiny          bool    // so that float32 would save nothing
 	budget        int
 	kept          *design.Features
 }
 
 func newPrecisions(f *design.Features, outputs, budget int) *precisions {
-	return &precisions{exact: f, small: isSmall(f, outputs), budget: budget}
+	return &precisions{exact: f, tiny: isTiny(f, outputs), budget: budget}
 }
 
 // choose returns the features in float32 if that is worth while for a tolerance, and safe at alpha.
 func (p *precisions) choose(alpha, tolerance float64) *design.Features {
-	if p.small || tolerance < singleTolerance || p.kept == p.exact {
+	if p.tiny || tolerance < singleTolerance || p.kept == p.exact {
 		return p.exact
 	}
 	if p.single == nil {
