@@ -38,8 +38,11 @@ func speedHeadline(results report.Results) string {
 	add("Nystroem's fit, at equal landmarks", "scikit-learn", nystroemFit, results["nystroem"].Rows)
 	beside("Prediction", results["predict"].Rows, predictPeerNames...)
 	beside("Exact kernel matrix", results["gram"].Rows, gramPeerNames...)
-	beside("Ridge regression", report.Select(results["ridge"].Rows, oneThread), "scikit-learn")
-	beside("Logistic regression", results["logistic"].Rows, "scikit-learn")
+	defaults := func(word string) []report.Row {
+		return report.Select(results["defaults"].Rows, func(r report.Row) bool { return strings.Contains(r.Case[0], word) })
+	}
+	beside("Ridge regression", slices.Concat(report.Select(results["ridge"].Rows, oneThread), defaults("ridge")), "scikit-learn")
+	beside("Logistic regression", slices.Concat(results["logistic"].Rows, defaults("classes")), "scikit-learn")
 	if len(lines) == 0 {
 		return ""
 	}

@@ -14,13 +14,12 @@ import (
 )
 
 // logisticJob fits on 500 given columns, transform included. Beside a solver that reaches
-// the optimum we use the default Tolerance. Beside scikit-learn's default solver, which
-// stops early, we use the loosest that gives as low a loss.
+// the optimum we do too. Beside scikit-learn's default solver, which stops early, we use our default Tolerance.
 var logisticJob = job{
 	name: "logistic", rounds: 2, run: runLogistic,
 	tables: []table{{"logistic", report.Table{
 		Labels: []string{"data", "scikit-learn's solver"},
-		Columns: append(report.Times("scikit-learn", "rff"), sklearnRatio, report.Show("Tolerance", report.Exact),
+		Columns: append(report.Times("scikit-learn", "rff"), sklearnRatio,
 			report.Show("scikit-learn's excess loss", excess), report.Show("rff's", excess)),
 	}}},
 }
@@ -45,11 +44,9 @@ func runLogistic(s *jobRun) error {
 		for _, solver := range []string{c.exactSolver, "lbfgs"} {
 			theirs := entry("scikit-learn", harness.Sklearn, "logistic", solver)
 			theirs.Alpha = c.alpha
+			ours.Tolerance = 1e-6
 			if solver == "lbfgs" {
-				ours.Tolerance, err = s.loosestTolerance(p, theirs, ours, loss)
-				if err != nil {
-					return err
-				}
+				ours.Tolerance = 0
 			}
 			results, err := s.Compare(p, func(e harness.Entry, parameters []float64) error {
 				got := loss(parameters)
@@ -71,32 +68,9 @@ func runLogistic(s *jobRun) error {
 			row := s.record(results, name, solver)
 			row.Set("scikit-learn's excess loss", loss(results["scikit-learn"].Values)/optimum-1)
 			row.Set("rff's", loss(results["rff"].Values)/optimum-1)
-			if ours.Tolerance > 0 {
-				row.Set("Tolerance", ours.Tolerance)
-			}
 		}
 		return nil
 	})
-}
-
-// loosestTolerance returns the largest Tolerance, in steps of about 3, at which our loss
-// is as low as theirs. It is 0, the default, if they are missing.
-func (s *jobRun) loosestTolerance(p *harness.Problem, theirs, ours harness.Entry, loss func([]float64) float64) (float64, error) {
-	target, err := s.Once(p, theirs)
-	if target.Values == nil {
-		return 0, err
-	}
-	for _, tolerance := range []float64{0.3, 0.1, 0.03, 0.01, 3e-3, 1e-3, 3e-4, 1e-4, 3e-5, 1e-5, 1e-6, 1e-7, 1e-8} {
-		ours.Tolerance = tolerance
-		r, err := s.Once(p, ours)
-		if err != nil {
-			return 0, err
-		}
-		if loss(r.Values) <= loss(target.Values) {
-			return tolerance, nil
-		}
-	}
-	return 0, fmt.Errorf("no Tolerance reaches the loss of %s", theirs.Variant)
 }
 
 // logisticLoss returns the objective, Σ -ln p(label) + alpha |W|²/2, as a function of the

@@ -15,12 +15,15 @@ import (
 
 var sklearnRatio = report.Ratio("ratio", "rff", "scikit-learn")
 
+const direct = "SolverDirect"
+
 // ridgeJob fits on a given map, transform included, at one alpha and searching for it.
 var ridgeJob = job{
 	name: "ridge", rounds: 2, budget: 0.2, run: runRidge,
 	tables: []table{{"ridge", report.Table{
 		Labels: []string{"alpha", "n, d, F", "threads"},
-		Columns: append(report.Times("scikit-learn", "rff"), sklearnRatio, ofRoofline,
+		Columns: append(report.Times("scikit-learn", "rff"), sklearnRatio,
+			report.Show(direct, report.Seconds), ofRoofline(direct),
 			report.Show("scikit-learn memory", report.Bytes), report.Show("rff memory", report.Bytes),
 			report.Ratio("rff searching / fixed", "rff", "searching")),
 	}}},
@@ -44,13 +47,13 @@ const searchSlack = 1.05
 func (s *jobRun) ridgeAtFixedAlpha(sh shape) error {
 	p, set := s.regressionProblem(sh)
 	fixed := with(func(e *harness.Entry) { e.Alpha = 1 },
-		entry("scikit-learn", harness.Sklearn, "ridge", ""), entry("rff", harness.RFF, "ridge", ""))
+		entry("scikit-learn", harness.Sklearn, "ridge", ""), entry("rff", harness.RFF, "ridge", ""), entry(direct, harness.RFF, "ridge", "direct"))
 	entries := slices.Concat(fixed, []harness.Entry{entry("searching", harness.RFF, "ridge", "")}, roofline("ridge"))
 	for _, n := range s.threads {
 		same := eachOther(1e-8)
 		asGood := noWorse(set, searchSlack)
 		check := func(e harness.Entry, values []float64) error {
-			if e.Name == "searching" {
+			if e.Name == "searching" || e.Name == "rff" {
 				return asGood(e, values)
 			}
 			return errors.Join(asGood(e, values), same(e, values))

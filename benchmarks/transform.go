@@ -17,9 +17,12 @@ var (
 		entry("JAX", harness.JAX, "transform", ""),
 	}, torchEntries("transform", ""), torchEntries("transform", "blocks"))
 	transformPeerNames = []string{"scikit-learn", "NumPy", torchMKL, torchGeneric, "JAX"}
-	ofRoofline         = report.Column{Title: "of roofline", Value: report.Figure("roofline").Over(report.Figure("rff")), Format: report.Percent}
 	shapeLabels        = []string{"shape", "type", "threads"}
 )
+
+func ofRoofline(time string) report.Column {
+	return report.Column{Title: "of roofline", Value: report.Figure("roofline").Over(report.Figure(time)), Format: report.Percent}
+}
 
 // transformJob sets the fused transform beside the peers and the roofline.
 var transformJob = job{
@@ -30,7 +33,7 @@ var transformJob = job{
 		}))
 	},
 	tables: []table{{"transform", report.Table{Labels: shapeLabels, Columns: append(
-		timesBeside(transformPeerNames...), ofRoofline, report.Show("rff, new output", report.Seconds),
+		timesBeside(transformPeerNames...), ofRoofline("rff"), report.Show("rff, new output", report.Seconds),
 	)}}},
 }
 

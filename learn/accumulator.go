@@ -20,7 +20,7 @@ import (
 
 // An Accumulator holds a map and the sufficient statistics of ridge regression on
 // it, in O(F²) memory. However rows are split among batches and merged accumulators,
-// Solve at a fixed alpha gives the model of [FitRidge], to rounding.
+// Solve at a fixed alpha gives the model of [FitRidge] by [SolverDirect], to rounding.
 //
 // Methods that take no [Options] use as many goroutines as the map's WithWorkers allows.
 //

@@ -58,11 +58,11 @@ type Options struct {
 	// Tolerance, under 1, is the relative error at which an iterative fit stops: its
 	// objective is then within a share of about Tolerance² of the minimum.
 	//
-	// For ridge that is the error of the fitted values, beside the exact solution's, over
-	// the size of the residuals. 0 picks 1e-8 for small problems, 1e-3 once the rows times
-	// the features pass four million, and 0.04 past 67 million, where a sparse map counts as 1024
-	// features; if rounding keeps that out of reach, 0.04 is accepted. For logistic regression
-	// 0 picks 1e-8, and 0.01 is enough for most predictions.
+	// For ridge that is the error of the fitted values, beside the exact solution's, over the size of the residuals.
+	//
+	// 0 picks what predictions need, which up to four million rows times features is 1e-8 anyway. Past that it is 0.01 for logistic
+	// regression. For ridge it is 1e-6 on a Device, and otherwise 1e-3, or 0.04 past 67 million where the features are sparse or too many
+	// to sketch. For dense features those two shrink with the residuals, so a nearly exact fit keeps its digits.
 	Tolerance float64
 
 	// Device, if set, does the work of FitRidge, FitRidgeClassifier and FitLogistic. The model
@@ -74,8 +74,8 @@ type Options struct {
 type Solver int
 
 const (
-	// SolverAuto is SolverIterative for a map with sparse features, such as random
-	// binning, and past 2^15 features. Otherwise it is SolverDirect.
+	// SolverAuto is whichever of the others should be quicker, by the sizes, and is exact on small problems. Where it
+	// iterates and that proves slow, it turns to SolverDirect. Sparse features, and over 2^15, take SolverIterative.
 	SolverAuto Solver = iota
 	// SolverDirect is exact. It takes O(nF²) time and O(F²) memory for up to 2^15
 	// features, or O(n²F) and O(n²) where they are at least twice the rows.
@@ -83,7 +83,7 @@ const (
 	// SolverIterative is preconditioned conjugate gradients. Each step is one pass
 	// over the features, of which up to 512 MiB are kept and the rest computed again.
 	// Its preconditioner takes up to 900 MiB more.
-	// It needs a positive alpha, and is the quicker from a few thousand Fourier features up.
+	// It needs a positive alpha.
 	SolverIterative
 )
 

@@ -16,8 +16,8 @@ import (
 // for two classes and a softmax for more. So alpha is scikit-learn's 1/C, and the
 // objective (1/n) Σ loss + λ|W|² has alpha = 2nλ. The weights w_i are 1 unless opts has others.
 //
-// It takes quasi-Newton steps to the Tolerance in opts, keeps up to 512 MiB of features,
-// and computes the rest again at each step.
+// It takes quasi-Newton steps to the Tolerance in opts, in float32 where that allows, and checks the
+// last in float64. It keeps up to 512 MiB of features, and computes the rest again at each step.
 //
 // A search picks the least log loss on held-out rows, and then fits all of them. It holds out a
 // fifth of each class, and up to all five in turn under 3000 rows, or where a few rows hold

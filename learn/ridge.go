@@ -15,14 +15,14 @@ import (
 // FitRidge minimises Σ w_i |y_i - W z(x_i) - b|² + alpha |W|², for any number of
 // columns of y, by the [Solver] in opts. The weights w_i are 1 unless opts has others.
 //
-// The direct solver takes one pass over the rows. Its search picks the least exact
-// leave-one-out error: over all rows for given Alphas, and otherwise, past 16,384 rows and
-// eight for each feature, over a sample of 8192, or four for each feature, unless a few rows hold most of the loss.
+// The default search picks the least leave-one-out error. Past 16,384 rows and eight for each feature it judges a sample of 8192, or four for each
+// feature, unless a few rows hold most of the loss. Past 512 features and 2048 rows it estimates the leverages, unless the fit is nearly exact, and
+// tries a dozen alphas. [SolverDirect] has exact leverages, but not on a Device, and judges given Alphas on all the rows.
 //
-// The iterative solver's search holds out a fifth of the rows, or about 10,000 if that is
+// The search of [SolverIterative] holds out a fifth of the rows, or about 10,000 if that is
 // enough, and up to five fifths in turn where the rows are few, or a few hold most of the loss.
 //
-// Either search leaves a row out with its copies, and sees its share of a rare class, or of rare large targets. It multiplies the errors
+// Every search leaves a row out with its copies, and sees its share of a rare class, or of rare large targets. It multiplies the errors
 // of several targets, so their units do not matter, and leaves out candidates under 1e-13 of
 // the trace of the centred ZᵀZ, which rounding would decide. It refuses Weights that are all under
 // 1e-100, and leave-one-out refuses a row that outweighs the rest some 1e14 times.

@@ -22,14 +22,10 @@ func (p problem) classification(fit func() (*learn.Classifier, error)) trial {
 	}
 }
 
-// ridgeClassifier makes the map that Variant names, of a Size and a Scale, and fits on
-// it, mostly by conjugate gradients.
+// ridgeClassifier makes the map that Variant names, of a Size and a Scale, and fits on it.
 func ridgeClassifier(p problem) trial {
 	x, labels := p.matrix("x"), p.labels()
 	opts := p.options()
-	if p.Variant != "Nystroem" { // whose features are too dear to compute at every step
-		opts.Solver = learn.SolverIterative
-	}
 	return p.classification(func() (*learn.Classifier, error) {
 		var m rff.Transformer
 		switch p.Variant {

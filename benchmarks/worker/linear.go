@@ -41,9 +41,7 @@ func predict(p problem) trial {
 // options fix Alpha, or search for it if it is 0.
 func (p problem) options() learn.Options {
 	opts := learn.Options{Tolerance: p.Tolerance}
-	if p.Variant == "iterative" {
-		opts.Solver = learn.SolverIterative
-	}
+	opts.Solver = map[string]learn.Solver{"direct": learn.SolverDirect, "iterative": learn.SolverIterative}[p.Variant]
 	if p.Alpha > 0 {
 		opts.Alphas = []float64{p.Alpha}
 	}

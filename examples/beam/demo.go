@@ -41,7 +41,7 @@ func demo(ctx context.Context, w io.Writer) error {
 		return err
 	}
 	sharded := trained.(*learn.Regressor)
-	single, err := learn.FitRidge(ctx, sharded.Transformer(), x, y, learn.Options{Alphas: c.alphas})
+	single, err := learn.FitRidge(ctx, sharded.Transformer(), x, y, learn.Options{Alphas: c.alphas, Solver: learn.SolverDirect})
 	if err != nil {
 		return err
 	}

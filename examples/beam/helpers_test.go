@@ -122,7 +122,7 @@ func loadModel(t *testing.T, path string) *learn.Regressor {
 // wantRidge checks that model predicts on testX as FitRidge does at alpha 0.1.
 func wantRidge(t *testing.T, model *learn.Regressor, m rff.Transformer, x, y, testX *mat.Dense) {
 	t.Helper()
-	single, err := learn.FitRidge(t.Context(), m, x, y, learn.Options{Alphas: []float64{0.1}})
+	single, err := learn.FitRidge(t.Context(), m, x, y, learn.Options{Alphas: []float64{0.1}, Solver: learn.SolverDirect})
 	check(t, err)
 	want, err := single.Predict(nil, testX)
 	check(t, err)

@@ -114,7 +114,7 @@ func TestClassifierOnRawColumns(t *testing.T) {
 	check(t, err)
 	sharded := new(learn.Classifier)
 	check(t, sharded.UnmarshalBinary(data))
-	single, err := learn.FitRidgeClassifier(t.Context(), m, x, labels, learn.Options{Alphas: []float64{0.1}})
+	single, err := learn.FitRidgeClassifier(t.Context(), m, x, labels, learn.Options{Alphas: []float64{0.1}, Solver: learn.SolverDirect})
 	check(t, err)
 	got, err := sharded.Scores(nil, x)
 	check(t, err)
