@@ -244,7 +244,7 @@ func (a accumulator) add(ctx context.Context, x mat.Matrix, targets design.Targe
 		return err
 	}
 	a.stats.Rows += int64(f.Rows - d.Rows) // those of weight 0
-	return a.tally.Add(tableOf(d, weights))
+	return a.tally.Add(tableOf(d, weights, r.Workers))
 }
 
 func (a accumulator) decay(factor float64) error {

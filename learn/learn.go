@@ -33,6 +33,7 @@ import (
 	"github.com/rff/rff/internal/errs"
 	"github.com/rff/rff/internal/holdout"
 	"github.com/rff/rff/internal/job"
+	"github.com/rff/rff/internal/parallel"
 	_ "github.com/rff/rff/pipeline" // so that a model on any kind of map loads
 )
 
@@ -151,7 +152,7 @@ func (opts Options) prepare(ctx context.Context, d design.Data, isDirect bool) (
 		return d, nil, errs.Parameter("the largest of the Weights is %g, and a search for alpha needs at least %g; scale them up, or give one alpha",
 			slices.Max(opts.Weights), leastWeight)
 	}
-	t := tableOf(d, opts.Weights)
+	t := tableOf(d, opts.Weights, opts.Workers)
 	if isDirect { // which can leave out a sample of single rows
 		if isPlain, err := holdout.IsPlain(ctx, t); isPlain || err != nil {
 			return d, nil, err
@@ -161,8 +162,8 @@ func (opts Options) prepare(ctx context.Context, d design.Data, isDirect bool) (
 	return d, units, err
 }
 
-func tableOf(d design.Data, weights []float64) holdout.Table {
-	return holdout.Table{X: d.Input, Y: d.Targets.Values, Labels: d.Targets.Labels, Weights: weights, Features: d.Cols}
+func tableOf(d design.Data, weights []float64, workers int) holdout.Table {
+	return holdout.Table{X: d.Input, Y: d.Targets.Values, Labels: d.Targets.Labels, Weights: weights, Features: d.Cols, Workers: parallel.Workers(workers)}
 }
 
 func errZero(name string) error {

@@ -1,13 +1,9 @@
 package holdout
 
 import (
-	"cmp"
 	"context"
-	"maps"
 	"math"
-	"slices"
 
-	"github.com/rff/rff/internal/matrix"
 	"github.com/rff/rff/internal/scale"
 )
 
@@ -18,15 +14,17 @@ func IsPlain(ctx context.Context, t Table) (bool, error) {
 	if t.Weights != nil {
 		return false, nil
 	}
-	if isMany, err := t.hasDistinct(ctx, mostMemorised(t.Features)); !isMany {
-		return false, err
+	counts := map[int]float64{}
+	for _, label := range t.Labels {
+		counts[label]++
 	}
-	if t.Labels != nil {
-		counts := map[int]float64{}
-		for _, label := range t.Labels {
-			counts[label]++
+	for _, count := range counts {
+		if count < rarestShare*float64(len(t.Labels)) {
+			return false, nil
 		}
-		return slices.Min(slices.Collect(maps.Values(counts))) >= rarestShare*float64(len(t.Labels)), nil
+	}
+	if isMany, err := t.hasDistinct(ctx, mostMemorised(t.Features)); !isMany || t.Labels != nil {
+		return isMany, err
 	}
 
 	moments, farthest := make([]scale.Moments, t.Y.Cols), 0.0
@@ -48,23 +46,21 @@ func IsPlain(ctx context.Context, t Table) (bool, error) {
 	return farthest <= farthestDeviations, err
 }
 
-// hasDistinct reports whether over so many rows have different xs. It reads only as far as it must.
+// hasDistinct reports whether over so many rows, which have no weights, have different xs. It reads only as far as it must.
 func (t Table) hasDistinct(ctx context.Context, count int) (bool, error) {
 	if t.X.Rows <= count {
 		return false, nil
 	}
 	seen := make(map[uint64]struct{}, count+1)
-	var reader matrix.NonzeroReader
-	for i := 0; len(seen)+t.X.Rows-i > count; i++ {
-		if len(seen) > count {
-			return true, nil
-		}
-		entries, err := reader.Row(t.X, i)
-		if err = cmp.Or(err, ctx.Err()); err != nil {
+	hashed := make([]distinct, batchRows)
+	for i := 0; len(seen) <= count && len(seen)+t.X.Rows-i > count; i += len(hashed) {
+		hashed = hashed[:min(batchRows, t.X.Rows-i)]
+		if err := t.hashRows(ctx, hashed, i); err != nil {
 			return false, err
 		}
-		x, _ := t.hashX(i, entries)
-		seen[x] = struct{}{}
+		for _, row := range hashed {
+			seen[row.x] = struct{}{}
+		}
 	}
-	return false, nil
+	return len(seen) > count, nil
 }

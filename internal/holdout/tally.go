@@ -75,6 +75,9 @@ func (t *Tally) Add(table Table) error {
 	return err
 }
 
+// batchRows are hashed side by side, and then put in order.
+const batchRows = 1 << 14
+
 // rowsPerCheck is the work between two looks at the context.
 const rowsPerCheck = 256
 
@@ -85,7 +88,6 @@ func (t *Tally) add(ctx context.Context, table Table) ([]int32, error) {
 		t.rows = make([]distinct, 0, min(len(places), t.most))
 		t.places = make(map[uint64]int32, cap(t.rows))
 	}
-	const batchRows = 1 << 14 // are hashed side by side, and then put in order
 	var hashed []distinct
 	var reader matrix.NonzeroReader
 	for i := range places {
