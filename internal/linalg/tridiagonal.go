@@ -76,14 +76,14 @@ func householder(x []float64) float64 {
 	return beta
 }
 
-// A product with a symmetric matrix is cut in at most symvParts, which have at least symvPartElements
-// each: fewer are read in less time than it takes to wake a worker.
-const symvParts, symvPartElements = 16, 1 << 16
+// A product with a symmetric matrix is cut in at most symvParts, one for each symvPartRows. One more part
+// would then save less time than it takes to wake its worker.
+const symvParts, symvPartRows = 16, 400
 
 // symv sets y to Ax, where A is the leading part of the lower triangle a, less leftᵀright over their first rows.
 func (e Engine) symv(y []float64, a matrix.View, x []float64, left, right matrix.View, deferred int, partial matrix.View) {
 	n := len(x)
-	parts := max(1, min(symvParts, n*n/2/symvPartElements))
+	parts := max(1, min(symvParts, n/symvPartRows))
 	edge := func(part int) int { return int(float64(n) * math.Sqrt(float64(part)/float64(parts))) }
 	parallel.Each(parallel.Workers(e.Workers), parts, 1, func(part, _ int) {
 		if n%2 == 1 {

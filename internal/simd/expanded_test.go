@@ -66,7 +66,8 @@ func testNearPairs(t *testing.T) {
 		var got, want []int
 		for j := range x {
 			y[j] -= 2
-			sum += math.Pow((x[j]-y[j])*scales[j], 2)
+			difference := (x[j] - y[j]) * scales[j]
+			sum += difference * difference
 			if x[j] < max(y[j], -1.5) {
 				want = append(want, j)
 			}
