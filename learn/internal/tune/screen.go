@@ -4,6 +4,8 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/rff/rff"
 	"github.com/rff/rff/internal/job"
 	"github.com/rff/rff/internal/matrix"
@@ -17,10 +19,14 @@ const fewColumns = 3
 //
 // In a few columns it seeks fine detail too, with larger trials, unless those are costly and the residuals show none.
 func (t *tuner) screen() ([]trial, error) {
+	medians, err := t.medianScales()
+	if err != nil {
+		return nil, err
+	}
 	octaves := []float64{4, 2, 1, 0, -1, -2}
 	isCostly := t.y.Rows >= manyRows && t.frequencies >= compareSize.frequencies
 	if t.width() > fewColumns || isCostly {
-		winners, err := t.screenAt("compare length scales", octaves, screenSize)
+		winners, err := t.screenAt("compare length scales", medians, screenSize, octaves)
 		if err != nil || t.width() > fewColumns {
 			return winners, err
 		}
@@ -29,53 +35,82 @@ func (t *tuner) screen() ([]trial, error) {
 		}
 		octaves = octaves[1:] // a walk still reaches the longest
 	}
-	return t.screenAt("seek fine detail", append(octaves, -3, -4, -5, -6, -7, -8), compareSize)
+	return t.screenAt("seek fine detail", medians, compareSize, octaves, []float64{-3, -4, -5}, []float64{-6, -7, -8})
 }
 
-// screenAt is screen for some octaves from the median, and trials of a size.
-func (t *tuner) screenAt(stage string, octaves []float64, s size) ([]trial, error) {
-	scales, err := t.multiplesOfMedians(octaves)
-	if err != nil {
-		return nil, err
-	}
-	trials, err := t.tryAll(stage, scales, s, 0)
-	if err != nil {
-		return nil, err
-	}
-	winners := make([]trial, len(trials)/len(octaves))
-	var walks []walk // where the best may lie beyond either end
-	var walkers []int
-	for k := range winners {
-		multiples := trials[k*len(octaves):][:len(octaves)]
-		winners[k] = slices.MinFunc(multiples, byCriterion)
-		switch winners[k].criterion {
-		case multiples[0].criterion:
-			walks, walkers = append(walks, walk{best: winners[k], step: 2}), append(walkers, k)
-		case multiples[len(multiples)-1].criterion:
-			walks, walkers = append(walks, walk{best: winners[k], step: -1}), append(walkers, k)
+// medianScales returns each of the usual scalings, at the median distance between rows under it.
+func (t *tuner) medianScales() ([][]float64, error) {
+	const medianRows = 300 // enough for a median that is only the middle of a range of octaves
+	scalings := t.columns.scalings()
+	return scalings, t.run.Each("", len(scalings), func(r job.Run, k int) error {
+		median, err := rff.MedianLengthScale(matrix.Dense(t.first(r, min(t.y.Rows, medianRows), scalings[k])))
+		if err == nil { // or else these rows are all equal
+			floats.Scale(median, scalings[k])
 		}
+		return nil
+	})
+}
+
+// A ladder is the trials of one scaling, at ever shorter scales.
+type ladder []trial
+
+func (l ladder) best() trial { return slices.MinFunc(l, byCriterion) }
+
+// isSpent reports whether no shorter scale can win. Once the loss has doubled, the fit misses
+// more of the coarse structure than all that finer detail could gain.
+func (l ladder) isSpent() bool {
+	return len(l) > 0 && l[len(l)-1].criterion > l.best().criterion+math.Ln2
+}
+
+// screenAt is screen for trials of a size, at some rounds of falling octaves from the medians. It reports the first round.
+func (t *tuner) screenAt(stage string, medians [][]float64, s size, rounds ...[]float64) ([]trial, error) {
+	ladders := make([]ladder, len(medians))
+	for _, octaves := range rounds {
+		var scales [][]float64
+		var owners []int
+		for k, median := range medians {
+			if ladders[k].isSpent() {
+				continue
+			}
+			for _, octave := range octaves {
+				scales = append(scales, longer(median, octave))
+				owners = append(owners, k)
+			}
+		}
+		trials, err := t.tryAll(stage, scales, s, 0)
+		if err != nil {
+			return nil, err
+		}
+		for i, k := range owners {
+			ladders[k] = append(ladders[k], trials[i])
+		}
+		stage = ""
 	}
-	err = t.run.Each("", len(walks), func(r job.Run, i int) (err error) {
-		winners[walkers[i]], err = t.on(r).finish(walks[i], s)
+	return t.winners(ladders, s)
+}
+
+// winners returns the best of each ladder, best first. Where that is at an end, it walks on beyond it.
+func (t *tuner) winners(ladders []ladder, s size) ([]trial, error) {
+	winners := make([]trial, len(ladders))
+	steps := make([]float64, len(ladders))
+	var walkers []int
+	for k, l := range ladders {
+		winners[k] = l.best()
+		switch winners[k].criterion {
+		case l[0].criterion:
+			steps[k] = 2
+		case l[len(l)-1].criterion:
+			steps[k] = -1
+		default:
+			continue
+		}
+		walkers = append(walkers, k)
+	}
+	err := t.run.Each("", len(walkers), func(r job.Run, i int) (err error) {
+		k := walkers[i]
+		winners[k], err = t.on(r).finish(walk{best: winners[k], step: steps[k]}, s)
 		return err
 	})
 	slices.SortStableFunc(winners, byCriterion)
 	return winners, err
-}
-
-// multiplesOfMedians returns each of the usual scalings in turn, at some octaves from its median distance.
-func (t *tuner) multiplesOfMedians(octaves []float64) ([][]float64, error) {
-	const medianRows = 300 // enough for a median that is only the middle of a range of octaves
-	scalings := t.columns.scalings()
-	scales := make([][]float64, len(scalings)*len(octaves))
-	return scales, t.run.Each("", len(scalings), func(r job.Run, k int) error {
-		median, err := rff.MedianLengthScale(matrix.Dense(t.first(r, min(t.y.Rows, medianRows), scalings[k])))
-		if err != nil { // these rows are all equal
-			median = 1
-		}
-		for o, octave := range octaves {
-			scales[k*len(octaves)+o] = longer(scalings[k], math.Log2(median)+octave)
-		}
-		return nil
-	})
 }
