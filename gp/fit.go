@@ -37,7 +37,7 @@ type Options struct {
 	Workers int
 	// Seed picks the landmarks, and the rows that a large fit learns its kernel from.
 	Seed uint64
-	// Progress, if set, is called as the fit goes, from one goroutine at a time.
+	// Progress, if set, is called as the fit goes, on the calling goroutine.
 	Progress func(learn.Progress)
 }
 

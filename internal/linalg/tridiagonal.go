@@ -85,7 +85,11 @@ func (e Engine) symv(y []float64, a matrix.View, x []float64, left, right matrix
 	n := len(x)
 	parts := max(1, min(symvParts, n/symvPartRows))
 	edge := func(part int) int { return int(float64(n) * math.Sqrt(float64(part)/float64(parts))) }
-	parallel.Each(parallel.Workers(e.Workers), parts, 1, func(part, _ int) {
+	workers := parallel.Workers(e.Workers)
+	if parts < symvParts/2 { // the whole product is over before a worker has woken and reported back
+		workers = 1
+	}
+	parallel.Each(workers, parts, 1, func(part, _ int) {
 		if n%2 == 1 {
 			part = parts - 1 - part // starts with what the last product left in the cache
 		}

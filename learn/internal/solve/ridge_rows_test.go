@@ -27,7 +27,8 @@ func TestWorkersChangeNoResidualOfLeavingRowsOut(t *testing.T) {
 				fit.Sampled(visit)
 				kit.Near(t, "the loss through the factor", kit.Must(fit.Exact(r, visit)).MeanLoss(0), curve.MeanLoss(3), 1e-10)
 			}
-			return append(residuals, []float64{curve.Criterion(5)})
+			residuals[0] = append(residuals[0], curve.Criterion(5))
+			return residuals
 		}
 		want := residualsOn(1)
 		for _, workers := range []int{2, 5, 16} {
