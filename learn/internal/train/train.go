@@ -72,7 +72,7 @@ func (t *trainer) functionWorkers() int {
 		return 0
 	}
 	// The grids' time follows the rows times the outputs, and the network's only the root of the rows.
-	const gridsDominate = 1 << 15
+	const gridsDominate = 1 << 16
 	share := t.run.Workers / 2
 	if t.data.rows.Len() > gridsDominate/t.outputs() {
 		share = (share + 1) / 2
