@@ -34,9 +34,11 @@ func (e Engine) Tridiagonalise(a matrix.View) *Tridiagonal {
 	a = t.reflectors
 	// Each step's update, -(vwᵀ + wvᵀ), is deferred, and a panel's are applied in one product, as in LAPACK's dsytrd.
 	// Rows 2s and 2s+1 of left are the v and w of step s, and those of right its w and v.
-	left, right, partial := matrix.New(2*leaf, n), matrix.New(2*leaf, n), matrix.New(symvParts, n)
+	left, right := matrix.New(2*leaf, n), matrix.New(2*leaf, n)
+	product := &symmetricProduct{a: a, left: left, right: right, partial: matrix.New(symvParts(n), n)}
 	for top := n; top > 0 && e.Ctx.Err() == nil; top -= leaf {
 		steps := min(leaf, top)
+		product.start(e.Workers, top)
 		for s := range steps {
 			i := top - 1 - s
 			row := a.Row(i)[:i+1]
@@ -48,12 +50,13 @@ func (e Engine) Tridiagonalise(a matrix.View) *Tridiagonal {
 			}
 			v, w := row[:i], right.Row(2 * s)[:i]
 			t.beside[i] = householder(v)
-			e.symv(w, a, v, left, right, 2*s, partial)
+			product.apply(w, v, 2*s)
 			floats.AddScaled(w, -floats.Dot(w, v)/2, v)
 			copy(left.Row(2*s), v)
 			copy(left.Row(2*s+1), w)
 			copy(right.Row(2*s+1), v)
 		}
+		product.team.Stop()
 		if m := top - steps; m > 0 {
 			e.MulAddLower(a.Slice(0, m, 0, m), -1, T(left.Slice(0, 2*steps, 0, m)), N(right.Slice(0, 2*steps, 0, m)))
 		}
@@ -76,33 +79,51 @@ func householder(x []float64) float64 {
 	return beta
 }
 
-// A product with a symmetric matrix is cut in at most symvParts, one for each symvPartRows. One more part
-// would then save less time than it takes to wake its worker.
-const symvParts, symvPartRows = 16, 400
+// symvParts is how many parts a product with a symmetric matrix of an order is cut in. Each must be well
+// worth the adding up of its sum.
+func symvParts(order int) int {
+	const most, rowsPerPart = 16, 160
+	return max(1, min(most, order/rowsPerPart))
+}
 
-// symv sets y to Ax, where A is the leading part of the lower triangle a, less leftᵀright over their first rows.
-func (e Engine) symv(y []float64, a matrix.View, x []float64, left, right matrix.View, deferred int, partial matrix.View) {
-	n := len(x)
-	parts := max(1, min(symvParts, n/symvPartRows))
-	edge := func(part int) int { return int(float64(n) * math.Sqrt(float64(part)/float64(parts))) }
-	workers := parallel.Workers(e.Workers)
-	if parts < symvParts/2 { // the whole product is over before a worker has woken and reported back
-		workers = 1
-	}
-	parallel.Each(workers, parts, 1, func(part, _ int) {
-		if n%2 == 1 {
-			part = parts - 1 - part // starts with what the last product left in the cache
-		}
-		sum := partial.Row(part)[:n]
-		clear(sum)
-		simd.AddSymmetric(sum, a, x, edge(part), edge(part+1))
-		for r := part; r < deferred; r += parts {
-			floats.AddScaled(sum, -floats.Dot(right.Row(r)[:n], x), left.Row(r)[:n])
-		}
-	})
+// A symmetricProduct multiplies by the leading part of the lower triangle a, less leftᵀright over their first rows.
+// One takes some tens of microseconds, so a Team makes those of a panel.
+type symmetricProduct struct {
+	a, left, right, partial matrix.View
+
+	team  *parallel.Team
+	phase *parallel.Phase
+	parts int
+
+	x        []float64
+	deferred int // rows of left and right
+}
+
+// start prepares for products of about an order. The caller stops the team.
+func (p *symmetricProduct) start(workers, order int) {
+	p.parts = symvParts(order)
+	p.team = parallel.NewTeam(min(parallel.Workers(workers), p.parts))
+	p.phase = parallel.NewPhase(p.parts, func(_, part int) { p.sumPart(part) })
+}
+
+// apply sets y to the product with x.
+func (p *symmetricProduct) apply(y, x []float64, deferred int) {
+	p.x, p.deferred = x, deferred
+	p.team.Run(p.phase)
 	clear(y)
-	for part := range parts {
-		floats.Add(y, partial.Row(part)[:n])
+	for part := range p.parts {
+		floats.Add(y, p.partial.Row(part)[:len(x)])
+	}
+}
+
+func (p *symmetricProduct) sumPart(part int) {
+	n := len(p.x)
+	edge := func(part int) int { return int(float64(n) * math.Sqrt(float64(part)/float64(p.parts))) }
+	sum := p.partial.Row(part)[:n]
+	clear(sum)
+	simd.AddSymmetric(sum, p.a, p.x, edge(part), edge(part+1))
+	for r := part; r < p.deferred; r += p.parts {
+		floats.AddScaled(sum, -floats.Dot(p.right.Row(r)[:n], p.x), p.left.Row(r)[:n])
 	}
 }
 

@@ -79,7 +79,7 @@ func TestWorkersChangeNoSolution(t *testing.T) {
 }
 
 func TestWorkersChangeNoInverseOrReduction(t *testing.T) {
-	const n = 2*symvPartRows + 21
+	const n = 821 // several parts of the symmetric product
 	rnd := rand.New(rand.NewPCG(5, 5))
 	a, b := dominant(rnd, n), normal(rnd, 100, n)
 	l, _ := Serial.Cholesky(a, 0)
