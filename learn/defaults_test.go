@@ -180,6 +180,24 @@ func TestDefaultLogisticIsWithinItsTolerance(t *testing.T) {
 	}
 }
 
+// The few rows that judge float32 miss these, which it takes but rounds badly.
+func TestFloat64HasTheLastWord(t *testing.T) {
+	skipUnlessQuick(t)
+	const tolerance = 1e-4
+	ctx, m := t.Context(), gaussianMap(12, 512)
+	x, y, labels := smooth(1, 16000, 12, 0.3, 2)
+	for i := 777; i < 16000; i += 1000 {
+		x.Set(i, 4, x.At(i, 4)+3e5)
+	}
+	opts, exactly := learn.Options{Alphas: []float64{0.1}, Tolerance: tolerance}, learn.Options{Alphas: []float64{0.1}, Solver: learn.SolverDirect, Tolerance: 1e-8}
+	opts.Solver = learn.SolverIterative
+	kit.Near(t, "ridge", excess(kit.Must(learn.FitRidge(ctx, m, x, y, opts)), kit.Must(learn.FitRidge(ctx, m, x, y, exactly)), x, y), 0, 2*tolerance)
+	objective := func(opts learn.Options) float64 {
+		return logisticObjective(kit.Must(learn.FitLogistic(ctx, m, x, labels, opts)), x, labels)
+	}
+	kit.Near(t, "logistic", objective(opts)/objective(exactly), 1, 2*tolerance*tolerance)
+}
+
 // largeFits are a fit by each of the methods that only large problems take.
 func largeFits() map[string]func(context.Context, learn.Options) (*mat.Dense, error) {
 	x, y, labels := smooth(1, 8000, 20, 0.3, 8)

@@ -38,7 +38,7 @@ func TestProbesAgreeWithExactLeverages(t *testing.T) {
 	}{
 		"twice the features": {features: n / 2},
 		"half the features":  {features: 2 * n},
-		"uneven weights":     {features: n / 2, weight: func(i int) float64 { return 1e3 * math.Exp(float64(i%5)) }},
+		"uneven weights":     {features: n / 2, weight: func(i int) float64 { return 1e-2 * math.Exp(float64(i%5)) }},
 		"near copies":        {features: n / 4, near: func(i int) float64 { return 1e-9 * float64(i) }},
 	} {
 		ratios := make([]float64, len(alphas))

@@ -102,3 +102,23 @@ func TestASampleRanksTheAlphasAsAllRowsDo(t *testing.T) {
 	}
 	kit.Near(t, "the sample's choice", exact.MeanLoss(sampled.Best())/exact.MeanLoss(exact.Best()), 1, 0.002)
 }
+
+func TestAScaledToleranceShrinksWithTheResiduals(t *testing.T) {
+	const rows, alpha = 1000, 1e-3
+	r, x := job.New(t.Context(), 0), kit.Normal(1, rows, 3)
+	y := mat.NewDense(rows, 1, nil)
+	y.Apply(func(i, _ int, _ float64) float64 { return math.Sin(x.At(i, 0)) }, y)
+	d := design.Data{Features: kit.Must(design.Open(fourier(2, 50), x, 0)), Targets: kit.Must(design.MatrixTargets(y))}
+	kit.Must(0, d.Keep(r, design.Budget))
+	s := conjugateGradients{Features: d.Features, centredTargets: kit.Must(readTargets(r, d))}
+	s.preconditioner = &preconditioner{plan: plan{best: true}, approximation: kit.Must(newSample(r, d.Features, 100, design.Exact)), unit: 1}
+	objective := func(g goal) float64 {
+		parameters := d.NewParameters(1)
+		s.stepsLeft = maxRidgeSteps
+		kit.Must(0, s.solve(&job.Convergence{Run: r}, parameters, g))
+		return kit.Must(s.residual(r, d.NewParameters(1), parameters, alpha))[0]
+	}
+	least := objective(goal{alpha: alpha, tolerance: 1e-7})
+	unexplained := least / (rows * s.variances[0])
+	kit.Near(t, "the objective", objective(goal{alpha: alpha, tolerance: looseTolerance, scaled: true})/least, 1, 4*looseTolerance*looseTolerance*unexplained)
+}
