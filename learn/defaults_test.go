@@ -180,6 +180,29 @@ func TestDefaultLogisticIsWithinItsTolerance(t *testing.T) {
 	}
 }
 
+// A column in large units, or one wild cell, makes a direction that dwarfs those which tell the classes.
+func TestLogisticSeesSmallDirectionsBesideLargeOnes(t *testing.T) {
+	skipUnlessQuick(t)
+	const n, d = 6000, 5
+	trend := kit.Must(pipeline.Linear(kit.Dense([]float64{0, 0, 0, 0, 1}), nil))
+	waves := kit.Must(rff.New(rff.Config{Kernel: rff.ARD{Kernel: rff.Gaussian{LengthScale: 1}, LengthScales: []float64{2, 2, 2, 2, 1e9}}, InputDim: d, NumFrequencies: 400}))
+	m := kit.Must(pipeline.Concat([]rff.Transformer{waves, trend}, nil))
+	for name, scale := range map[string]func(i int) float64{
+		"large units": func(int) float64 { return 1000 },
+		"a wild cell": func(i int) float64 { return 1 + 1e5*float64(i/(n-1)) },
+	} {
+		x, _, labels := smooth(1, n, d, 0.1, 3)
+		for i := range n {
+			x.Set(i, 4, scale(i)*x.At(i, 4))
+		}
+		for _, alphas := range [][]float64{{1}, {1e3, 10, 0.1}} {
+			got := kit.Must(learn.FitLogistic(t.Context(), m, x, labels, learn.Options{Alphas: alphas}))
+			exact := kit.Must(learn.FitLogistic(t.Context(), m, x, labels, learn.Options{Alphas: alphas[len(alphas)-1:], Tolerance: 1e-8}))
+			kit.Near(t, fmt.Sprint(name, alphas), logisticObjective(got, x, labels)/logisticObjective(exact, x, labels), 1, 2e-4)
+		}
+	}
+}
+
 // The few rows that judge float32 miss these, which it takes but rounds badly.
 func TestFloat64HasTheLastWord(t *testing.T) {
 	skipUnlessQuick(t)

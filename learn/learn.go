@@ -75,8 +75,8 @@ type Options struct {
 type Solver int
 
 const (
-	// SolverAuto is whichever of the others should be quicker, by the sizes, and is exact on small problems. Where it
-	// iterates and that proves slow, it turns to SolverDirect. Sparse features, and over 2^15, take SolverIterative.
+	// SolverAuto, at one alpha, is whichever of the others should be quicker by the sizes, and is exact on small problems. Where it
+	// iterates and that proves slow, it turns to SolverDirect. Its search is by leave-one-out error. Sparse features, and over 2^15, take SolverIterative.
 	SolverAuto Solver = iota
 	// SolverDirect is exact. It takes O(nF²) time and O(F²) memory for up to 2^15
 	// features, or O(n²F) and O(n²) where they are at least twice the rows.

@@ -16,7 +16,7 @@ import (
 // columns of y, by the [Solver] in opts. The weights w_i are 1 unless opts has others.
 //
 // The default search picks the least leave-one-out error. Past 16,384 rows and eight for each feature it judges a sample of 8192, or four for each
-// feature, unless a few rows hold most of the loss. Past 512 features and 2048 rows it estimates the leverages, unless the fit is nearly exact, and
+// feature, unless a few rows hold most of the loss. Past 512 features and 2048 rows it then estimates the leverages, unless the fit is nearly exact, and
 // tries a dozen alphas. [SolverDirect] has exact leverages, but not on a Device, and judges given Alphas on all the rows.
 //
 // The search of [SolverIterative] holds out a fifth of the rows, or about 10,000 if that is

@@ -40,7 +40,7 @@ func bisect(r job.Run, count, order int, criterion func(a int) float64, try func
 
 // eachFactor visits the factor at alphas[round[k]] for each k, side by side, unless the system is singular there.
 func eachFactor(r job.Run, e *design.Equations, alphas []float64, round []int, visit func(r job.Run, k int, factor design.Factor) error) error {
-	const elements = 1 << 26 // of the factors at one time: 512 MiB. A larger one keeps all the workers busy by itself
+	const elements = 1 << 25 // of the factors at one time: 256 MiB. A larger one keeps all the workers busy by itself
 	together := max(1, elements/e.Features()/e.Features())
 	for first := 0; first < len(round); first += together {
 		err := r.Each("", min(together, len(round)-first), func(r job.Run, k int) error {

@@ -86,10 +86,6 @@ func (m *minimiser) iterate(progress *job.Convergence, parameters matrix.View, g
 
 // step moves a point, or else drops a Hessian that is no longer of use.
 func (m *minimiser) step(progress *job.Convergence, at *point, g goal) (status, error) {
-	if m.light && m.hasOutgrownLight() {
-		m.light, m.memory = false, nil
-		m.dropHessian()
-	}
 	if m.wantsHessian(at.loss) {
 		if m.isSaturated() {
 			m.dropHessian()
@@ -99,6 +95,13 @@ func (m *minimiser) step(progress *job.Convergence, at *point, g goal) (status, 
 			return running, err
 		}
 	}
+	if err := m.hessian.setAlpha(progress.Run, m.alpha); err != nil {
+		return running, err
+	}
+	if m.light && m.hasOutgrownLight() {
+		m.leaveLight()
+		return running, nil
+	}
 	isFresh := m.age == 0 && !m.borrowed
 	direction, err := m.direction(progress.Run, at.grad)
 	if err != nil {
@@ -106,7 +109,7 @@ func (m *minimiser) step(progress *job.Convergence, at *point, g goal) (status, 
 	}
 
 	decrement := math.Sqrt(math.Abs(floats.Dot(at.grad.Data, direction.Data) / at.loss))
-	if decrement <= g.tolerance && (g.isCheck || m.isBorneOut(at, g.tolerance)) {
+	if decrement <= g.tolerance && m.isBorneOut(at, g) {
 		if isFresh || at.loss > m.lossAt/2 {
 			return converged, nil
 		}
@@ -125,6 +128,8 @@ func (m *minimiser) step(progress *job.Convergence, at *point, g goal) (status, 
 	case moved:
 		m.age++
 		m.gains = append(m.gains, before-at.loss)
+	case m.light:
+		m.leaveLight()
 	case decrement <= g.tolerance: // and there is nothing left to gain
 		return converged, nil
 	case isFresh:
@@ -136,27 +141,31 @@ func (m *minimiser) step(progress *job.Convergence, at *point, g goal) (status, 
 	return running, nil
 }
 
-// isBorneOut reports whether a small decrement can be believed. Unless the Hessian is a sketch for one output, it can be far too
-// small. So at a loose tolerance, what is left to gain must also be small by one of two other measures: the last steps'
-// gains, as in conjugate gradients, or the bound |gradient|²/(2 alpha). A search takes at least one step at each alpha.
-func (m *minimiser) isBorneOut(at *point, tolerance float64) bool {
+// isBorneOut reports whether a small decrement can be believed. The penalty alone bounds what is left to gain by |gradient|²/(2 alpha),
+// and under a light Hessian, which is blind to small directions beside large ones, nothing else will do. A full one
+// can be out by a moderate factor, unless it is a sketch for one output. So at a loose tolerance the last steps' gains must then be small
+// too, as in conjugate gradients. A search takes at least one step at each alpha.
+func (m *minimiser) isBorneOut(at *point, g goal) bool {
 	const stepsPerGain = 3 // since the gains of many classes fall ever more slowly
-	steps, allowed := len(m.gains), tolerance*tolerance*at.loss
+	steps, allowed := len(m.gains), g.tolerance*g.tolerance*at.loss
 	switch {
 	case steps == 0 && m.heldOut != nil:
 		return false
-	case tolerance < singleTolerance || at.grad.Rows == 1 && m.hessian.blocks[0].method == bySketch:
-		return true
 	case floats.Dot(at.grad.Data, at.grad.Data) <= 2*m.alpha*allowed:
+		return true
+	case m.light:
+		return false
+	case g.isCheck || g.tolerance < singleTolerance || at.grad.Rows == 1 && m.hessian.blocks[0].method == bySketch:
 		return true
 	}
 	return steps > 0 && floats.SumCompensated(m.gains[steps-1-(steps-1)/stepsPerGain:]) <= 2*allowed
 }
 
-// hasOutgrownLight reports whether the steps on light Hessians are many, and have taken as long as a full one would.
+// hasOutgrownLight reports whether the light Hessian is too coarse for this alpha, or the steps on such have taken longer than a full one would.
 func (m *minimiser) hasOutgrownLight() bool {
+	const coarsest = 3000 // inflation, which bounds the condition number of the small directions
 	_, cost := m.hessianPlan(m.effort)
-	return float64(len(m.gains)) >= settledSteps+cost
+	return m.hessian.blocks[0].inflation > coarsest || float64(len(m.gains)) >= settledSteps+cost
 }
 
 func (m *minimiser) isMoving(loss float64) bool { return math.Abs(loss-m.lossAt) > settledChange*loss }
@@ -190,6 +199,11 @@ func (m *minimiser) renewHessian(r job.Run, loss float64) (err error) {
 	return err
 }
 
+func (m *minimiser) leaveLight() {
+	m.light, m.memory = false, nil
+	m.dropHessian()
+}
+
 func (m *minimiser) dropHessian() {
 	if !m.borrowed {
 		m.hessian.release()
@@ -199,9 +213,6 @@ func (m *minimiser) dropHessian() {
 
 // direction returns the quasi-Newton step.
 func (m *minimiser) direction(r job.Run, grad matrix.View) (matrix.View, error) {
-	if err := m.hessian.setAlpha(r, m.alpha); err != nil {
-		return grad, err
-	}
 	d := matrix.New(grad.Rows, grad.Cols)
 	err := m.memory.solve(r, d.Data, grad.Data, func(v ...[]float64) error { return m.hessian.solve(r, grad.Cols, v...) })
 	floats.Scale(-1, d.Data)

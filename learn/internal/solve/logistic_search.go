@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	// tinySearchTolerance is for where a digit more than predictions need costs next to nothing.
-	tinySearchTolerance = 1e-3
+	// leastSearchTolerance moves a held-out loss by far less than the step between two alphas does.
+	leastSearchTolerance = 1e-3
 
 	// The search ends once its loss has been over its least for logisticPatience alphas: by the
 	// factor clearRise, unless all features count.
@@ -51,9 +51,9 @@ func (p LogisticProblem) candidates(r job.Run, features *precisions) (alphas []f
 // search follows the solutions from large alphas to small, each starting from the last. It returns the
 // alpha with the least held-out log loss, allowing for luck, and leaves parameters at one of its solutions.
 func (p LogisticProblem) search(r job.Run, features *precisions, folds *holdout.Folds, m *minimiser, parameters matrix.View) (float64, error) {
-	tolerance := max(p.Tolerance, predictionTolerance)
-	if features.tiny {
-		tolerance = max(p.Tolerance, tinySearchTolerance)
+	tolerance := predictionTolerance
+	if features.tiny || p.Tolerance > 0 {
+		tolerance = max(p.Tolerance, leastSearchTolerance)
 	}
 	alphas, forSmall, err := p.candidates(r, features)
 	if err != nil {

@@ -43,7 +43,8 @@ func newLightSample(r job.Run, f *design.Features, size int) (approximation, err
 
 func (s *lightSample) factorise(r job.Run, alpha float64) (float64, error) {
 	const missed = 2 // sampled rows' worth, which took the fewest steps
-	return 1, s.cholesky(r, alpha+missed*s.trace/float64(s.rows.Rows), s.trace)
+	err := s.cholesky(r, alpha+missed*s.trace/float64(s.rows.Rows), s.trace)
+	return min(s.shift/alpha, mostInflation), err
 }
 
 // solve uses the Woodbury identity, as a sample does.

@@ -24,7 +24,7 @@ func RidgeByCost(r job.Run, d Data, given []float64, tolerance float64) (Solutio
 	case len(given) == 1:
 		g.alpha = given[0]
 		return ridgeAt(r, d, g)
-	case d.Device == nil && (d.isDual() || d.Cols <= exactOrder || d.Rows <= exactRows || d.Targets.Cols > d.Cols):
+	case d.Device == nil && (d.isDual() || d.Cols <= exactOrder || d.Rows <= exactRows || !d.canSample() || d.Targets.Cols > d.Cols):
 		return RidgeDirect(r, d, given)
 	}
 	return searchByProbes(r, d, given, g)

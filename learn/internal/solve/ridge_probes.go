@@ -21,7 +21,7 @@ import (
 const (
 	// fewProbes leave 1 - h a relative error of about h/3, which averages out over the rows.
 	fewProbes = 32
-	// manyProbes halve that, for where the rows are few, or a few hold most of the loss.
+	// manyProbes halve that, for a Device, which has no exact leverages, where the rows are few or a few hold most of the loss.
 	manyProbes = 128
 )
 

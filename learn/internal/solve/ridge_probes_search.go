@@ -15,6 +15,9 @@ import (
 // rows of high leverage then hold most of the loss, and probes are too rough for those.
 const nearlyExact = 1e-2
 
+// Under fewRowsPerFeature the least eigenvalue of ZᵀZ is near 0, and forming it is the smaller part of a search.
+const fewRowsPerFeature = 2
+
 // Two ways in which a quicker search gives way to a slower one.
 var (
 	errNeedsFloat64   = errors.New("the rounding of Rough equations could hide a better alpha")
@@ -46,7 +49,13 @@ func (p *probing) exactly(r job.Run) (Solution, error) {
 	if err != nil {
 		return Solution{}, err
 	}
-	c, err := p.choose(r, e, CandidateAlphas(p.given, e.Trace()))
+	alphas := CandidateAlphas(p.given, e.Trace())
+	if p.data.Device == nil && p.data.Rows < fewRowsPerFeature*p.data.Cols { // where no Rough equations have told of a nearly exact fit
+		if c, err := p.choose(r.Quiet(), e, alphas[len(alphas)/2:][:1]); err == nil && c.parameters.Rows > 0 && c.leastLoss < nearlyExact {
+			return Solution{}, errNeedsLeverages
+		}
+	}
+	c, err := p.choose(r, e, alphas)
 	switch {
 	case err != nil:
 		return Solution{}, err
@@ -135,7 +144,6 @@ func (p *probing) tryOnSample(r job.Run) error {
 	const (
 		sampleRowsPerFeature = 4 // whose least eigenvalue is about a quarter of that of all the rows
 		rowsPerSampled       = 4 // at the least, for the sample to be a small cost
-		fewRowsPerFeature    = 2 // under which the least eigenvalue is near 0, and the products are the smaller part of the work
 	)
 	d := p.probed
 	size := sampleRowsPerFeature * d.Cols
