@@ -14,18 +14,15 @@ import (
 )
 
 // Statistics are gathered in rounds. In each, workers first compute and centre groups of rows, and then
-// multiply them by tiles. The cuts follow from the widths alone, so the number of workers changes no bits.
+// multiply them by tiles. The cuts follow from the sizes alone, so the number of workers changes no bits.
 
-// groupRows fill about 512 KiB, but are enough to pay for reading the map's parameters.
-func groupRows(width int) int {
-	const unit, mostUnits, elements = 96, 16, 1 << 16
-	return unit * min(max(1, elements/unit/width), mostUnits)
-}
-
-// roundGroups are a few for each of 16 workers.
-const roundGroups = 32
-
-func (d Data) roundRows() int { return roundGroups * groupRows(d.Cols+d.Targets.Cols) }
+const (
+	// groupRows are enough to pay for reading the map's parameters, and few enough to stay in cache.
+	groupRows = 96
+	// roundGroups are two for each of 16 workers.
+	roundGroups = 32
+	roundRows   = roundGroups * groupRows
+)
 
 // Statistics returns those of the data, in one pass on the CPU.
 func (d Data) Statistics(r job.Run) (*Statistics, error) {
@@ -37,7 +34,7 @@ func (d Data) Statistics(r job.Run) (*Statistics, error) {
 }
 
 func (s *Statistics) gather(r job.Run, d Data, p Precision) error {
-	for first := 0; first < d.Rows; first += d.roundRows() {
+	for first := 0; first < d.Rows; first += roundRows {
 		if err := r.Report("accumulate", first, d.Rows); err != nil {
 			return err
 		}
@@ -51,7 +48,7 @@ func (s *Statistics) gather(r job.Run, d Data, p Precision) error {
 // A round is some rows, in groups that are each centred on their own mean.
 type round struct {
 	Data
-	first, rows, groupRows int
+	first, rows int
 
 	centred linalg.Panels // the rows, then a row for each group, and one for the round
 
@@ -65,8 +62,8 @@ func (s *Statistics) addRound(r job.Run, changing context.Context, d Data, first
 	own := scratchPool.Get().(*scratch)
 	defer scratchPool.Put(own)
 	width := d.Cols + d.Targets.Cols
-	g := &round{Data: d, first: first, rows: min(d.roundRows(), d.Rows-first), groupRows: groupRows(width)}
-	groups := parallel.Blocks(g.rows, g.groupRows)
+	g := &round{Data: d, first: first, rows: min(roundRows, d.Rows-first)}
+	groups := parallel.Blocks(g.rows, groupRows)
 	if groups > 1 {
 		g.Features = d.Serial()
 	}
@@ -110,8 +107,8 @@ func (s *Statistics) addRound(r job.Run, changing context.Context, d Data, first
 func (g *round) centreGroup(group int) error {
 	s := scratchPool.Get().(*scratch)
 	defer scratchPool.Put(s)
-	lo := group * g.groupRows
-	rows := min(g.groupRows, g.rows-lo)
+	lo := group * groupRows
+	rows := min(groupRows, g.rows-lo)
 	withSpare := matrix.Padded(&s.features, rows+1, g.origins.Cols)
 	block := withSpare.Slice(0, rows, 0, withSpare.Cols)
 	if err := g.FillRows(block, g.first+lo); err != nil {

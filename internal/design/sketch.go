@@ -17,7 +17,7 @@ import (
 // Unlike a sample it misses no direction: its ZᵀZ is within a factor of about
 // (1 ± sqrt(F/size))² of the true one in every direction.
 func (f *Features) Sketch(r job.Run, size int, p Precision) (*Statistics, error) {
-	groups := min(parallel.Blocks(size, groupRows(f.Cols)), f.blocks())
+	groups := min(parallel.Blocks(size, groupRows), f.blocks())
 	rows := parallel.Blocks(size, groups) // in a group
 	gram, serial := matrix.New(f.Cols+1, f.Cols+1), f.Serial()
 	for first := 0; first < groups; first += roundGroups {

@@ -63,7 +63,7 @@ func (s *Statistics) Add(r job.Run, d Data) error {
 	}
 	// A short batch is checked whole before anything changes, so it needs no second F x F matrix.
 	const fewRows, briefWork = 256, 1 << 33 // multiply-adds, which are not cancelled
-	if d.Rows <= d.roundRows() && float64(d.Rows) <= max(fewRows, briefWork/float64(d.Cols*d.Cols)) {
+	if d.Rows <= roundRows && float64(d.Rows) <= max(fewRows, briefWork/float64(d.Cols*d.Cols)) {
 		return s.addRound(r, context.WithoutCancel(r.Ctx), d, 0, Exact)
 	}
 	batch, ok := batches.Get().(*Statistics)

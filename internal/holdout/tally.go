@@ -5,6 +5,7 @@ import (
 	"math"
 	"math/bits"
 	"slices"
+	"sync"
 
 	"github.com/rff/rff/internal/matrix"
 )
@@ -78,6 +79,8 @@ func (t *Tally) Add(table Table) error {
 // batchRows are hashed side by side, and then put in order.
 const batchRows = 1 << 14
 
+var hashedPool = sync.Pool{New: func() any { return new([]distinct) }}
+
 // rowsPerCheck is the work between two looks at the context.
 const rowsPerCheck = 256
 
@@ -88,12 +91,14 @@ func (t *Tally) add(ctx context.Context, table Table) ([]int32, error) {
 		t.rows = make([]distinct, 0, min(len(places), t.most))
 		t.places = make(map[uint64]int32, cap(t.rows))
 	}
+	buf := hashedPool.Get().(*[]distinct)
+	defer hashedPool.Put(buf)
+	*buf = slices.Grow((*buf)[:0], min(batchRows, len(places)))
 	var hashed []distinct
 	var reader matrix.NonzeroReader
 	for i := range places {
 		if i%batchRows == 0 && !t.isClosed() {
-			rows := min(batchRows, len(places)-i)
-			hashed = slices.Grow(hashed[:0], rows)[:rows]
+			hashed = (*buf)[:min(batchRows, len(places)-i)]
 			if err := table.hashRows(ctx, hashed, i); err != nil {
 				return nil, err
 			}

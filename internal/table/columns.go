@@ -43,13 +43,13 @@ func (r Rows) eachRun(ctx context.Context, workers int, visit runVisitor) error 
 	if r.Source.IsSparse() {
 		return r.eachEntry(ctx, visit)
 	}
-	const fewestRows = 16 // for a visit to be worth its call
+	const fewestRows, mostRows = 16, 1 << 14 // for a visit to be worth its call, and for narrow tables to take little memory
 	columns := make([]int, r.Source.Cols)
 	for j := range columns {
 		columns[j] = j
 	}
 	// An odd length spreads the columns over the sets of a cache.
-	size := max(blockCells/len(columns), fewestRows) | 1
+	size := min(max(blockCells/len(columns), fewestRows), mostRows) | 1
 	var buf []float64
 	for first := 0; first < r.Len(); first += size {
 		block := matrix.Reuse(&buf, len(columns), min(size, r.Len()-first))

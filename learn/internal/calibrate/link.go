@@ -64,8 +64,9 @@ func (l *Link) Probabilities(p, scores []float64) {
 		p[k] = l.at(l.locate(score))
 	}
 	softmax(p)
-	floats.Scale(1-l.doubt, p)
-	floats.AddConst(l.doubt/float64(len(p)), p)
+	for k, v := range p { // gonum's assembly would move a caller's p to the heap
+		p[k] = (1-l.doubt)*v + l.doubt/float64(len(p))
+	}
 	if first := floats.MaxIdx(p); first != likeliest { // rounding has tied scores that differ
 		p[likeliest] = math.Nextafter(p[first], 1)
 	}
@@ -79,7 +80,9 @@ func softmax(logits []float64) float64 {
 		logits[k] = math.Exp(logit - top)
 		sum += logits[k]
 	}
-	floats.Scale(1/sum, logits)
+	for k := range logits {
+		logits[k] /= sum
+	}
 	return top + math.Log(sum)
 }
 

@@ -54,7 +54,7 @@ type rowVisitor func(i, a int, quadratic float64, products, spare []float64)
 
 // batchRows is how many rows to pass to each at once: plenty for many workers, in about 8 MiB.
 func (p *path) batchRows() int {
-	const fewest, most, elements = 256, 4096, 1 << 20
+	const fewest, most, elements = 256, 32 * rowsPerTask, 1 << 20
 	return min(max(fewest, elements/(p.basis.Cols+p.solutions.Rows)), most)
 }
 
