@@ -24,6 +24,15 @@ const (
 	roundRows   = roundGroups * groupRows
 )
 
+// rowsInGroup is groupRows, or more of rows so narrow that a call of the map would be much of their time.
+func rowsInGroup(width int) int {
+	const narrow, together = 192, 4
+	if width <= narrow {
+		return together * groupRows
+	}
+	return groupRows
+}
+
 // Statistics returns those of the data, in one pass on the CPU.
 func (d Data) Statistics(r job.Run) (*Statistics, error) {
 	if err := CheckStatistics(d.Cols, d.Targets.Cols); err != nil {
@@ -48,7 +57,7 @@ func (s *Statistics) gather(r job.Run, d Data, p Precision) error {
 // A round is some rows, in groups that are each centred on their own mean.
 type round struct {
 	Data
-	first, rows int
+	first, rows, groupRows int
 
 	centred linalg.Panels // the rows, then a row for each group, and one for the round
 
@@ -62,8 +71,8 @@ func (s *Statistics) addRound(r job.Run, changing context.Context, d Data, first
 	own := scratchPool.Get().(*scratch)
 	defer scratchPool.Put(own)
 	width := d.Cols + d.Targets.Cols
-	g := &round{Data: d, first: first, rows: min(roundRows, d.Rows-first)}
-	groups := parallel.Blocks(g.rows, groupRows)
+	g := &round{Data: d, first: first, rows: min(roundRows, d.Rows-first), groupRows: rowsInGroup(width)}
+	groups := parallel.Blocks(g.rows, g.groupRows)
 	if groups > 1 {
 		g.Features = d.Serial()
 	}
@@ -107,8 +116,8 @@ func (s *Statistics) addRound(r job.Run, changing context.Context, d Data, first
 func (g *round) centreGroup(group int) error {
 	s := scratchPool.Get().(*scratch)
 	defer scratchPool.Put(s)
-	lo := group * groupRows
-	rows := min(groupRows, g.rows-lo)
+	lo := group * g.groupRows
+	rows := min(g.groupRows, g.rows-lo)
 	withSpare := matrix.Padded(&s.features, rows+1, g.origins.Cols)
 	block := withSpare.Slice(0, rows, 0, withSpare.Cols)
 	if err := g.FillRows(block, g.first+lo); err != nil {
