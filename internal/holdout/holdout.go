@@ -37,13 +37,14 @@ type Table struct {
 
 // eachPart reads so many rows in parts, side by side.
 func (t Table) eachPart(ctx context.Context, rows int, read func(lo, hi int) error) error {
-	const cellCost = 32 // the multiply-adds that take as long as reading a cell
+	const cellCost = 32                             // the multiply-adds that take as long as reading a cell
+	partRows := max(rowsPerCheck, (1<<12)/t.X.Cols) // enough cells to pay for a reader
 	workers := parallel.ForWork(max(1, t.Workers), cellCost*float64(rows)*float64(t.X.Cols))
 	if t.X.IsSparse() { // whose readers take turns
 		workers = 1
 	}
-	return parallel.For(workers, parallel.Blocks(rows, rowsPerCheck), func(part int) error {
-		return cmp.Or(read(part*rowsPerCheck, min(rows, (part+1)*rowsPerCheck)), ctx.Err())
+	return parallel.For(workers, parallel.Blocks(rows, partRows), func(part int) error {
+		return cmp.Or(read(part*partRows, min(rows, (part+1)*partRows)), ctx.Err())
 	})
 }
 

@@ -30,6 +30,9 @@ func inUnits(t *testing.T, z, y *mat.Dense, weights []float64) Data {
 }
 
 func TestProbesAgreeWithExactLeverages(t *testing.T) {
+	if testing.Short() {
+		t.Skip("dozens of searches")
+	}
 	const n, draws = 120, 12
 	r, alphas := job.New(t.Context(), 0), []float64{1000, 30, 1, 1e-5}
 	for name, c := range map[string]struct {

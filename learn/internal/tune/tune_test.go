@@ -135,7 +135,7 @@ func TestSteppingThroughAlphasFindsTheBest(t *testing.T) {
 	}
 }
 
-func TestNearestNeighboursAreThoseOfASort(t *testing.T) {
+func TestNearestNeighboursAgreeWithASort(t *testing.T) {
 	x := matrix.Of(kit.Normal(1, 200, 3))
 	for _, workers := range []int{1, 2, 5, 16} {
 		for i, got := range nearestNeighbours(job.New(t.Context(), workers), x) {
