@@ -14,7 +14,7 @@ import (
 // A page shows one of its tables between the markers that report.Fill describes.
 var jobs = []job{
 	transformJob, backendsJob, equalJob, predictJob, gramJob, neuralJob, ridgeJob, logisticJob,
-	defaultsJob, scalingJob, manyCoresJob, nystroemJob, polynomialJob, sketchErrorJob, chi2Job,
+	defaultsJob, scalingJob, nystroemJob, polynomialJob, sketchErrorJob, chi2Job,
 	everydayJob, tablesJob, datedJob, autoJob, covtypeJob, wideJob, gpJob, mmdJob, goJob, convergenceJob,
 }
 

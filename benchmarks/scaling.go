@@ -23,7 +23,7 @@ const (
 
 // scalingJob times the fits on one core, on two and on all, and projects their times to more cores than that.
 var scalingJob = job{
-	name: "scaling", budget: 1, tables: scalingTable("scaling"),
+	name: "scaling", budget: 1, tables: scalingTables(),
 	run: func(s *jobRun) error {
 		times := []string{oneCore, projected}
 		if runtime.NumCPU() >= 2 {
@@ -36,20 +36,14 @@ var scalingJob = job{
 	},
 }
 
-// manyCoresJob is the part of that for a large machine, whose figures are kept beside the others.
-var manyCoresJob = job{
-	name: "manycores", budget: 1, onRequest: true, tables: scalingTable("manycores"),
-	run: func(s *jobRun) error { return s.scaleFits([]string{oneCore, allCores}) },
-}
-
-func scalingTable(name string) []table {
+func scalingTables() []table {
 	gain := func(title, time string) report.Column {
 		c := report.Ratio(title, time, oneCore)
 		c.Summarise = true
 		return c
 	}
 	isLinear := report.Figure("linear").In
-	return []table{{name, report.Table{
+	return []table{{"scaling", report.Table{
 		Labels: []string{"fit", "size"},
 		Columns: []report.Column{
 			report.Show(oneCore, report.Seconds), gain("gain on two", twoCores),

@@ -85,21 +85,6 @@ func (a *ClassAccumulator) AddWeighted(ctx context.Context, x mat.Matrix, labels
 	return a.acc.add(ctx, x, design.LabelTargets(labels, a.classes), weights)
 }
 
-// SetDevice has a GPU do the work of Add and Solve from now on; nil is the CPU. It is not saved. The statistics stay in the
-// CPU's memory, so closing the device loses nothing, but each Add brings back an F x F matrix: add some 100,000 rows at a time.
-func (a *Accumulator) SetDevice(d Device) {
-	if a != nil {
-		a.acc.device = d
-	}
-}
-
-// SetDevice is [Accumulator.SetDevice].
-func (a *ClassAccumulator) SetDevice(d Device) {
-	if a != nil {
-		a.acc.device = d
-	}
-}
-
 // Decay multiplies the weights of the rows so far by factor, so that later rows count for
 // more. Called before each batch, it gives a model that follows a changing target, with a
 // memory of about 1/(1 - factor) batches. A factor outside (0, 1] is rff.ErrParameter.
@@ -156,10 +141,9 @@ func (a *ClassAccumulator) Transformer() rff.Transformer { return a.inner().m }
 
 // accumulator is what the two kinds share.
 type accumulator struct {
-	m      rff.Transformer
-	stats  *design.Statistics
-	tally  *holdout.Tally // counts the independent units among the rows
-	device Device         // or nil
+	m     rff.Transformer
+	stats *design.Statistics
+	tally *holdout.Tally // counts the independent units among the rows
 }
 
 func (a *Accumulator) inner() accumulator {
@@ -235,11 +219,6 @@ func (a accumulator) add(ctx context.Context, x mat.Matrix, targets design.Targe
 		return errs.Shape("y has %d columns, want %d", targets.Cols, a.stats.Targets)
 	}
 	d := design.Data{Features: f.Weighted(weights), Targets: targets}
-	end, err := lend(a.device, d.Features)
-	if err != nil {
-		return err
-	}
-	defer end()
 	if err := a.stats.Add(r, d); err != nil {
 		return err
 	}
@@ -297,13 +276,6 @@ func (a accumulator) solve(ctx context.Context, opts Options) (*linear, error) {
 	if err != nil {
 		return nil, err
 	}
-	var device design.Device
-	if lender := cmp.Or(opts.Device, a.device); lender != nil {
-		if device, err = design.Borrow(lender); err != nil {
-			return nil, err
-		}
-		defer device.End()
-	}
-	solution, err := solve.RidgeByEvidence(r, a.stats, device, a.units(a.tally.Squares().Kish), opts.alphas())
+	solution, err := solve.RidgeByEvidence(r, a.stats, a.units(a.tally.Squares().Kish), opts.alphas())
 	return fitted(a.m, solution, err)
 }

@@ -62,13 +62,9 @@ type Options struct {
 	// For ridge that is the error of the fitted values, beside the exact solution's, over the size of the residuals.
 	//
 	// 0 picks what predictions need, which up to four million rows times features is 1e-8 anyway. Past that it is 0.01 for logistic
-	// regression. For ridge it is 1e-6 on a Device, and otherwise 1e-3, or 0.04 past 67 million where the features are sparse or too many
+	// regression. For ridge it is 1e-3, or 0.04 past 67 million where the features are sparse or too many
 	// to sketch. For dense features those two shrink with the residuals, so a nearly exact fit keeps its digits.
 	Tolerance float64
-
-	// Device, if set, does the work of FitRidge, FitRidgeClassifier and FitLogistic. The model
-	// is an ordinary one, which needs no GPU.
-	Device Device
 }
 
 // A Solver is a way to solve ridge regression.

@@ -46,11 +46,6 @@ func fitLogistic(ctx context.Context, m rff.Transformer, x mat.Matrix, labels []
 	if err != nil {
 		return nil, err
 	}
-	end, err := lend(opts.Device, d.Features)
-	if err != nil {
-		return nil, err
-	}
-	defer end()
 	classOf := func(row int) int32 {
 		class, _ := slices.BinarySearch(classes, labels[row])
 		return int32(class)

@@ -17,7 +17,7 @@ import (
 //
 // The default search picks the least leave-one-out error. Past 16,384 rows and eight for each feature it judges a sample of 8192, or four for each
 // feature, unless a few rows hold most of the loss. Past 512 features and 2048 rows it then estimates the leverages, unless the fit is nearly exact, and
-// tries a dozen alphas. [SolverDirect] has exact leverages, but not on a Device, and judges given Alphas on all the rows.
+// tries a dozen alphas. [SolverDirect] has exact leverages, and judges given Alphas on all the rows.
 //
 // The search of [SolverIterative] holds out a fifth of the rows, or about 10,000 if that is
 // enough, and up to five fifths in turn where the rows are few, or a few hold most of the loss.
@@ -69,11 +69,6 @@ func (opts Options) fitRidge(r job.Run, m rff.Transformer, d design.Data) (*line
 	if err != nil {
 		return nil, err
 	}
-	end, err := lend(opts.Device, d.Features)
-	if err != nil {
-		return nil, err
-	}
-	defer end()
 	if opts.iterative(d) {
 		solution, err := solve.RidgeIterative(r, d, units, opts.alphas(), opts.Tolerance)
 		return fitted(m, solution, err)

@@ -17,9 +17,6 @@ type cache struct {
 	sparseRows   int            // in a block
 	sparseOrigin []matrix.Entry // the nonzeros of the Origin of sparse features
 
-	// OnDevice is what the Device keeps of these rows, in a form of its own.
-	OnDevice any
-
 	// A subset of features that are kept whole copies its rows from them.
 	parent   dense
 	inParent []int
@@ -61,9 +58,6 @@ func (f *Features) Keep(r job.Run, budget int) error {
 	}
 	if err := f.setOrigin(); err != nil {
 		return err
-	}
-	if f.Device != nil {
-		return f.Device.Keep(r, f)
 	}
 	rows := f.Rows
 	if most := budget / f.rowBytes(); rows > most {

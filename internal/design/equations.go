@@ -16,20 +16,15 @@ type Precision int
 const (
 	// Exact is float64.
 	Exact Precision = iota
-	// Rough is the quickest that the hardware has: float32 on a CPU, and float16 with float32 sums on a GPU.
+	// Rough is float32, in short sums that are added up in float64.
 	Rough
 )
 
-// Rounding bounds the norm of the error in a Rough ZᵀZ of these features, as a share of its trace.
-func (f *Features) Rounding() float64 {
-	if f.Device != nil {
-		return 1e-6 // tensor cores truncate their sums
-	}
-	return 3e-8
-}
+// RoughRounding bounds the norm of the error in a Rough ZᵀZ, as a share of its trace.
+const RoughRounding = 3e-8
 
 // Equations are the normal equations of weighted least squares on the centred rows [z y]. They
-// are Statistics whose F x F matrix may be on a Device.
+// are Statistics whose F x F matrix a solver can only factorise.
 type Equations struct {
 	Weight         float64   // of all rows
 	Origin, Offset []float64 // whose sum is the mean of [z y], as in Statistics
@@ -39,14 +34,10 @@ type Equations struct {
 	Gram         Gram        // ZᵀZ
 }
 
-// A Gram is a symmetric matrix, in the CPU's memory or on a Device. It is safe for concurrent use.
+// A Gram is a symmetric matrix, wherever it is held. It is safe for concurrent use.
 type Gram interface {
 	// Factorise returns the Cholesky factor of the matrix plus shift I, or nil if a pivot is lost in rounding.
 	Factorise(r job.Run, shift float64) (Factor, error)
-	// CopyTo sets the lower triangle of dst.
-	CopyTo(r job.Run, dst matrix.View) error
-	// Release frees the matrix. Its factors stay valid.
-	Release()
 }
 
 // A Factor is L, for a matrix LLᵀ. It is safe for concurrent use.
@@ -64,9 +55,6 @@ type Factor interface {
 func (d Data) Equations(r job.Run, p Precision) (*Equations, error) {
 	if err := CheckStatistics(d.Cols, d.Targets.Cols); err != nil {
 		return nil, err
-	}
-	if d.Device != nil {
-		return d.Device.Equations(r, d, p)
 	}
 	s := NewStatistics(d.Cols, d.Targets.Cols)
 	if err := s.gather(r, d, p); err != nil {
@@ -133,13 +121,6 @@ func (g *hostGram) takeSpare() (spare matrix.View) {
 	}
 	return spare
 }
-
-func (g *hostGram) CopyTo(_ job.Run, dst matrix.View) error {
-	matrix.Copy(dst, g.lower)
-	return nil
-}
-
-func (g *hostGram) Release() {}
 
 type hostFactor struct {
 	l    matrix.View

@@ -27,8 +27,6 @@ type Features struct {
 
 	Map   maps.Handle
 	Input *matrix.Source
-	// Device, if set, does the work of Keep, Pass and Equations.
-	Device Device
 
 	index  []int // the row of Input behind each row; nil is all of them
 	single bool  // the features are rounded to float32
@@ -113,17 +111,6 @@ func (f *Features) sparseInput(s *scratch, i0, i1 int) error {
 		s.sparse.AppendRow(s.sparseRow.Row(0))
 	}
 	return nil
-}
-
-// FillInput sets dst to the input of the rows from first on, dense and unchecked.
-func (f *Features) FillInput(dst matrix.View, first int) error {
-	s := scratchPool.Get().(*scratch)
-	defer scratchPool.Put(s)
-	x, err := f.denseInput(s, first, first+dst.Rows)
-	if err == nil {
-		matrix.Copy(dst, x)
-	}
-	return err
 }
 
 // EachInput visits the input of every row, dense and unchecked.

@@ -33,7 +33,7 @@ func rowsInGroup(width int) int {
 	return groupRows
 }
 
-// Statistics returns those of the data, in one pass on the CPU.
+// Statistics returns those of the data, in one pass.
 func (d Data) Statistics(r job.Run) (*Statistics, error) {
 	if err := CheckStatistics(d.Cols, d.Targets.Cols); err != nil {
 		return nil, err

@@ -67,9 +67,6 @@ var sumPool = sync.Pool{New: func() any { return new([]float64) }}
 //
 // Different parts are visited concurrently, and the blocks of one part in order.
 func (f *Features) Pass(r job.Run, sum, parameters matrix.View, visit func(part, first int, scores matrix.View)) error {
-	if f.Device != nil {
-		return f.Device.Pass(r, f, sum, parameters, visit)
-	}
 	outputs := max(sum.Rows, parameters.Rows)
 	coef := f.prepare(parameters)
 	return f.sumBlocks(r, sum, func(s *scratch, part, first int, z block, partial matrix.View) {
@@ -131,16 +128,8 @@ func (f *Features) sumBlocks(r job.Run, sum matrix.View, add func(s *scratch, pa
 }
 
 // ColumnMoments returns the weighted mean of each feature, and its weighted sum of
-// squares about that mean: the diagonal of the centred ZᵀZ. On a Device they are Rough.
+// squares about that mean: the diagonal of the centred ZᵀZ.
 func (f *Features) ColumnMoments(r job.Run) (mean, squares []float64, err error) {
-	if f.Device != nil {
-		e, err := Data{Features: f}.Equations(r.Quiet(), Rough)
-		if err != nil {
-			return nil, nil, err
-		}
-		e.Gram.Release()
-		return e.Mean(), e.Diagonal, nil
-	}
 	sums := matrix.New(2, f.Cols)
 	err = f.sumBlocks(r, sums, func(s *scratch, _, first int, z block, partial matrix.View) {
 		z.addMoments(s, partial.Row(0), partial.Row(1), func(i int) float64 { return f.Weight(first + i) })

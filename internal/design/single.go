@@ -15,12 +15,10 @@ import (
 // probeRows are enough for an estimate that is only compared with powers of ten.
 const probeRows = 96
 
-// probe returns a few dense rows on the CPU, whose weights make them stand for all.
+// probe returns a few dense rows, whose weights make them stand for all.
 func (f *Features) probe() *Features {
 	rows, weights := f.Sample(probeRows)
-	probe := f.Subset(rows).Reweighted(weights)
-	probe.Device = nil
-	return probe
+	return f.Subset(rows).Reweighted(weights)
 }
 
 // RoughTrace estimates the trace of ZᵀZ, about the Origin, from a few dense rows.
@@ -40,7 +38,7 @@ var ErrRange = errors.New("a feature is past the range of float32's sums")
 // Rounding errors E add Ew to the fitted values. They are independent from feature to
 // feature, so |Ew|² is about |E|²|w|²/F, and a ridge solution has |w|² <= |y|²/alpha.
 func (f *Features) InFloat32() (single *Features, leastAlpha float64) {
-	if f.Map.Sparse || f.Device != nil || f.setOrigin() != nil {
+	if f.Map.Sparse || f.setOrigin() != nil {
 		return f, math.Inf(1)
 	}
 	single = f.Reweighted(f.Weights)

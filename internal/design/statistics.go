@@ -58,9 +58,6 @@ var batches sync.Pool
 
 // Add takes in all the data, or after an error or cancellation none.
 func (s *Statistics) Add(r job.Run, d Data) error {
-	if d.Device != nil {
-		return s.addOnDevice(r, d)
-	}
 	// A short batch is checked whole before anything changes, so it needs no second F x F matrix.
 	const fewRows, briefWork = 256, 1 << 33 // multiply-adds, which are not cancelled
 	if d.Rows <= roundRows && float64(d.Rows) <= max(fewRows, briefWork/float64(d.Cols*d.Cols)) {
@@ -77,23 +74,6 @@ func (s *Statistics) Add(r job.Run, d Data) error {
 	if err := batch.gather(r, d, Exact); err != nil {
 		return err
 	}
-	s.Merge(batch)
-	return nil
-}
-
-func (s *Statistics) addOnDevice(r job.Run, d Data) error {
-	e, err := d.Device.Equations(r, d, Exact)
-	if err != nil {
-		return err
-	}
-	defer e.Gram.Release()
-	batch := NewStatistics(s.Features, s.Targets)
-	if err := e.Gram.CopyTo(r, batch.Gram()); err != nil {
-		return err
-	}
-	batch.Rows, batch.Weight = int64(d.Rows), e.Weight
-	batch.Origin, batch.Offset, batch.Squares = e.Origin, e.Offset, e.Diagonal[s.Features:]
-	matrix.Copy(batch.Cross.Slice(s.Features, batch.Cross.Rows, 0, s.Features), e.CrossMoments)
 	s.Merge(batch)
 	return nil
 }

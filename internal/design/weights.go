@@ -101,7 +101,7 @@ func (f *Features) AllRows() []int {
 // Subset returns the listed rows, of which there is at least one, with their weights.
 func (f *Features) Subset(rows []int) *Features {
 	g := &Features{
-		Rows: len(rows), Cols: f.Cols, Origin: f.Origin, Map: f.Map, Input: f.Input, Device: f.Device,
+		Rows: len(rows), Cols: f.Cols, Origin: f.Origin, Map: f.Map, Input: f.Input,
 		index: make([]int, len(rows)), single: f.single,
 	}
 	if f.keptRows == f.Rows {

@@ -12,22 +12,18 @@ type shape struct {
 	rows, features, outputs int
 	featureCost             float64 // of computing it
 
-	sparse, single, onDevice bool
+	sparse, single bool
 }
 
-const (
-	// readingCost is that of a number from memory, and deviceReadingCost that of the few times that a GPU moves a feature.
-	readingCost, deviceReadingCost = 24, 300
-	// deviceRoughGain is how many times sooner a GPU makes a Rough product than an Exact one.
-	deviceRoughGain = 10
-)
+// readingCost is that of a number from memory.
+const readingCost = 24
 
 func shapeOf(f *design.Features, outputs int) shape {
 	const (
 		activation = 12
 		mostInputs = 1024 // wider rows are mostly sparse, or go through a Hadamard map
 	)
-	s := shape{rows: f.Rows, features: f.Cols, outputs: outputs, sparse: f.Map.Sparse, single: f.IsSingle(), onDevice: f.Device != nil}
+	s := shape{rows: f.Rows, features: f.Cols, outputs: outputs, sparse: f.Map.Sparse, single: f.IsSingle()}
 	s.featureCost = activation + float64(min(f.Input.Cols, mostInputs))
 	if f.Map.Block32() == nil { // not a plain projection, so it may be as dear as a Nystroem map
 		s.featureCost += float64(f.Cols) / 2
@@ -59,9 +55,6 @@ func elementsOf(f *design.Features) float64 {
 func (s shape) passCost() float64 {
 	const perOutput = 2.5 // a product from each side, at a little under full speed
 	products := perOutput * float64(s.outputs)
-	if s.onDevice {
-		return deviceReadingCost + products + s.featureCost/2
-	}
 	if s.isKept() {
 		return max(readingCost, products)
 	}
@@ -89,7 +82,7 @@ func (s shape) substitutionCost(order float64) float64 {
 // directCost is that of an exact solution at one alpha.
 func (s shape) directCost() float64 {
 	order := float64(s.features)
-	if s.rows <= s.features/2 && !s.onDevice {
+	if s.rows <= s.features/2 {
 		order = float64(s.rows)
 	}
 	return s.featureCost + float64(s.outputs) + order/2 + s.factorCost(order)

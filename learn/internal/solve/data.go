@@ -35,7 +35,7 @@ func (d Data) canSample() bool {
 }
 
 // isDual reports whether the n x n system is the cheaper.
-func (d Data) isDual() bool { return d.Rows <= d.Cols/2 && !d.Map.Sparse && d.Device == nil }
+func (d Data) isDual() bool { return d.Rows <= d.Cols/2 && !d.Map.Sparse }
 
 // judgedRows are testRows for leave-one-out. If they may be sampled, they are as many as rank the alphas as well as all would.
 func (d Data) judgedRows(sampled bool) (rows []int, weights []float64) {

@@ -52,9 +52,9 @@ func (o *objective) hessianPlan(effort float64) (p plan, cost float64) {
 // features of high rank this takes as few steps as the mean Hessian of all the rows does.
 var lightPlan = plan{method: byLightSample, rows: 256, cost: 8}
 
-// startsLight reports whether a fit should try light Hessians first. On a Device a full one takes only a pass or two.
+// startsLight reports whether a fit should try light Hessians first.
 func startsLight(f *design.Features, outputs int) bool {
-	return outputs > 1 && !f.Map.Sparse && f.Device == nil && !isTiny(f, outputs) && float64(min(f.Rows, f.Cols)) > lightPlan.rows
+	return outputs > 1 && !f.Map.Sparse && !isTiny(f, outputs) && float64(min(f.Rows, f.Cols)) > lightPlan.rows
 }
 
 // newLightHessian is one block for all the outputs, at the point where o was last evaluated.
@@ -83,16 +83,6 @@ func newHessian(r job.Run, o *objective, effort float64) (*hessian, error) {
 		return nil, err
 	}
 	return h, nil
-}
-
-// release frees the memory of a hessian, which may be nil.
-func (h *hessian) release() {
-	if h == nil {
-		return
-	}
-	for _, p := range h.blocks {
-		p.release()
-	}
 }
 
 func (h *hessian) setAlpha(r job.Run, alpha float64) error {

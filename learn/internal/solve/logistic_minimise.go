@@ -205,9 +205,6 @@ func (m *minimiser) leaveLight() {
 }
 
 func (m *minimiser) dropHessian() {
-	if !m.borrowed {
-		m.hessian.release()
-	}
 	m.hessian, m.borrowed = nil, false
 }
 

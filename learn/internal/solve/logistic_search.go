@@ -154,7 +154,6 @@ func (m *minimiser) crossValidate(r job.Run, paths []foldPath, tolerance float64
 		o, path := *m.objective, paths[1+i]
 		o.heldOut, o.curvatures = path.heldOut, matrix.New(m.curvatures.Rows, m.curvatures.Cols)
 		follower := &minimiser{objective: &o, hessian: m.hessian, effort: m.effort, light: m.light, borrowed: true, lossAt: m.lossAt}
-		defer follower.dropHessian()
 		return follower.minimise(&job.Convergence{Run: r}, path.parameters, goal{tolerance: tolerance})
 	})
 }

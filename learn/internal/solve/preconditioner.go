@@ -34,7 +34,6 @@ type approximation interface {
 	factorise(r job.Run, alpha float64) (float64, error)
 	// solve multiplies the coefficients in each row of g by the inverse, and leaves the intercepts undefined.
 	solve(r job.Run, g matrix.View) error
-	release()
 }
 
 // moments describe weighted features.
@@ -79,9 +78,6 @@ func (p *preconditioner) approximate(r job.Run, f *design.Features, precision de
 	return err
 }
 
-// roughShare, times the trace, is the least shift beside which the rounding of a Rough product is small.
-const roughShare = 3e-8
-
 // approximateQuickly makes Rough products, where they take any time and the shift allows them.
 func (p *preconditioner) approximateQuickly(r job.Run, f *design.Features, leastAlpha float64) error {
 	const (
@@ -100,23 +96,15 @@ func (p *preconditioner) approximateQuickly(r job.Run, f *design.Features, least
 	if p.method == bySample {
 		shift = sampleShift(leastAlpha, estimate, p.rows, f.Rows)
 	}
-	if shift >= roughShare*estimate && estimate > leastTrace && estimate < mostTrace {
+	if shift >= design.RoughRounding*estimate && estimate > leastTrace && estimate < mostTrace {
 		if err := p.approximate(r, f, design.Rough); err != nil {
 			return err
 		}
 		if p.approximation.describe().trace <= mostSurprise*estimate {
 			return nil
 		}
-		p.release()
 	}
 	return p.approximate(r, f, design.Exact)
-}
-
-// release frees the memory of a preconditioner, which may be nil.
-func (p *preconditioner) release() {
-	if p != nil {
-		p.approximation.release()
-	}
 }
 
 // setAlpha factorises for a positive alpha.

@@ -50,8 +50,6 @@ func (d *diagonal) solve(_ job.Run, g matrix.View) error {
 	return nil
 }
 
-func (d *diagonal) release() {}
-
 // sketch is the F x F matrix of a sketch of the rows, as in Blendenpik and Newton
 // sketching, or that of all the rows.
 type sketch struct {
@@ -81,7 +79,7 @@ func wholeSketch(f *design.Features, e *design.Equations, precision design.Preci
 	s := &sketch{moments: moments{e.Weight, e.Mean()[:f.Cols], e.Trace(), true}, shiftedGram: shiftedGram{gram: e.Gram}}
 	s.rounding = gramRounding * s.trace
 	if precision == design.Rough || f.IsSingle() {
-		s.rounding = f.Rounding() * s.trace
+		s.rounding = design.RoughRounding * s.trace
 	}
 	return s
 }
@@ -108,16 +106,15 @@ type sample struct {
 	allRows     int
 }
 
-// newSample keeps its rows on the CPU and in float64, since Woodbury's subtraction would magnify the rounding of a pass.
+// newSample keeps its rows in float64, since Woodbury's subtraction would magnify the rounding of a pass.
 func newSample(r job.Run, f *design.Features, rows float64, precision design.Precision) (approximation, error) {
 	chosen := f.InFloat64()
-	if int(rows) < f.Rows || f.IsSingle() || f.Device != nil {
+	if int(rows) < f.Rows || f.IsSingle() {
 		which, weights := f.Sample(int(rows))
 		if int(rows) >= f.Rows {
 			which, weights = f.AllRows(), f.Weights
 		}
 		chosen = chosen.Subset(which).Reweighted(weights)
-		chosen.Device = nil
 		if err := chosen.Keep(r, design.Budget/2); err != nil {
 			return nil, err
 		}
@@ -192,11 +189,4 @@ func (s *shiftedGram) cholesky(r job.Run, shift, trace float64) (err error) {
 		}
 	}
 	return errs.NonFinite("the products of the features overflow; rescale the data")
-}
-
-func (s *shiftedGram) release() {
-	if s.factor != nil {
-		s.factor.Release()
-	}
-	s.gram.Release()
 }

@@ -2,8 +2,6 @@ package solve
 
 import (
 	"math"
-
-	"github.com/rff/rff/internal/limit"
 )
 
 // A method is a kind of approximation.
@@ -45,9 +43,6 @@ func (s shape) plan(effort float64) plan {
 		return plan{method: byDiagonal, rows: float64(s.rows), cost: 1, best: true}
 	}
 	rows, features := float64(s.rows), float64(s.features)
-	if s.onDevice && s.features <= limit.RidgeWidth { // where a Rough product of all the rows costs a few passes
-		return plan{method: bySketch, rows: rows, cost: features / 2 / deviceRoughGain / s.passCost(), best: true}
-	}
 	budget := 2 * effort * rows * s.passCost() // twice the multiply-adds for each feature
 	sampled := min(rows, max(minRows, math.Sqrt(budget)))
 

@@ -8,8 +8,8 @@ import (
 )
 
 const (
-	// A direct fit of under quickWork multiply-adds takes some tens of milliseconds, and one on a Device of deviceQuickWork does.
-	quickWork, deviceQuickWork = 1 << 31, 1 << 39
+	// A direct fit of under quickWork multiply-adds takes some tens of milliseconds.
+	quickWork = 1 << 31
 	// Up to exactOrder, leaving rows out exactly at every alpha is as quick as estimating that at a few.
 	exactOrder = 512
 	// Up to exactRows, the errors of estimated leverages would not average out.
@@ -24,7 +24,7 @@ func RidgeByCost(r job.Run, d Data, given []float64, tolerance float64) (Solutio
 	case len(given) == 1:
 		g.alpha = given[0]
 		return ridgeAt(r, d, g)
-	case d.Device == nil && (d.isDual() || d.Cols <= exactOrder || d.Rows <= exactRows || !d.canSample() || d.Targets.Cols > d.Cols):
+	case d.isDual() || d.Cols <= exactOrder || d.Rows <= exactRows || !d.canSample() || d.Targets.Cols > d.Cols:
 		return RidgeDirect(r, d, given)
 	}
 	return searchByProbes(r, d, given, g)
@@ -39,7 +39,6 @@ func ridgeAt(r job.Run, d Data, g goal) (Solution, error) {
 			return Solution{}, err
 		}
 		solution, err := s.fit(r, d.NewParameters(d.Targets.Cols), g, steps)
-		s.preconditioner.release()
 		if !errors.Is(err, errNotConverged) {
 			return solution, err
 		}
@@ -58,37 +57,18 @@ func (s *conjugateGradients) affordableSteps(r job.Run, outputs int, g goal) int
 	)
 	f := s.precisions.exact
 	allowed := shapeOf(f, outputs).directCost()
-	if work := allowed * elementsOf(f); work <= quickWork || f.Device != nil && work <= deviceQuickWork || f.CheckParameters(outputs) != nil {
+	if allowed*elementsOf(f) <= quickWork || f.CheckParameters(outputs) != nil {
 		return 0
 	}
 	expected, stiffness := s.prepare(r, outputs, g)
 	if !(stiffness < 1/AlphaFloor) {
 		return 0
 	}
-	if stiffness > 1/roughShare {
+	if stiffness > 1/design.RoughRounding {
 		allowed *= cautiousShare
-		if f.Device != nil { // whose preconditioner would be the direct solver's matrix
-			return 0
-		}
 	}
 	if expected.cost() > margin*allowed {
 		return 0
 	}
 	return 1 + int(min((allowed-expected.fixed)/expected.step, maxRidgeSteps))
-}
-
-// ridgeByFactors is RidgeDirect through Equations alone, as a Device gives them.
-func ridgeByFactors(r job.Run, d Data, given []float64) (Solution, error) {
-	if len(given) != 1 {
-		p, err := newProbing(r, d, given)
-		if err != nil {
-			return Solution{}, err
-		}
-		return p.exactly(r)
-	}
-	e, err := d.Equations(r, design.Exact)
-	if err != nil {
-		return Solution{}, err
-	}
-	return solveEquations(r, e, given[0])
 }

@@ -93,7 +93,6 @@ func (s *conjugateGradients) penalise(dst matrix.View, alpha float64, v matrix.V
 }
 
 func (s *conjugateGradients) precondition(r job.Run, effort, leastAlpha float64) (err error) {
-	s.preconditioner.release()
 	s.preconditioner = nil // so that its memory can be collected
 	s.effort = effort
 	s.preconditioner, err = newPreconditioner(r, s.Features, shapeOf(s.Features, len(s.mean)).plan(effort), leastAlpha)

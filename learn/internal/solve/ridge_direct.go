@@ -50,9 +50,6 @@ func NewSystem(r job.Run, d Data) (System, error) {
 // RidgeDirect solves at the one alpha given, or at the best by leave-one-out error of
 // several, which fall, or of a wide range.
 func RidgeDirect(r job.Run, d Data, given []float64) (Solution, error) {
-	if d.Device != nil {
-		return ridgeByFactors(r, d, given)
-	}
 	system, err := NewSystem(r, d)
 	if err != nil {
 		return Solution{}, err
@@ -93,7 +90,7 @@ func Ridge(r job.Run, s *design.Statistics, alpha float64) (Solution, matrix.Vie
 	return solution, l, err
 }
 
-// solveEquations is Ridge for equations, which may be on a Device.
+// solveEquations is Ridge for equations.
 func solveEquations(r job.Run, e *design.Equations, alpha float64) (Solution, error) {
 	factor, err := e.Gram.Factorise(r, alpha)
 	if factor == nil {

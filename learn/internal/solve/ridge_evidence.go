@@ -14,14 +14,8 @@ import (
 // RidgeByEvidence solves at the one alpha given, or at that of several, or of a wide range,
 // under which y is most likely (MacKay, 1992). Unlike leave-one-out it needs no rows, but only
 // the number of independent units that they are worth.
-// The device may be nil.
-func RidgeByEvidence(r job.Run, s *design.Statistics, device design.Device, units float64, given []float64) (solution Solution, err error) {
+func RidgeByEvidence(r job.Run, s *design.Statistics, units float64, given []float64) (Solution, error) {
 	e := s.Equations()
-	if device != nil {
-		if e.Gram, err = device.Gram(r, s.Gram()); err != nil {
-			return Solution{}, err
-		}
-	}
 	alphas := CandidateAlphas(given, s.Trace())
 	if len(alphas) == 1 {
 		return solveEquations(r, e, alphas[0])

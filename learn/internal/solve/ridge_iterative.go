@@ -29,8 +29,6 @@ func ridgeGoal(f *design.Features, outputs int, tolerance float64) goal {
 		return goal{tolerance: tolerance}
 	case isSmall(f, 1):
 		return goal{tolerance: 1e-8}
-	case f.Device != nil:
-		return goal{tolerance: 1e-6}
 	case elementsOf(f) <= medium || shapeOf(f, outputs).plan(firstEffort).method == bySketch:
 		return goal{tolerance: 1e-3, scaled: !f.Map.Sparse}
 	}

@@ -18,12 +18,8 @@ import (
 // A probe is a further target of standard normal noise, whose coefficients are drawn from the prior that alpha stands for and
 // shrunk towards those. Its fitted value at a row has the variance h, and its residual, independently, 1 - h.
 
-const (
-	// fewProbes leave 1 - h a relative error of about h/3, which averages out over the rows.
-	fewProbes = 32
-	// manyProbes halve that, for a Device, which has no exact leverages, where the rows are few or a few hold most of the loss.
-	manyProbes = 128
-)
+// probeCount leaves 1 - h a relative error of about h/3, which averages out over the rows.
+const probeCount = 32
 
 // A probing is a search for alpha by leave-one-out error, with leverages from probes.
 type probing struct {
@@ -33,7 +29,6 @@ type probing struct {
 	given   []float64
 
 	probed     design.Data // the features, the scaled targets and the probes
-	probes     int
 	meanWeight float64     // of a row, in which the probes are measured
 	prior      matrix.View // standard normal, with a row for each probe
 
@@ -47,20 +42,17 @@ func newProbing(r job.Run, d Data, given []float64) (*probing, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &probing{data: d, targets: targets, given: given, probes: fewProbes, meanWeight: d.TotalWeight() / float64(d.Rows)}
-	if !d.canSample() || d.Rows <= exactRows {
-		p.probes = manyProbes
-	}
+	p := &probing{data: d, targets: targets, given: given, meanWeight: d.TotalWeight() / float64(d.Rows)}
 	for _, variance := range targets.variances {
 		_, exponent := math.Frexp(math.Sqrt(variance))
 		p.scales = append(p.scales, math.Ldexp(1, exponent))
 	}
-	p.prior = matrix.New(p.probes, d.Cols)
+	p.prior = matrix.New(probeCount, d.Cols)
 	rnd := rand.New(rand.NewPCG(0, 0))
 	for j := range p.prior.Data {
 		p.prior.Data[j] = rnd.NormFloat64()
 	}
-	p.probed = design.Data{Features: d.Reweighted(d.Weights), Targets: design.Targets{Cols: len(p.scales) + p.probes, Fill: p.fill}}
+	p.probed = design.Data{Features: d.Reweighted(d.Weights), Targets: design.Targets{Cols: len(p.scales) + probeCount, Fill: p.fill}}
 	p.rows, p.weights = d.judgedRows(true)
 	return p, p.probed.Keep(r, 0)
 }
@@ -168,7 +160,7 @@ func (p *probing) solve(r job.Run, parameters matrix.View, e *design.Equations, 
 	f, mean := e.Features(), e.Mean()
 	coef := parameters.Slice(0, parameters.Rows, 0, f)
 	matrix.Copy(coef, e.CrossMoments)
-	for k := range p.probes {
+	for k := range probeCount {
 		floats.AddScaled(coef.Row(len(p.scales)+k), math.Sqrt(alpha)*math.Sqrt(p.meanWeight), p.prior.Row(k))
 	}
 	err := factor.Solve(r, coef)

@@ -32,9 +32,6 @@ func searchByProbes(r job.Run, d Data, given []float64, g goal) (Solution, error
 		return Solution{}, err
 	}
 	solution, err := p.roughly(r, g)
-	if d.Device != nil && errors.Is(err, errNeedsLeverages) { // which it cannot give
-		err = errNeedsFloat64
-	}
 	if errors.Is(err, errNeedsFloat64) || errors.Is(err, errNotConverged) {
 		solution, err = p.exactly(again(r))
 	}
@@ -50,7 +47,7 @@ func (p *probing) exactly(r job.Run) (Solution, error) {
 		return Solution{}, err
 	}
 	alphas := CandidateAlphas(p.given, e.Trace())
-	if p.data.Device == nil && p.data.Rows < fewRowsPerFeature*p.data.Cols { // where no Rough equations have told of a nearly exact fit
+	if p.data.Rows < fewRowsPerFeature*p.data.Cols { // where no Rough equations have told of a nearly exact fit
 		if c, err := p.choose(r.Quiet(), e, alphas[len(alphas)/2:][:1]); err == nil && c.parameters.Rows > 0 && c.leastLoss < nearlyExact {
 			return Solution{}, errNeedsLeverages
 		}
@@ -61,7 +58,7 @@ func (p *probing) exactly(r job.Run) (Solution, error) {
 		return Solution{}, err
 	case c.parameters.Rows == 0:
 		return Solution{}, errSingular(c.alpha)
-	case c.leastLoss < nearlyExact && p.data.Device == nil:
+	case c.leastLoss < nearlyExact:
 		return Solution{}, errNeedsLeverages
 	}
 	return p.targets.solution(p.probed.Features, c.parameters, c.alpha)
@@ -81,7 +78,6 @@ func (p *probing) roughly(r job.Run, g goal) (Solution, error) {
 	}
 	f := p.probed.Features
 	whole := wholeSketch(f, e, design.Rough)
-	defer whole.release()
 	alphas, err := p.resolvedAlphas(r, e)
 	if err != nil {
 		return Solution{}, err
@@ -111,7 +107,7 @@ func (p *probing) resolvedAlphas(r job.Run, e *design.Equations) ([]float64, err
 		return nil, errNeedsFloat64
 	}
 	alphas := CandidateAlphas(p.given, e.Trace())
-	floor := aboveRounding * p.probed.Rounding() * e.Trace()
+	floor := aboveRounding * design.RoughRounding * e.Trace()
 	if lowest := alphas[len(alphas)-1]; lowest < floor {
 		factor, err := e.Gram.Factorise(r, lowest-floor)
 		if factor == nil {
@@ -150,7 +146,7 @@ func (p *probing) tryOnSample(r job.Run) error {
 	if d.Rows < fewRowsPerFeature*d.Cols || isSmall(d.Features, 1) {
 		return errNeedsFloat64
 	}
-	if d.Device != nil || d.Rows < rowsPerSampled*size {
+	if d.Rows < rowsPerSampled*size {
 		return nil
 	}
 	rows, weights := d.Sample(size)

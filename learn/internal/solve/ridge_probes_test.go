@@ -33,7 +33,7 @@ func TestProbesAgreeWithExactLeverages(t *testing.T) {
 	if testing.Short() {
 		t.Skip("dozens of searches")
 	}
-	const n, draws = 120, 12
+	const n, draws = 120, 48
 	r, alphas := job.New(t.Context(), 0), []float64{1000, 30, 1, 1e-5}
 	for name, c := range map[string]struct {
 		features     int
@@ -45,7 +45,6 @@ func TestProbesAgreeWithExactLeverages(t *testing.T) {
 		"near copies":        {features: n / 4, near: func(i int) float64 { return 1e-9 * float64(i) }},
 	} {
 		ratios := make([]float64, len(alphas))
-		var probes int
 		for seed := range uint64(draws) {
 			z, y := kit.Normal(2*seed, n, c.features), kit.Normal(2*seed+1, n, 2)
 			var weights []float64
@@ -69,11 +68,10 @@ func TestProbesAgreeWithExactLeverages(t *testing.T) {
 			for a := range alphas {
 				ratios[a] += (estimate.Loss(a, 0)/exact.Loss(a, 0) + estimate.Loss(a, 1)/exact.Loss(a, 1)) / 2 / draws
 			}
-			probes = p.probes
 		}
 		// A row's squared growth has a relative deviation of at most 4/sqrt(probes), and a normal loss is worth a third
-		// of its rows, of which weights or copies leave half. The draws share their probes, so they gain only twofold.
-		deviation := 4 / math.Sqrt(float64(probes)) / math.Sqrt(n/3/2) / 2
+		// of its rows, of which weights or copies leave half. The draws share their probes, so they count as a third as many.
+		deviation := 4 / math.Sqrt(probeCount) / math.Sqrt(n/3/2) / math.Sqrt(draws/3)
 		for a, ratio := range ratios {
 			if !(math.Abs(ratio-1) <= 3*deviation) {
 				t.Errorf("%s, at alpha %g: the estimate is %.3f of the loss", name, alphas[a], ratio)
@@ -84,17 +82,17 @@ func TestProbesAgreeWithExactLeverages(t *testing.T) {
 
 func TestGrowthIsUnbiased(t *testing.T) {
 	const draws = 20000
-	noise := matrix.Of(kit.Normal(1, draws, 2*fewProbes))
+	noise := matrix.Of(kit.Normal(1, draws, 2*probeCount))
 	for _, h := range []float64{0.01, 0.5, 0.99} {
 		var mean float64
-		probes, fitted := make([]float64, fewProbes), make([]float64, fewProbes)
+		probes, fitted := make([]float64, probeCount), make([]float64, probeCount)
 		for i := range draws {
 			for k := range probes {
 				fitted[k] = math.Sqrt(h) * noise.Row(i)[k]
-				probes[k] = fitted[k] + math.Sqrt(1-h)*noise.Row(i)[fewProbes+k]
+				probes[k] = fitted[k] + math.Sqrt(1-h)*noise.Row(i)[probeCount+k]
 			}
 			mean += math.Pow(leaveOutGrowth(probes, fitted, 1, 1)*(1-h), 2) / draws
 		}
-		kit.Near(t, "the mean squared growth, over the true one", mean, 1, 4*(5*h/math.Sqrt(fewProbes*draws)))
+		kit.Near(t, "the mean squared growth, over the true one", mean, 1, 4*(5*h/math.Sqrt(probeCount*draws)))
 	}
 }
