@@ -27,7 +27,8 @@ type dense interface {
 	// compute sets the block to the checked rows of f from first on.
 	compute(f *Features, s *scratch, first int) error
 	slice(i0, i1 int) dense
-	copyTo(dst matrix.View)
+	// copyRow sets dst to row i, less the origin.
+	copyRow(dst []float64, i int)
 	// addRow adds factor times row i to dst, but leaves in the origin of a block in float32.
 	addRow(dst []float64, i int, factor float64)
 }
@@ -93,12 +94,6 @@ func (b denseBlock[T]) compute(f *Features, s *scratch, first int) error {
 		return err
 	}
 	return f.squarable(z, first)
-}
-
-func (b denseBlock[T]) copyTo(dst matrix.View) {
-	for i := range dst.Rows {
-		b.copyRow(dst.Row(i), i)
-	}
 }
 
 func (b denseBlock[T]) copyRow(dst []float64, i int) {

@@ -11,16 +11,38 @@ const Budget = 512 << 20
 
 // A cache holds the first blocks of Z, in one of the two forms.
 type cache struct {
-	kept         dense
-	keptRows     int
+	kept         keptRows
 	sparse       []*sparseBlock
 	sparseRows   int            // in a block
 	sparseOrigin []matrix.Entry // the nonzeros of the Origin of sparse features
 
 	// A subset of features that are kept whole copies its rows from them.
-	parent   dense
+	parent   keptRows
 	inParent []int
 }
+
+// keptRows are dense rows in chunks of whole blocks, so that the workers share the clearing of their memory.
+type keptRows struct {
+	rows, chunkRows int
+	chunks          []dense
+}
+
+func (f *Features) newKeptRows(r job.Run, rows int) keptRows {
+	const chunkBytes = 8 << 20 // several huge pages
+	k := keptRows{rows: rows, chunkRows: f.passRows() * parallel.Blocks(chunkBytes/f.rowBytes()+1, f.passRows())}
+	k.chunks = make([]dense, parallel.Blocks(rows, k.chunkRows))
+	parallel.Each(parallel.Workers(r.Workers), rows, k.chunkRows, func(lo, hi int) {
+		k.chunks[lo/k.chunkRows] = f.newBlock(new(scratch), hi-lo)
+	})
+	return k
+}
+
+// block returns rows [first, end), which are one block's.
+func (k keptRows) block(first, end int) dense {
+	return k.chunks[first/k.chunkRows].slice(first%k.chunkRows, first%k.chunkRows+end-first)
+}
+
+func (k keptRows) copyRow(dst []float64, i int) { k.chunks[i/k.chunkRows].copyRow(dst, i%k.chunkRows) }
 
 // passRows is the rows in a block of a Pass. They are enough to pay for reading the
 // map's parameters, and otherwise few, so that the block is still in cache when it is
@@ -39,7 +61,7 @@ func (f *Features) passRows() int {
 func (f *Features) blocks() int { return parallel.Blocks(f.Rows, f.passRows()) }
 
 func (f *Features) keptBlocks() int {
-	return len(f.sparse) + parallel.Blocks(f.keptRows, f.passRows())
+	return len(f.sparse) + parallel.Blocks(f.kept.rows, f.passRows())
 }
 
 // workers lowers the run's to one for a map that cannot be called concurrently.
@@ -66,16 +88,16 @@ func (f *Features) Keep(r job.Run, budget int) error {
 	if rows == 0 || rows < f.Rows/4 { // too few to save the time that their memory is worth
 		return nil
 	}
-	kept, g := f.newBlock(new(scratch), rows), f.Serial()
+	kept, g := f.newKeptRows(r, rows), f.Serial()
 	r.Workers = f.workers(r)
 	err := r.Each("features", parallel.Blocks(rows, f.passRows()), func(_ job.Run, b int) error {
 		s := scratchPool.Get().(*scratch)
 		defer scratchPool.Put(s)
 		first := b * f.passRows()
-		return kept.slice(first, min(first+f.passRows(), rows)).compute(g, s, first)
+		return kept.block(first, min(first+f.passRows(), rows)).compute(g, s, first)
 	})
 	if err == nil {
-		f.kept, f.keptRows = kept, rows
+		f.kept = kept
 	}
 	return err
 }
@@ -111,8 +133,8 @@ func (f *Features) block(s *scratch, b int) (block, error) {
 		return f.sparse[b], nil
 	case f.Map.Sparse:
 		return &s.compressed, f.computeSparse(s, &s.compressed, b)
-	case end <= f.keptRows:
-		return f.kept.slice(first, end), nil
+	case end <= f.kept.rows:
+		return f.kept.block(first, end), nil
 	}
 	return f.computeBlock(s, first, end)
 }

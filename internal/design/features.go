@@ -141,18 +141,22 @@ func (f *Features) Fill(dst matrix.View, first int) error {
 	s := scratchPool.Get().(*scratch)
 	defer scratchPool.Put(s)
 	switch {
-	case first+dst.Rows <= f.keptRows:
-		f.kept.slice(first, first+dst.Rows).copyTo(dst)
+	case first+dst.Rows <= f.kept.rows:
+		for i := range dst.Rows {
+			f.kept.copyRow(dst.Row(i), first+i)
+		}
 	case f.inParent != nil:
 		for k, i := range f.inParent[first:][:dst.Rows] {
-			f.parent.slice(i, i+1).copyTo(dst.Slice(k, k+1, 0, dst.Cols))
+			f.parent.copyRow(dst.Row(k), i)
 		}
 	case f.single:
 		z, err := f.computeBlock(s, first, first+dst.Rows)
 		if err != nil {
 			return err
 		}
-		z.copyTo(dst)
+		for i := range dst.Rows {
+			z.copyRow(dst.Row(i), i)
+		}
 	default:
 		return f.compute(s, f.Map, dst, first)
 	}

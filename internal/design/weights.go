@@ -104,7 +104,7 @@ func (f *Features) Subset(rows []int) *Features {
 		Rows: len(rows), Cols: f.Cols, Origin: f.Origin, Map: f.Map, Input: f.Input,
 		index: make([]int, len(rows)), single: f.single,
 	}
-	if f.keptRows == f.Rows {
+	if f.kept.rows == f.Rows {
 		g.parent, g.inParent = f.kept, rows
 	}
 	for k, i := range rows {
