@@ -23,7 +23,7 @@ const (
 
 // scalingJob times the fits on one core, on two and on all, and projects their times to more cores than that.
 var scalingJob = job{
-	name: "scaling", budget: 1, tables: scalingTables(),
+	name: "scaling", rounds: 2, budget: 1, tables: scalingTables(),
 	run: func(s *jobRun) error {
 		times := []string{oneCore, projected}
 		if runtime.NumCPU() >= 2 {
