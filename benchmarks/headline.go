@@ -38,11 +38,12 @@ func speedHeadline(results report.Results) string {
 	add("Nystroem's fit, at equal landmarks", "scikit-learn", nystroemFit, results["nystroem"].Rows)
 	beside("Prediction", results["predict"].Rows, predictPeerNames...)
 	beside("Exact kernel matrix", results["gram"].Rows, gramPeerNames...)
-	defaults := func(word string) []report.Row {
-		return report.Select(results["defaults"].Rows, func(r report.Row) bool { return strings.Contains(r.Case[0], word) })
+	defaultFit := func(task, word string) {
+		rows := report.Select(results["defaults"].Rows, func(r report.Row) bool { return strings.Contains(r.Case[0], word) })
+		add(task, "scikit-learn in float64 and in float32", report.Figure(sklearn64, sklearn32).Over(report.Figure(ours)), rows)
 	}
-	beside("Ridge regression", slices.Concat(report.Select(results["ridge"].Rows, oneThread), defaults("ridge")), "scikit-learn")
-	beside("Logistic regression", slices.Concat(results["logistic"].Rows, defaults("classes")), "scikit-learn")
+	defaultFit("Ridge regression, by default", "ridge")
+	defaultFit("Logistic regression, by default", "classes")
 	if len(lines) == 0 {
 		return ""
 	}
