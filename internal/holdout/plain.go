@@ -53,7 +53,11 @@ func (t Table) hasDistinct(ctx context.Context, count int) (bool, error) {
 	}
 	seen := make(map[uint64]struct{}, count+1)
 	hashed := make([]distinct, batchRows)
-	for i := 0; len(seen) <= count && len(seen)+t.X.Rows-i > count; i += len(hashed) {
+	for i := 0; i < t.X.Rows; i += batchRows {
+		mostPossible := len(seen) + t.X.Rows - i
+		if len(seen) > count || mostPossible <= count {
+			break
+		}
 		hashed = hashed[:min(batchRows, t.X.Rows-i)]
 		if err := t.hashRows(ctx, hashed, i); err != nil {
 			return false, err
