@@ -63,9 +63,9 @@ func (m *FeatureMap) Params() Params {
 
 // How the frequencies are stored. The numbers are part of the format.
 const (
-	layoutDense           = iota
-	layoutHadamard        // biased, as it lacks the rotations; only loaded maps have it
-	layoutRotatedHadamard // since format 2
+	layoutDense    = iota
+	layoutHadamard // biased, as it lacks the rotations; only loaded maps have it
+	layoutRotatedHadamard
 )
 
 // MarshalBinary saves the drawn parameters, not the seed or the kernel, so a map
@@ -124,7 +124,6 @@ func writeStructured(w *envelope.Writer, h *project.Structured) {
 	if h.Angles == nil {
 		w.Int(layoutHadamard)
 	} else {
-		w.Since(2)
 		w.Int(layoutRotatedHadamard)
 	}
 	w.Floats(h.Scales...)
@@ -136,7 +135,6 @@ func writeStructured(w *envelope.Writer, h *project.Structured) {
 func readStructured(r *envelope.Reader, layout, dim, count int) *project.Structured {
 	h := &project.Structured{Scales: r.Floats(1, dim), Radii: r.Floats(1, count), Signs: slices.Clone(r.Bytes())}
 	if layout == layoutRotatedHadamard {
-		r.Since(2)
 		h.Angles = r.Floats(1, project.NumAngles(dim, count))
 	}
 	r.Require(r.OK() && len(h.Signs) == project.SignBytes(dim, count) && h.Valid(), "the Hadamard parameters do not fit together")

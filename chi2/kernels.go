@@ -58,7 +58,6 @@ func eval(k kernel.Extension, x, y []float64) float64 {
 func init() {
 	kernel.Register(kernel.Entry{
 		Number: 102,
-		Since:  3,
 		Of: func(k kernel.Evaluator) kernel.Extension {
 			if _, ok := kernel.Exactly[Additive](k); ok {
 				return additiveKernel{}
@@ -69,7 +68,6 @@ func init() {
 	})
 	kernel.Register(kernel.Entry{
 		Number: 103,
-		Since:  3,
 		Of: func(k kernel.Evaluator) kernel.Extension {
 			if own, ok := kernel.Exactly[Skewed](k); ok {
 				return skewedKernel{own}

@@ -160,6 +160,4 @@ func TestGoldenLinkFollowsTheFormat(t *testing.T) {
 		binary.LittleEndian.PutUint64(damaged[first+8*damage.field:], math.Float64bits(damage.value))
 		kit.Is(t, kit.Err(kit.Load[learn.Classifier](kit.Reseal(damaged))), rff.ErrFormat, "link")
 	}
-	data[4] = 3
-	kit.Is(t, kit.Err(kit.Load[learn.Classifier](kit.Reseal(data))), rff.ErrFormat, "version")
 }

@@ -88,10 +88,10 @@ func TestMemory(t *testing.T) {
 	}), 0, 0)
 }
 
-// golden loads the named file, which a released version saved from v.
-func golden[T any, P kit.Saved[T]](t *testing.T, name string, v encoding.BinaryMarshaler) P {
+// golden loads the named file, which a released version saved from v. optional is as for CheckFormat.
+func golden[T any, P kit.Saved[T]](t *testing.T, name string, v encoding.BinaryMarshaler, optional ...int) P {
 	data := kit.Golden(name, func() []byte { return kit.Must(v.MarshalBinary()) })
-	kit.CheckFormat[T, P](t, data)
+	kit.CheckFormat[T, P](t, data, optional...)
 	return kit.Must(kit.Load[T, P](data))
 }
 

@@ -68,9 +68,7 @@ func loadFilter(in *envelope.Reader, f int, forgetting float64) filter {
 		return g
 	}
 	k := newKalman(f, forgetting, state)
-	if in.More() {
-		k.last.load(in)
-	}
+	k.last.load(in)
 	in.Require(k.valid(), fault)
 	return k
 }

@@ -16,8 +16,9 @@ import (
 // s/(1 + s). Any r with r·g = 0 gives an r·w that is independent of it, and whose variance P does hold.
 // Forgetting covers the rounding again, so only the last row matters.
 type sharpRow struct {
+	// All are 0 if the last row was not sharp.
 	z, g []float64
-	s    float64 // 0 if the last row was not sharp
+	s    float64
 }
 
 // leastSharp is the s at which an update leaves P twelve bits along the row.
@@ -28,6 +29,8 @@ func newSharpRow(f int) sharpRow { return sharpRow{z: make([]float64, f), g: mak
 func (r *sharpRow) set(z, g []float64) {
 	r.s = floats.Dot(z, g)
 	if r.s < leastSharp {
+		clear(r.z)
+		clear(r.g)
 		r.s = 0
 		return
 	}
@@ -56,21 +59,18 @@ func (r *sharpRow) redraw(w []float64, rnd *rand.Rand) {
 	floats.AddScaled(w, (value-floats.Dot(r.z, w))/r.s, r.g)
 }
 
-// save writes nothing unless the row is sharp.
 func (r *sharpRow) save(out *envelope.Writer) {
-	if r.s == 0 {
-		return
-	}
-	out.Since(3)
 	out.Floats(r.z...)
 	out.Floats(r.g...)
 }
 
 func (r *sharpRow) load(in *envelope.Reader) {
-	in.Since(3)
+	if in.EndsBefore(4) {
+		return
+	}
 	in.FloatsTo(r.z)
 	in.FloatsTo(r.g)
 	r.s = floats.Dot(r.z, r.g)
 	// Half, since another CPU may round the sum otherwise.
-	in.Require(r.s >= leastSharp/2 && r.s <= math.MaxFloat64, "the last row is out of range")
+	in.Require(r.s == 0 || r.s >= leastSharp/2 && r.s <= math.MaxFloat64, "the last row is out of range")
 }

@@ -104,7 +104,7 @@ func TestOnlineGoldenAfterALargeRow(t *testing.T) {
 	o, x := onRawColumns(0.01), []float64{1.7e12, 1, 0.5}
 	kit.Must(0, o.AddRow(x, 3))
 	data := kit.Golden("v3-online-sharp.rff", func() []byte { return kit.Must(o.MarshalBinary()) })
-	kit.CheckFormat[learn.Online](t, data)
+	kit.CheckFormat[learn.Online](t, data, 2*8*len(x)) // the last row's z and g
 	mean, variance := onlineAt(kit.Must(kit.Load[learn.Online](data)), x...)
 	kit.Near(t, "the mean", mean, 3, 1e-12)
 	kit.Near(t, "the variance", variance, 1, 1e-12)

@@ -116,7 +116,7 @@ func (p *Posterior) MarshalBinary() ([]byte, error) {
 		out.Floats(p.distribution.Noise, p.distribution.LogEvidence)
 		out.Floats(p.distribution.Centre...)
 		design.SaveLower(out, p.distribution.Factor)
-		writeWeight(out, p.distribution.Weight, p.rows)
+		out.Floats(p.distribution.Weight)
 	})
 }
 
@@ -186,46 +186,28 @@ func readAccumulator(in *envelope.Reader, m rff.Transformer) accumulator {
 	return accumulator{m: m, stats: design.LoadStatistics(in, m.OutputDim(), targets), tally: holdout.NewTally(nil, m.OutputDim())}
 }
 
-// writeWeights ends an accumulator. Before version 4 a weight of 1 was a unit, so both sums of squares were the total weight.
+// writeWeights ends an accumulator.
 func (a accumulator) writeWeights(out *envelope.Writer) {
-	weight, squares := a.stats.Weight, a.tally.Squares()
-	if squares.Kish == weight && squares.Remembered == weight {
-		writeWeight(out, weight, a.stats.Rows)
-		return
-	}
-	out.Since(4)
-	out.Floats(weight, squares.Kish, squares.Remembered)
+	squares := a.tally.Squares()
+	out.Floats(a.stats.Weight, squares.Kish, squares.Remembered)
 }
 
 func (a accumulator) readWeights(in *envelope.Reader) {
-	if in.NumbersLeft() <= 1 {
-		a.stats.Weight = readWeight(in, a.stats.Rows)
-		a.tally.Rest = holdout.Squares{Kish: a.stats.Weight, Remembered: a.stats.Weight}
-		return
+	weight := readWeight(in, a.stats.Rows)
+	squares := holdout.Squares{Kish: weight, Remembered: weight} // before version 4, a weight of 1 was a unit
+	if !in.EndsBefore(4) {
+		squares = holdout.Squares{Kish: in.Float(), Remembered: in.Float()}
 	}
-	in.Since(4)
-	a.stats.Weight = in.Float()
-	a.tally.Rest = holdout.Squares{Kish: in.Float(), Remembered: in.Float()}
-	weight, squares := a.stats.Weight, a.tally.Rest
-	in.Require(min(weight, squares.Kish, squares.Remembered) >= 0 && a.stats.Rows > 0 && (squares.Kish != weight || squares.Remembered != weight),
-		"the sums of the weights are out of range")
+	in.Require(min(weight, squares.Kish, squares.Remembered) >= 0, "a sum of the weights is negative")
+	in.Require(a.stats.Rows > 0 || max(weight, squares.Kish, squares.Remembered) == 0, "there are weights, but no rows")
+	a.stats.Weight = weight
+	a.tally.Rest = squares
 }
 
-// writeWeight ends a value with the total weight of its rows, unless that is their
-// number, as it always is in version 1.
-func writeWeight(out *envelope.Writer, weight float64, rows int64) {
-	if weight != float64(rows) {
-		out.Since(2)
-		out.Floats(weight)
-	}
-}
-
+// readWeight returns the total weight of the rows. Before version 4 it is left out if it is their number.
 func readWeight(in *envelope.Reader, rows int64) float64 {
-	if !in.More() {
+	if in.EndsBefore(4) {
 		return float64(rows)
 	}
-	in.Since(2)
-	weight := in.Float()
-	in.Require(weight >= 0 && weight != float64(rows) && rows > 0, "the total weight is out of range")
-	return weight
+	return in.Float()
 }

@@ -184,8 +184,8 @@ func TestBinnedModelIsAnOrdinaryOne(t *testing.T) {
 	if !bytes.Equal(testkit.Must(other.MarshalBinary()), saved) || !slices.Equal(training.Importance, otherTraining.Importance) {
 		t.Error("three workers on a sparse matrix give another fit")
 	}
-	if !hasGrids(model.Transformer()) || saved[4] != 3 {
-		t.Fatalf("the map is %v, in version %d", model.Transformer(), saved[4])
+	if !hasGrids(model.Transformer()) {
+		t.Fatalf("the map is %v", model.Transformer())
 	}
 
 	loss := 0.0

@@ -211,6 +211,7 @@ func TestDecayIsFallingWeights(t *testing.T) {
 }
 
 func TestGoldenWeightedValues(t *testing.T) {
+	const weightBytes = 8
 	ctx, m := t.Context(), newMap(3, 2, 1)
 	x, y := oneTarget(1, 30)
 	_, _, labels := waves(1, 30)
@@ -220,12 +221,12 @@ func TestGoldenWeightedValues(t *testing.T) {
 	kit.Must(0, classes.Decay(0.5))
 	p := kit.Must(a.Posterior(ctx, known))
 	for name, loaded := range map[string]*learn.Posterior{
-		"accumulator": kit.Must(golden[learn.Accumulator](t, "v2-accumulator.rff", a).Posterior(ctx, known)),
-		"posterior":   golden[learn.Posterior](t, "v2-posterior.rff", p),
+		"accumulator": kit.Must(golden[learn.Accumulator](t, "v2-accumulator.rff", a, weightBytes).Posterior(ctx, known)),
+		"posterior":   golden[learn.Posterior](t, "v2-posterior.rff", p, weightBytes),
 	} {
 		kit.Close(t, fmt.Sprint(name, ": variances"), column(kit.Must(loaded.Variance(nil, x))...), column(kit.Must(p.Variance(nil, x))...), 1e-9)
 	}
-	loaded := golden[learn.ClassAccumulator](t, "v2-class-accumulator.rff", classes)
+	loaded := golden[learn.ClassAccumulator](t, "v2-class-accumulator.rff", classes, weightBytes)
 	kit.Must(0, loaded.Add(ctx, x, labels))
 	want := kit.Must(learn.FitRidgeClassifier(ctx, m, x, labels, weighted(0.5, slices.Repeat([]float64{1.5}, 30))))
 	sameModel(t, "classes", kit.Must(loaded.Solve(ctx, fixed(0.5))), want, 1e-9)

@@ -37,7 +37,7 @@ func (m *Map) MarshalBinary() ([]byte, error) {
 		if err != nil {
 			return nil, err
 		}
-		w.Nested(saved)
+		w.Bytes(saved)
 	}
 	w.Floats(m.weights...)
 	return w.Finish(), nil
@@ -68,7 +68,7 @@ func (l *loader) load(r *envelope.Reader, depth int) (*Map, error) {
 
 	var parts []rff.Transformer
 	for range count {
-		saved := r.Nested()
+		saved := r.Bytes()
 		if !r.OK() {
 			return nil, r.Close()
 		}

@@ -37,7 +37,7 @@ func savedChain(parts ...[]byte) []byte {
 	w.Int(0)
 	w.Int(int64(len(parts)))
 	for _, part := range parts {
-		w.Nested(part)
+		w.Bytes(part)
 	}
 	return w.Finish()
 }

@@ -83,7 +83,6 @@ func loadKernel(r *envelope.Reader) Kernel {
 func init() {
 	kernel.Register(kernel.Entry{
 		Number: 101,
-		Since:  3,
 		Of: func(k kernel.Evaluator) kernel.Extension {
 			if own, ok := kernel.Exactly[Kernel](k); ok {
 				return extension{own}

@@ -16,7 +16,7 @@ func TestGoldenSketch(t *testing.T) {
 	fresh, x := newMap(cubic, 5, 6, 7), []float64{0.5, -1, 0, 2, 0.25}
 	saved := kit.Must(fresh.MarshalBinary())
 	data := kit.Golden("v3-polynomial.rff", func() []byte { return saved })
-	if !bytes.Equal(saved, data) || data[4] != 3 {
+	if !bytes.Equal(saved, kit.Restamp(data)) {
 		t.Error("the seed now draws another map, or it is saved otherwise")
 	}
 	kit.CheckFormat[polynomial.Map](t, data)
@@ -36,8 +36,7 @@ func TestGoldenNystroemMap(t *testing.T) {
 		return kit.Must(kit.Must(nystroem.FromLandmarks(cubic, landmarks)).MarshalBinary())
 	})
 	kit.Near(t, "the error", kit.Must(rff.Audit(t.Context(), kit.Must(kit.Load[nystroem.Map](data)), cubic, landmarks)).MaxError, 0, 1e-12)
-	data[4] = 2
-	kit.Is(t, kit.Err(kit.Load[nystroem.Map](kit.Reseal(data))), rff.ErrFormat, "version")
+	kit.CheckFormat[nystroem.Map](t, data)
 }
 
 func FuzzMap(f *testing.F) {

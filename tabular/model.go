@@ -16,8 +16,7 @@ import (
 // It is immutable and safe for concurrent use. Make one with [Fit] or [Model.UnmarshalBinary].
 // Using the zero value is [rff.ErrParameter].
 type Model struct {
-	schema      *Schema
-	savedSchema []byte // the JSON that it was loaded from, if it was
+	schema *Schema
 
 	within      predictor
 	later       *future // nil unless the table was dated

@@ -20,12 +20,9 @@ func (m *Model) MarshalBinary() ([]byte, error) {
 	if m.isZero() {
 		return nil, errZeroModel
 	}
-	var err error
-	schema := m.savedSchema
-	if schema == nil {
-		if schema, err = m.schema.MarshalJSON(); err != nil {
-			return nil, err
-		}
+	schema, err := m.schema.MarshalJSON()
+	if err != nil {
+		return nil, err
 	}
 	out := envelope.NewWriter(envelope.TabularModel)
 	out.Bytes(schema)
@@ -56,10 +53,10 @@ func (m *Model) writePredictor(out *envelope.Writer, p *predictor) error {
 			out.Floats(r.predicted, r.Below, r.Above)
 		}
 	}
+	writeFlag(out, p.extents != nil) // a model that was loaded from format 3 has no more
 	if p.extents == nil {
 		return nil
 	}
-	out.Since(extendedVersion)
 	for _, e := range p.extents {
 		out.Floats(e.margin, e.deviation)
 		writeFlag(out, e.hasBlank)
@@ -88,7 +85,7 @@ func (m *Model) writePredictor(out *envelope.Writer, p *predictor) error {
 
 func writeNested(out *envelope.Writer, value encoding.BinaryMarshaler) error {
 	saved, err := value.MarshalBinary()
-	out.Nested(saved)
+	out.Bytes(saved)
 	return err
 }
 
@@ -105,9 +102,10 @@ func writeFlag(out *envelope.Writer, flag bool) {
 // or from a newer release is [rff.ErrFormat].
 func (m *Model) UnmarshalBinary(data []byte) error {
 	in := envelope.Open(data, envelope.TabularModel, m != nil && m.isZero())
-	loaded := Model{schema: new(Schema), savedSchema: slices.Clone(in.Bytes())}
+	loaded := Model{schema: new(Schema)}
+	schema := in.Bytes()
 	if in.OK() {
-		in.Check(loaded.schema.UnmarshalJSON(loaded.savedSchema))
+		in.Check(loaded.schema.UnmarshalJSON(schema))
 	}
 	if in.OK() {
 		loaded.within = loaded.readPredictor(in)
@@ -137,7 +135,7 @@ func (m *Model) readFuture(in *envelope.Reader) *future {
 func (m *Model) readPredictor(in *envelope.Reader) (p predictor) {
 	if classes := m.schema.target.classes; classes != nil {
 		p.classifier = new(learn.Classifier)
-		in.Check(p.classifier.UnmarshalBinary(in.Nested()))
+		in.Check(p.classifier.UnmarshalBinary(in.Bytes()))
 		in.Require(in.OK() && p.classifier.Transformer().InputDim() == m.schema.width, "the classifier does not fit the schema")
 		in.Require(in.OK() && p.matchClasses(classes), "a class has no label")
 	} else {
@@ -145,10 +143,9 @@ func (m *Model) readPredictor(in *envelope.Reader) (p predictor) {
 		m.nonNegative = readFlag(in)
 		p.intervals.reaches = readReaches(in)
 	}
-	if !in.More() {
+	if in.EndsBefore(extendedVersion) || !readFlag(in) {
 		return p
 	}
-	in.Since(extendedVersion)
 	for range m.schema.width {
 		p.extents = append(p.extents, readExtent(in))
 	}
@@ -192,7 +189,7 @@ func readAllowance(in *envelope.Reader) (a allowance) {
 
 func readRegressor(in *envelope.Reader, inputs int) *learn.Regressor {
 	r := new(learn.Regressor)
-	in.Check(r.UnmarshalBinary(in.Nested()))
+	in.Check(r.UnmarshalBinary(in.Bytes()))
 	in.Require(in.OK() && r.Transformer().InputDim() == inputs && len(r.Intercepts()) == 1, "a regressor does not fit the schema")
 	return r
 }

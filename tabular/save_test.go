@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"fmt"
 	"math"
+	"os"
+	"path/filepath"
 	"reflect"
 	"testing"
 	"time"
@@ -25,12 +27,13 @@ const (
 func byHand(schema string, learned []byte, intervals ...float64) []byte {
 	out := envelope.NewWriter(envelope.TabularModel)
 	out.Bytes([]byte(schema))
-	out.Nested(learned)
+	out.Bytes(learned)
 	if intervals != nil {
 		out.Int(1)
 		out.Int(int64(len(intervals) / 3))
 		out.Floats(intervals...)
 	}
+	out.Int(0)
 	return out.Finish()
 }
 
@@ -77,8 +80,23 @@ func TestGoldenFit(t *testing.T) {
 	if blank := kit.Must(m.PredictRow(map[string]any{"x": 1000, "town": nil})); blank.Unseen != nil {
 		t.Errorf("format 3 knows only its categories, and got %+v", blank)
 	}
-	if p.Low >= 45 || p.High <= 45 || !bytes.Equal(kit.Must(m.MarshalBinary()), data) {
-		t.Errorf("got %+v, or it saves to other bytes", p)
+	if p.Low >= 45 || p.High <= 45 {
+		t.Errorf("got %+v", p)
+	}
+}
+
+func TestGoldenModelsAreTheSameWhenSavedAgain(t *testing.T) {
+	records := parse("x,town,at\n2,Ulm,2024-01-05T09:00:00Z\n1000,,2024-02-20T09:00:00Z\n-3,Kiel,\n")
+	for _, path := range kit.Must(filepath.Glob("testdata/golden/*.rff")) {
+		data := kit.Must(os.ReadFile(path))
+		m := kit.Must(kit.Load[tabular.Model](data))
+		again := kit.Must(kit.Load[tabular.Model](kit.SaveAgain[tabular.Model](t, data)))
+		if !reflect.DeepEqual(again.Schema(), m.Schema()) {
+			t.Errorf("%s has another schema", path)
+		}
+		if !reflect.DeepEqual(kit.Must(again.Predict(records)), kit.Must(m.Predict(records))) {
+			t.Errorf("%s predicts otherwise", path)
+		}
 	}
 }
 
@@ -87,13 +105,13 @@ func datedByHand(horizon float64) []byte {
 	constant := kit.Must(pipeline.Linear(kit.Dense([]float64{0, 0}), nil))
 	scaleOfTwo := kit.Must(learn.NewRegressor(constant, kit.Dense([]float64{0}), []float64{math.Log(2.1)}))
 	out := envelope.NewWriter(envelope.TabularModel)
-	out.Since(4)
 	out.Bytes([]byte(amountSchema))
 	fit := func(high float64, scales ...[]byte) {
-		out.Nested(twice())
+		out.Bytes(twice())
 		out.Int(0)
 		out.Int(1)
 		out.Floats(0, 3, 6)
+		out.Int(1)
 		out.Floats(1, 2)
 		out.Int(0)
 		out.Int(1)
@@ -104,7 +122,7 @@ func datedByHand(horizon float64) []byte {
 		out.Floats(0, 5, 10)
 		out.Int(int64(len(scales)))
 		for _, scale := range scales {
-			out.Nested(scale)
+			out.Bytes(scale)
 		}
 	}
 	fit(10)

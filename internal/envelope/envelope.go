@@ -10,8 +10,7 @@ import (
 	"slices"
 )
 
-// Version is the newest format. A value is written in the lowest version that
-// holds it, so that earlier releases open whatever they can use.
+// Version is the format that every value is written in. All earlier ones are read.
 const Version = 4
 
 const (
@@ -65,17 +64,6 @@ func (k Kind) String() string {
 	return fmt.Sprintf("value of kind %d from a newer release", uint16(k))
 }
 
-// since is the first version that has the kind.
-func (k Kind) since() uint16 {
-	switch {
-	case k <= Posterior:
-		return 1
-	case k <= Mean:
-		return 2
-	}
-	return 3
-}
-
 // versionOf returns the version that data claims to be, or 0.
 func versionOf(data []byte) uint16 {
 	if len(data) < headerBytes {
@@ -97,17 +85,8 @@ type Writer struct{ buf []byte }
 
 // NewWriter starts a value.
 func NewWriter(kind Kind) *Writer {
-	buf := order.AppendUint16(order.AppendUint16([]byte(magic), kind.since()), uint16(kind))
+	buf := order.AppendUint16(order.AppendUint16([]byte(magic), Version), uint16(kind))
 	return &Writer{order.AppendUint64(buf, 0)}
-}
-
-// Since says that the value uses something that came with the given version.
-func (w *Writer) Since(version uint16) { order.PutUint16(w.buf[4:], max(version, versionOf(w.buf))) }
-
-// Nested appends a whole saved value, and takes on its version if that is later.
-func (w *Writer) Nested(saved []byte) {
-	w.Since(versionOf(saved))
-	w.Bytes(saved)
 }
 
 // Grow makes room for n more bytes.

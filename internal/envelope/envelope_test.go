@@ -1,4 +1,4 @@
-package envelope
+package envelope_test
 
 import (
 	"encoding/hex"
@@ -7,18 +7,19 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/rff/rff/internal/envelope"
 	"github.com/rff/rff/internal/errs"
 	kit "github.com/rff/rff/internal/testkit"
 )
 
-func write(kind Kind, body func(w *Writer)) []byte {
-	w := NewWriter(kind)
+func write(kind envelope.Kind, body func(w *envelope.Writer)) []byte {
+	w := envelope.NewWriter(kind)
 	body(w)
 	return w.Finish()
 }
 
 func sample() []byte {
-	return write(Regressor, func(w *Writer) {
+	return write(envelope.Regressor, func(w *envelope.Writer) {
 		w.Int(-2)
 		w.Floats(1.5)
 		w.Bytes([]byte("ab"))
@@ -26,12 +27,12 @@ func sample() []byte {
 }
 
 func TestTheBytesAreAsDocumented(t *testing.T) {
-	const want = "89524646 0100 0300 1a00000000000000 feffffffffffffff 000000000000f83f 0200000000000000 6162 82b34ee4"
+	const want = "89524646 0400 0300 1a00000000000000 feffffffffffffff 000000000000f83f 0200000000000000 6162 d3e513ac"
 	if got := hex.EncodeToString(sample()); got != strings.ReplaceAll(want, " ", "") {
 		t.Errorf("got %s", got)
 	}
-	r := Open(sample(), Regressor, true)
-	if r.Int64() != -2 || r.Float() != 1.5 || !r.More() || string(r.Bytes()) != "ab" || r.More() || r.Close() != nil {
+	r := envelope.Open(sample(), envelope.Regressor, true)
+	if r.Int64() != -2 || r.Float() != 1.5 || string(r.Bytes()) != "ab" || r.Close() != nil {
 		t.Errorf("reading gives other values, or %v", r.Close())
 	}
 }
@@ -41,7 +42,7 @@ func TestEveryFlippedBitAndTruncationIsRefused(t *testing.T) {
 	for bit := range 8 * len(data) {
 		flipped := slices.Clone(data)
 		flipped[bit/8] ^= 1 << (bit % 8)
-		if Open(flipped, Regressor, true).OK() || Open(data[:bit/8], Regressor, true).OK() {
+		if envelope.Open(flipped, envelope.Regressor, true).OK() || envelope.Open(data[:bit/8], envelope.Regressor, true).OK() {
 			t.Errorf("damage at bit %d was accepted", bit)
 		}
 	}
@@ -49,43 +50,41 @@ func TestEveryFlippedBitAndTruncationIsRefused(t *testing.T) {
 
 func TestRefusalsSayWhy(t *testing.T) {
 	newer, unknown := sample(), sample()
-	newer[4], unknown[6] = Version+1, 200
-	kit.Is(t, Open(sample(), Classifier, true).Close(), errs.ErrFormat, "learn.Regressor, not a learn.Classifier")
-	kit.Is(t, Open(kit.Reseal(newer), Regressor, true).Close(), errs.ErrFormat, "upgrade")
-	kit.Is(t, Open(kit.Reseal(unknown), Regressor, true).Close(), errs.ErrFormat, "newer release")
-	kit.Is(t, Open(sample(), Regressor, true).Close(), errs.ErrFormat, "after the last field")
-	kit.Is(t, Open(sample(), Regressor, false).Close(), errs.ErrParameter, "zero")
+	newer[4], unknown[6] = envelope.Version+1, 200
+	kit.Is(t, envelope.Open(sample(), envelope.Classifier, true).Close(), errs.ErrFormat, "learn.Regressor, not a learn.Classifier")
+	kit.Is(t, envelope.Open(kit.Reseal(newer), envelope.Regressor, true).Close(), errs.ErrFormat, "upgrade")
+	kit.Is(t, envelope.Open(kit.Reseal(unknown), envelope.Regressor, true).Close(), errs.ErrFormat, "newer release")
+	kit.Is(t, envelope.Open(sample(), envelope.Regressor, true).Close(), errs.ErrFormat, "after the last field")
+	kit.Is(t, envelope.Open(sample(), envelope.Regressor, false).Close(), errs.ErrParameter, "zero")
 }
 
 func TestAReaderKeepsItsFirstFaultAndReturnsZeros(t *testing.T) {
-	data := write(Regressor, func(w *Writer) { w.Floats(math.Inf(1), 1, 2) })
-	for word, fault := range map[string]func(r *Reader){
-		"n is out of range": func(r *Reader) { r.Int("n", 0, 9) },
-		"not finite":        func(r *Reader) { r.Floats(1, 2) },
-		"larger than":       func(r *Reader) { r.Floats(math.MaxInt, math.MaxInt) },
-		"a length":          func(r *Reader) { r.Bytes() },
+	data := write(envelope.Regressor, func(w *envelope.Writer) { w.Floats(math.Inf(1), 1, 2) })
+	for word, fault := range map[string]func(r *envelope.Reader){
+		"n is out of range": func(r *envelope.Reader) { r.Int("n", 0, 9) },
+		"not finite":        func(r *envelope.Reader) { r.Floats(1, 2) },
+		"larger than":       func(r *envelope.Reader) { r.Floats(math.MaxInt, math.MaxInt) },
+		"a length":          func(r *envelope.Reader) { r.Bytes() },
 	} {
-		r := Open(data, Regressor, true)
+		r := envelope.Open(data, envelope.Regressor, true)
 		fault(r)
-		if r.Float() != 0 || r.Int("m", 3, 9) != 3 || len(r.Bytes()) != 0 || r.Floats(1, 1) != nil || r.More() {
+		if r.Float() != 0 || r.Int("m", 3, 9) != 3 || len(r.Bytes()) != 0 || r.Floats(1, 1) != nil || !r.EndsBefore(1) {
 			t.Errorf("%s: values after the fault", word)
 		}
 		kit.Is(t, r.Close(), errs.ErrFormat, word)
 	}
 }
 
-func TestAValueHasTheLowestVersionThatHoldsIt(t *testing.T) {
-	for kind, version := range map[Kind]byte{FeatureMap: 1, Posterior: 1, Pipeline: 2, Mean: 2, TableGrids: 3} {
-		outer := write(Regressor, func(w *Writer) { w.Nested(NewWriter(kind).Finish()) })
-		read := func(data []byte) error {
-			r := Open(data, Regressor, true)
-			r.Nested()
-			return r.Close()
+func TestOnlyAnOlderValueEndsBeforeAField(t *testing.T) {
+	for version := byte(1); version <= envelope.Version; version++ {
+		data := write(envelope.Regressor, func(w *envelope.Writer) { w.Int(7) })
+		data[4] = version
+		r := envelope.Open(kit.Reseal(data), envelope.Regressor, true)
+		if r.EndsBefore(3) || r.Int64() != 7 {
+			t.Errorf("version %d ends before its field", version)
 		}
-		if outer[4] != version || read(outer) != nil {
-			t.Errorf("a model on a %v has version %d, and reads with %v", kind, outer[4], read(outer))
+		if r.EndsBefore(3) != (version < 3) || r.Close() != nil {
+			t.Errorf("version %d ends wrongly, or with %v", version, r.Close())
 		}
-		outer[4] = version%Version + 1
-		kit.Is(t, read(kit.Reseal(outer)), errs.ErrFormat, "newer")
 	}
 }

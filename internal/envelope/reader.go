@@ -13,8 +13,7 @@ import (
 type Reader struct {
 	rest    []byte
 	err     error
-	version uint16 // in the header
-	needed  uint16 // by what has been read
+	version uint16
 }
 
 // Open checks the frame of a value that is to be loaded into a receiver, which
@@ -26,7 +25,7 @@ func Open(data []byte, kind Kind, receiverIsZero bool) *Reader {
 	if checkFrame(data, "") != nil || KindOf(data) != kind {
 		return &Reader{err: Refuse(data, kind.String())}
 	}
-	return &Reader{rest: data[headerBytes : len(data)-trailerBytes], version: versionOf(data), needed: kind.since()}
+	return &Reader{rest: data[headerBytes : len(data)-trailerBytes], version: versionOf(data)}
 }
 
 // Refuse says why data is not the saved value that is wanted.
@@ -67,28 +66,18 @@ func (r *Reader) Require(ok bool, fault string) {
 	}
 }
 
-// Since is the counterpart of Writer.Since.
-func (r *Reader) Since(version uint16) { r.needed = max(r.needed, version) }
-
-// Nested reads what Writer.Nested wrote, without copying it.
-func (r *Reader) Nested() []byte {
-	saved := r.Bytes()
-	r.Since(versionOf(saved))
-	return saved
+// EndsBefore reports whether the value has no more fields and is older than the version, from
+// which on the next field is always written. It is also true after a fault.
+func (r *Reader) EndsBefore(version uint16) bool {
+	return !r.OK() || r.version < version && len(r.rest) == 0
 }
-
-// More reports whether any field remains, for one that a later version added at the end.
-func (r *Reader) More() bool { return r.OK() && len(r.rest) > 0 }
 
 // NumbersLeft is how many ints or floats the unread bytes could hold.
 func (r *Reader) NumbersLeft() int { return len(r.rest) / 8 }
 
-// Close returns the first fault. Bytes left over are one, and so is any version
-// but the lowest that holds the content.
+// Close returns the first fault. Bytes left over are one.
 func (r *Reader) Close() error {
 	r.Require(len(r.rest) == 0, "there are bytes after the last field")
-	r.Require(r.version >= r.needed, "the content is newer than its format version")
-	r.Require(r.version <= r.needed, "the format version is newer than its content")
 	return r.err
 }
 

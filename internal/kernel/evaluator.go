@@ -32,9 +32,8 @@ type DotProduct interface {
 
 // An Entry is a row of the table of Extensions.
 type Entry struct {
-	// Number names the kernel in saved files, and Since is the first format version that holds it.
+	// Number names the kernel in saved files.
 	Number int64
-	Since  uint16
 	// Of returns nil for any other kernel. It goes by exact type, as [Exactly] does.
 	Of func(k Evaluator) Extension
 	// Load undoes Extension.Save, and records any fault in r. It returns the public kernel, which is then validated.

@@ -14,8 +14,7 @@ type Kind struct {
 	HasPeriod bool
 
 	name   string
-	number int64  // in saved files
-	since  uint16 // the first format version that holds it, if that is later than 2
+	number int64 // in saved files
 	fields fields
 	// check validates a tree's own fields, but not its parts, without allocating.
 	check func(t Tree, dim int) error

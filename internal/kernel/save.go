@@ -14,7 +14,6 @@ func (k *Kernel) Save(w *envelope.Writer) error {
 	}
 	w.Int(int64(k.Dim))
 	if e, ok := k.function.(*extension); ok {
-		w.Since(e.entry.Since)
 		w.Int(e.entry.Number)
 		e.Save(w)
 		return nil
@@ -24,7 +23,6 @@ func (k *Kernel) Save(w *envelope.Writer) error {
 }
 
 func saveTree(w *envelope.Writer, t Tree) {
-	w.Since(t.Kind.since)
 	w.Int(t.Kind.number)
 	t.Kind.fields.save(w, t)
 	for _, part := range t.Parts {
@@ -49,7 +47,6 @@ func load(r *envelope.Reader) (*Kernel, error) {
 	r.Has(1, dim)
 	number := r.Int64()
 	if entry := entries[number]; entry != nil {
-		r.Since(entry.Since)
 		k := entry.Load(r, dim)
 		if !r.OK() {
 			return nil, nil
@@ -71,7 +68,6 @@ func loadTree(r *envelope.Reader, number int64, dim, depth int) Tree {
 	if !r.OK() {
 		return Tree{}
 	}
-	r.Since(t.Kind.since)
 	for range t.Kind.fields.load(r, &t, dim) {
 		part := loadTree(r, r.Int64(), dim, depth+1)
 		if !r.OK() {

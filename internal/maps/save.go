@@ -37,7 +37,7 @@ func SaveWith(kind envelope.Kind, m Map, body func(*envelope.Writer)) ([]byte, e
 		return nil, err
 	}
 	out := envelope.NewWriter(kind)
-	out.Nested(saved)
+	out.Bytes(saved)
 	body(out)
 	return out.Finish(), nil
 }
@@ -45,7 +45,7 @@ func SaveWith(kind envelope.Kind, m Map, body func(*envelope.Writer)) ([]byte, e
 // LoadWith undoes SaveWith. It sets *dst, which must be a zero value, only if all is well.
 func LoadWith[T any](dst *T, isZero bool, data []byte, kind envelope.Kind, body func(*envelope.Reader, Map) T) error {
 	in := envelope.Open(data, kind, dst != nil && isZero)
-	saved := in.Nested()
+	saved := in.Bytes()
 	if !in.OK() {
 		return in.Close()
 	}

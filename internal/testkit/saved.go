@@ -11,6 +11,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/rff/rff/internal/envelope"
 	"github.com/rff/rff/internal/errs"
 )
 
@@ -47,23 +48,74 @@ func Reseal(data []byte) []byte {
 	return data
 }
 
-// CheckFormat requires that data loads and saves unchanged, and that no damaged
-// copy of it loads.
-func CheckFormat[T any, P Saved[T]](t *testing.T, data []byte) {
+// Restamp returns a file with the current version in its frame, and in each one nested in it.
+func Restamp(data []byte) []byte {
+	stamped := slices.Clone(data)
+	for start := len(data) - 20; start >= 0; start-- { // inner frames first
+		size := binary.LittleEndian.Uint64(data[start+8:])
+		if !bytes.HasPrefix(data[start:], data[:4]) || size > uint64(len(data)-20-start) {
+			continue
+		}
+		end := start + 20 + int(size)
+		if bytes.Equal(Reseal(data[start:end]), data[start:end]) {
+			binary.LittleEndian.PutUint16(stamped[start+4:], envelope.Version)
+			copy(stamped[start:], Reseal(stamped[start:end]))
+		}
+	}
+	return stamped
+}
+
+// fields returns a file's payload, less a tabular model's JSON, which has many spellings.
+func fields(data []byte) []byte {
+	payload := data[16 : len(data)-4]
+	if envelope.KindOf(data) == envelope.TabularModel {
+		return payload[8+binary.LittleEndian.Uint64(payload):]
+	}
+	return payload
+}
+
+// SaveAgain loads data and returns it saved again. That must be in the current version, have the same
+// fields, with more at the end only if data is older, and load and save to the same bytes.
+func SaveAgain[T any, P Saved[T]](t *testing.T, data []byte) []byte {
 	t.Helper()
-	v := Must(Load[T, P](data))
-	Is(t, v.UnmarshalBinary(data), errs.ErrParameter, "zero")
+	saved := Must(Must(Load[T, P](data)).MarshalBinary())
+	if saved[4] != envelope.Version {
+		t.Errorf("what was loaded is saved in version %d", saved[4])
+	}
+	added, kept := bytes.CutPrefix(fields(saved), fields(Restamp(data)))
+	if !kept || len(added) > 0 && data[4] == envelope.Version {
+		t.Error("saving what was loaded gives other fields")
+	}
+	if !bytes.Equal(Must(Must(Load[T, P](saved)).MarshalBinary()), saved) {
+		t.Error("loading and saving a second time gives other bytes")
+	}
+	return saved
+}
+
+// CheckFormat requires that data passes SaveAgain, and that no damaged copy loads, of it or of what it
+// is saved as. If data is of an old version that could leave out its last field, optional is that field's bytes.
+func CheckFormat[T any, P Saved[T]](t *testing.T, data []byte, optional ...int) {
+	t.Helper()
+	Is(t, Must(Load[T, P](data)).UnmarshalBinary(data), errs.ErrParameter, "zero")
 	Is(t, P(nil).UnmarshalBinary(data), errs.ErrParameter)
 	Is(t, Err(P(new(T)).MarshalBinary()), errs.ErrParameter)
-	if !bytes.Equal(Must(v.MarshalBinary()), data) {
-		t.Error("saving what was loaded gives other bytes")
+	checkDamage[T, P](t, data, optional)
+	if saved := SaveAgain[T, P](t, data); !bytes.Equal(saved, data) {
+		checkDamage[T, P](t, saved, nil)
 	}
+}
 
+func checkDamage[T any, P Saved[T]](t *testing.T, data []byte, optional []int) {
+	t.Helper()
 	target := P(new(T))
 	Is(t, target.UnmarshalBinary(append(slices.Clone(data), 0)), errs.ErrFormat)
 	for i := range data {
 		Is(t, target.UnmarshalBinary(data[:i]), errs.ErrFormat)
-		Is(t, target.UnmarshalBinary(Reseal(data[:i])), errs.ErrFormat)
+		if short := Reseal(data[:i]); slices.Contains(optional, len(data)-i) {
+			SaveAgain[T, P](t, short)
+		} else {
+			Is(t, target.UnmarshalBinary(short), errs.ErrFormat)
+		}
 		for _, bits := range []byte{1, 0x80, 0xff} {
 			flipped := slices.Clone(data)
 			flipped[i] ^= bits
@@ -71,7 +123,7 @@ func CheckFormat[T any, P Saved[T]](t *testing.T, data []byte) {
 		}
 	}
 	newer := slices.Clone(data)
-	newer[4]++
+	newer[4] = envelope.Version + 1
 	Is(t, target.UnmarshalBinary(Reseal(newer)), errs.ErrFormat, "newer")
 	if err := target.UnmarshalBinary(data); err != nil {
 		t.Errorf("failures changed the receiver: %v", err)
@@ -93,8 +145,8 @@ func CheckFormat[T any, P Saved[T]](t *testing.T, data []byte) {
 	}
 }
 
-// Fuzz requires that any bytes either are ErrFormat or load as a value that saves
-// to the same bytes and that use can exercise. The seeds are the golden files.
+// Fuzz requires that any bytes either are ErrFormat or load as a value that passes
+// SaveAgain and that use can exercise. The seeds are the golden files.
 func Fuzz[T any, P Saved[T]](f *testing.F, use func(*testing.T, P)) {
 	for _, path := range Must(filepath.Glob("testdata/golden/*.rff")) {
 		f.Add(Must(os.ReadFile(path)))
@@ -106,9 +158,7 @@ func Fuzz[T any, P Saved[T]](f *testing.F, use func(*testing.T, P)) {
 				Is(t, err, errs.ErrFormat)
 				continue
 			}
-			if !bytes.Equal(Must(v.MarshalBinary()), data) {
-				t.Error("saving what was loaded gives other bytes")
-			}
+			SaveAgain[T, P](t, data)
 			use(t, v)
 		}
 	})

@@ -88,7 +88,6 @@ func softmax(logits []float64) float64 {
 
 // Save writes the link.
 func (l *Link) Save(out *envelope.Writer) {
-	out.Since(4)
 	out.Int(int64(len(l.knots)))
 	out.Floats(l.knots...)
 	out.Floats(l.slopes...)
@@ -97,7 +96,6 @@ func (l *Link) Save(out *envelope.Writer) {
 
 // Load reads a link, which is nil if the reader has failed.
 func Load(in *envelope.Reader) *Link {
-	in.Since(4)
 	n := in.Int("the number of knots", 1, math.MaxInt16)
 	knots := in.Floats(1, n)
 	slopes := in.Floats(1, n+1)
