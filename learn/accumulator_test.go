@@ -15,6 +15,8 @@ import (
 	kit "github.com/rff/rff/internal/testkit"
 	"github.com/rff/rff/learn"
 	"github.com/rff/rff/neural"
+	"github.com/rff/rff/pipeline"
+	"github.com/rff/rff/polynomial"
 )
 
 func accumulate(m rff.Transformer, x, y *mat.Dense) *learn.Accumulator {
@@ -45,6 +47,19 @@ func TestAnySplitGivesTheOneShotModel(t *testing.T) {
 			r.Fatal("the model differs")
 		}
 	})
+}
+
+// A pipeline is compared by its saved bytes, and the file's has frames of versions 2 and 3.
+func TestGoldenAccumulatorMergesWithANewOne(t *testing.T) {
+	linear := kit.Must(pipeline.Linear(kit.Dense([]float64{1, -0.5}, []float64{0.25, 2}), nil))
+	sketch := kit.Must(polynomial.New(polynomial.Config{Kernel: polynomial.Kernel{Degree: 2, Coef0: 1}, InputDim: 2, NumFeatures: 4, Seed: 1}))
+	ctx, m := t.Context(), kit.Must(pipeline.Chain(linear, sketch))
+	x := kit.Dense([]float64{0, 1}, []float64{1, -1}, []float64{2, 0.5}, []float64{-1, 0}, []float64{0.5, 3})
+	y := column(1, 2, 4, 0, -3)
+	old := golden[learn.Accumulator](t, "v3-accumulator-pipeline.rff", accumulate(m, rows(x, 0, 3), rows(y, 0, 3)))
+	a := accumulate(m, rows(x, 3, 5), rows(y, 3, 5))
+	kit.Must(0, a.Merge(old))
+	sameModel(t, "the merged model", kit.Must(a.Solve(ctx, fixed(0.5))), kit.Must(learn.FitRidge(ctx, m, x, y, fixed(0.5))), 1e-10)
 }
 
 func TestAFailedAddChangesNothing(t *testing.T) {
