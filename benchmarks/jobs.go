@@ -51,8 +51,6 @@ func findJobs(names []string) (found []job, err error) {
 		switch {
 		case i >= 0:
 			found = append(found, jobs[i])
-		case name == "learners": // short for these two
-			found = append(found, ridgeJob, predictJob)
 		case name != "none":
 			return nil, fmt.Errorf("there is no job %q; there are %v", name, jobNames(jobs))
 		}

@@ -11,17 +11,14 @@ import (
 )
 
 // This runs with whichever peers are installed. The jobs check the results themselves.
-func TestReleasedFlagsPrintTables(t *testing.T) {
+func TestJobsPrintTables(t *testing.T) {
 	var out strings.Builder
-	args := strings.Fields("-races transform,backends -shapes S4 -python python3 -threads 1 -rounds 1 -budget 0 -install=false")
+	args := strings.Fields("-jobs transform,backends -shapes S4 -python python3 -threads 1 -rounds 1 -budget 0")
 	if err := run(args, &out); err != nil {
 		t.Fatal(err)
 	}
 	if rows := regexp.MustCompile(`(?m)^\| S4 \| float\d\d \| 1 \|.* [\d.]+ .s \|`).FindAllString(out.String(), -1); len(rows) != 4 {
 		t.Errorf("want four rows of times in:\n%s", &out)
-	}
-	if _, err := parse(strings.Fields("-races equal,learners -install")); err != nil {
-		t.Error(err)
 	}
 }
 

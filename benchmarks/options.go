@@ -40,8 +40,6 @@ func parse(args []string) (o options, err error) {
 	flags.StringVar(&o.revision, "revision", "", "a git `commit` of this library that takes turns in the everyday and defaults jobs")
 	flags.BoolVar(&o.quick, "quick", false, "one turn at small sizes, whose times mean nothing")
 	flags.BoolVar(&o.publish, "publish", false, "keep the figures in "+resultsFile+", and rewrite the pages' tables and pictures from it")
-	flags.StringVar(names, "races", *names, "the same as -jobs")
-	flags.Bool("install", false, "ignored: see README.md")
 	if err := flags.Parse(args); err != nil {
 		return o, err
 	}
