@@ -13,6 +13,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/rff/rff/internal/envelope"
+	"github.com/rff/rff/learn/internal/solve"
 )
 
 // A Link is g, and the doubt that its evidence leaves. It is immutable.
@@ -63,27 +64,13 @@ func (l *Link) Probabilities(p, scores []float64) {
 	for k, score := range p {
 		p[k] = l.at(l.locate(score))
 	}
-	softmax(p)
+	solve.Softmax(p, p)
 	for k, v := range p { // gonum's assembly would move a caller's p to the heap
 		p[k] = (1-l.doubt)*v + l.doubt/float64(len(p))
 	}
 	if first := floats.MaxIdx(p); first != likeliest { // rounding has tied scores that differ
 		p[likeliest] = math.Nextafter(p[first], 1)
 	}
-}
-
-// softmax replaces logits by probabilities, and returns the logarithm of their normaliser.
-func softmax(logits []float64) float64 {
-	top := floats.Max(logits)
-	var sum float64
-	for k, logit := range logits {
-		logits[k] = math.Exp(logit - top)
-		sum += logits[k]
-	}
-	for k := range logits {
-		logits[k] /= sum
-	}
-	return top + math.Log(sum)
 }
 
 // Save writes the link.

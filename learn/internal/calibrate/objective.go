@@ -92,8 +92,11 @@ func (o objective) logLoss(l *Link, lo, hi int) terms {
 			segments[k], offsets[k] = l.locate(score)
 			p[k] = l.at(segments[k], offsets[k])
 		}
-		own := p[class]
-		sum.loss += weight * (softmax(p) - own)
+		normaliser := floats.LogSumExp(p)
+		sum.loss += weight * (normaliser - p[class])
+		for k, logit := range p {
+			p[k] = math.Exp(logit - normaliser)
+		}
 
 		clear(moments.Data)
 		for k, j := range segments {

@@ -12,13 +12,14 @@ import (
 	"github.com/rff/rff/internal/simd"
 )
 
-// Softmax sets p to the probabilities; a lone score stands against 0 for the first
-// class. It returns the top score and the logarithm of the rest of the normaliser.
-func Softmax(p, scores []float64) (top, logSum float64) {
-	p[0] = 0
-	copy(p[len(p)-len(scores):], scores)
+// Softmax sets p to the probabilities of some scores, which may be p. A lone score stands against 0 for the first class.
+// Going through floats.LogSumExp would take each exponential twice, and twice the time.
+func Softmax(p, scores []float64) {
+	skipped := len(p) - len(scores)
+	clear(p[:skipped])
+	copy(p[skipped:], scores)
 	first := floats.MaxIdx(p)
-	top = p[first]
+	top := p[first]
 	var others float64
 	for k, score := range p {
 		p[k] = 1
@@ -30,7 +31,6 @@ func Softmax(p, scores []float64) (top, logSum float64) {
 	for k := range p {
 		p[k] /= 1 + others
 	}
-	return top, math.Log1p(others)
 }
 
 // An objective is the penalised loss of the rows outside one fold.
@@ -71,6 +71,7 @@ func (o *objective) evaluate(r job.Run, grad, parameters matrix.View) (float64, 
 
 // addRows returns the weighted sum of -ln p(class) over some rows, replaces their scores by its derivatives, and sets their
 // curvatures. Nothing in it cancels, so a row that is fitted well keeps its digits. odds is room for each class's against the likeliest.
+// With its exponentials in SIMD, all this takes half to two thirds of the time of floats.LogSumExp alone, at 10 to 26 classes.
 func (o *objective) addRows(first int, scores, odds matrix.View) (sum float64) {
 	skipped := o.classes - scores.Cols // a lone score stands against 0 for the first class
 	tops, margins := make([]int, scores.Rows), make([]float64, scores.Rows)

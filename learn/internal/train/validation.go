@@ -11,7 +11,6 @@ import (
 	"github.com/rff/rff/internal/holdout"
 	"github.com/rff/rff/internal/hyper"
 	"github.com/rff/rff/internal/matrix"
-	"github.com/rff/rff/learn/internal/solve"
 )
 
 // A validation is the held-out rows, fold after fold, and the loss of scores for them. Scores are a matrix
@@ -219,7 +218,7 @@ func (v *validation) smoothing() float64 {
 
 // eachLoss visits each held-out row's share of the squared error of each target, or of the one log loss.
 func (v *validation) eachLoss(scores matrix.View, visit func(i, k int, loss float64)) {
-	p, smoothing := make([]float64, v.classes), v.smoothing()
+	logits, smoothing := make([]float64, v.classes), v.smoothing()
 	for i, row := range v.rows {
 		if v.classes == 0 {
 			for k, score := range scores.Row(i) {
@@ -228,8 +227,8 @@ func (v *validation) eachLoss(scores matrix.View, visit func(i, k int, loss floa
 			}
 			continue
 		}
-		top, logSum := solve.Softmax(p, scores.Row(i))
-		loss := top + logSum
+		copy(logits[v.classes-scores.Cols:], scores.Row(i)) // a lone score stands against 0 for the first class
+		loss := floats.LogSumExp(logits)
 		for k, score := range scores.Row(i) {
 			loss -= v.label(row, k, smoothing) * score
 		}
