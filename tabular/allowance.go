@@ -8,6 +8,7 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/rff/rff/internal/cell"
 	"github.com/rff/rff/internal/job"
 	"github.com/rff/rff/internal/parallel"
 	"github.com/rff/rff/tabular/internal/conformal"
@@ -37,7 +38,7 @@ func (a *allowance) of(c *column, row []float64, n novelty) conformal.Reach {
 		return a.blank
 	}
 	reach := a.unlike.Times(n.distance)
-	if n.isUnseen && c.kind != Category {
+	if n.isUnseen && c.Kind != cell.Category {
 		reach = reach.Plus(a.hidden)
 	}
 	if _, isLevel := slices.BinarySearch(a.levels, row[c.at]); !isLevel {
@@ -68,7 +69,7 @@ func fitAllowances(r job.Run, pr *prober, held *calibration, columns []*column) 
 		k := order[rank]
 		c := columns[k]
 		isSpokenFor := slices.ContainsFunc(order[:rank], func(earlier int) bool { return slices.Contains(fixed[earlier], c.at) })
-		if c.kind == Number && !isSpokenFor {
+		if c.Kind == cell.Number && !isSpokenFor {
 			levels[k] = levelsOf(pr.table, c.at)
 		}
 		own := *pr

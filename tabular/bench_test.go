@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -25,11 +26,16 @@ func realText(t testing.TB, name string) string {
 	return string(kit.Must(io.ReadAll(kit.Must(gzip.NewReader(bytes.NewReader(zipped))))))
 }
 
-// benchmarkReading times csv.ReadAll, and Infer with Matrix on what it returns.
+// benchmarkReading times csv.ReadAll, ReadCSV, and Infer with Matrix on what they return.
 func benchmarkReading(b *testing.B, text string) {
 	b.Run("ReadAll", func(b *testing.B) {
 		for b.Loop() {
 			parse(text)
+		}
+	})
+	b.Run("ReadCSV", func(b *testing.B) {
+		for b.Loop() {
+			kit.Must(tabular.ReadCSV(strings.NewReader(text), tabular.CSVOptions{}))
 		}
 	})
 	b.Run("InferAndMatrix", func(b *testing.B) {
@@ -40,6 +46,10 @@ func benchmarkReading(b *testing.B, text string) {
 		}
 	})
 }
+
+func BenchmarkCredit(b *testing.B) { benchmarkReading(b, realText(b, "creditg-train")) }
+
+func BenchmarkDigits(b *testing.B) { benchmarkReading(b, realText(b, "digits-train")) }
 
 func BenchmarkDiamonds(b *testing.B) { benchmarkReading(b, realText(b, "diamonds-train")) }
 

@@ -2,7 +2,6 @@ package tabular_test
 
 import (
 	"context"
-	"encoding/csv"
 	"encoding/json"
 	"fmt"
 	"log"
@@ -28,7 +27,7 @@ func customers() string {
 
 // Fit a CSV file, save the model, load it, and serve it as JSON.
 func Example() {
-	records, err := csv.NewReader(strings.NewReader(customers())).ReadAll()
+	records, err := tabular.ReadCSV(strings.NewReader(customers()), tabular.CSVOptions{})
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -6,6 +6,7 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/rff/rff/internal/cell"
 	"github.com/rff/rff/internal/errs"
 	"github.com/rff/rff/internal/parallel"
 	"github.com/rff/rff/internal/scale"
@@ -65,7 +66,7 @@ func (s *Schema) extentsOf(x *mat.Dense, shortSeasons []int, workers int) []exte
 			present := slices.DeleteFunc(buffers[worker], math.IsNaN)
 			e := extent{runs: []run{everything}, hasBlank: len(present) < rows}
 			switch {
-			case c.kind == Category || slices.Contains(shortSeasons, c.at+k) || len(present) == 0:
+			case c.Kind == cell.Category || slices.Contains(shortSeasons, c.at+k) || len(present) == 0:
 			case k > 0:
 				e.setClock(present)
 			default:

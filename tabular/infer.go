@@ -1,24 +1,23 @@
 package tabular
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/rff/rff/internal/cell"
 	"github.com/rff/rff/internal/errs"
 	"github.com/rff/rff/internal/parallel"
 )
 
-// Infer chooses the reading of each column, from the rows that have a target and no weight of 0.
-// Check the Schema's Warnings. It leaves out the columns that have no name or no value, and text
-// that only names the rows, unless there is nothing else. A mix of numbers and words is never an error.
+// Infer chooses the reading of each column, from the rows that have a target and no weight of 0. Check the Schema's
+// Warnings. It leaves out a last row of totals, the columns that have no name or no value, and those
+// that only name the rows, unless there is nothing else. A mix of numbers and words is never an error.
 //
-// Cells that it could only guess at are [rff.ErrParameter], with the option that settles them:
-// dates that leave day and month in doubt, and numbers with the other decimal mark. So are options
+// Dates that leave day and month in doubt are [rff.ErrParameter], with the option that settles them. So are options
 // that name no column or disagree, and a target with one value. An infinity is [rff.ErrNonFinite].
 // Two columns of one name, and records without an input, are [rff.ErrShape].
 func Infer(records [][]string, opts Options) (*Schema, error) {
@@ -31,29 +30,16 @@ func Infer(records [][]string, opts Options) (*Schema, error) {
 
 // An inference is the work of Infer.
 type inference struct {
-	records [][]string
-	opts    Options
-	header  header
-	roles   roles
-	rows    []int     // the records that count: in the end, those with a target and a positive weight
-	weights []float64 // of rows, if Options.Weight is set
-	schema  *Schema
-
-	buffer []string // for the cells of one column at a time
-	findings
-}
-
-// findings are what the reading of columns notices about the table.
-type findings struct {
-	warnings   []string
-	usedLayout bool // some cell fits Options.DateLayout
-	totalRow   int  // the first that seems to sum the others, or 0
-}
-
-func (f *findings) addFindings(later findings) {
-	f.warnings = append(f.warnings, later.warnings...)
-	f.usedLayout = f.usedLayout || later.usedLayout
-	f.totalRow = cmp.Or(f.totalRow, later.totalRow)
+	records  [][]string
+	opts     Options
+	header   header
+	roles    roles
+	mark     string    // the decimal mark of the option, or that the table shows
+	rows     []int     // the records that count: in the end, those with a target and a positive weight
+	weights  []float64 // of rows, if Options.Weight is set
+	totals   []string  // the last record, if it sums the others
+	schema   *Schema
+	warnings []string
 }
 
 func infer(ctx context.Context, records [][]string, opts Options) (*inference, error) {
@@ -61,7 +47,7 @@ func infer(ctx context.Context, records [][]string, opts Options) (*inference, e
 	if err != nil {
 		return nil, err
 	}
-	in.checkHeader()
+	in.checkRecords()
 	if err := in.readTarget(); err != nil {
 		return nil, err
 	}
@@ -70,12 +56,6 @@ func infer(ctx context.Context, records [][]string, opts Options) (*inference, e
 	}
 	if err := in.readInputs(ctx); err != nil {
 		return nil, err
-	}
-	if in.totalRow > 0 {
-		in.warn("there seem to be totals in row %d; if so, remove it", in.totalRow)
-	}
-	if opts.DateLayout != "" && !in.usedLayout {
-		in.warn("no column of dates fits Options.DateLayout, %q; it should show 2 January 2006 as the cells would", opts.DateLayout)
 	}
 	in.schema.warnings = in.warnings
 	in.schema.index()
@@ -104,15 +84,47 @@ func newInference(records [][]string, opts Options) (*inference, error) {
 	if err := checkLengths(records, r.read()); err != nil {
 		return nil, err
 	}
-	s := &Schema{mark: cell.Point, named: true}
-	if opts.DecimalComma {
-		s.mark = cell.Comma
+	mark := cell.Comma
+	if !opts.DecimalComma {
+		mark = cell.ShownMark(records[1:])
 	}
-	return &inference{records: records, opts: opts, header: h, roles: r, rows: allRows(records), schema: s}, nil
+	return &inference{records: records, opts: opts, header: h, roles: r, mark: mark, rows: allRows(records), schema: new(Schema)}, nil
 }
 
 func (in *inference) warn(format string, args ...any) {
 	in.warnings = append(in.warnings, fmt.Sprintf(format, args...))
+}
+
+// column returns column j in in.rows, with its cells in buffer.
+func (in *inference) column(j int, buffer []string) *cell.Column {
+	cells := slices.Grow(buffer[:0], len(in.rows))
+	for _, i := range in.rows {
+		cells = append(cells, strings.TrimSpace(in.records[i][j]))
+	}
+	return &cell.Column{
+		Name: in.header.names[j], Cells: cells, Rows: in.rows, Mark: in.mark, IsMarkGiven: in.opts.DecimalComma, DateLayout: in.opts.DateLayout,
+		IsText: in.roles.categorical[j], IsAmount: j == in.roles.time || j == in.roles.weight,
+	}
+}
+
+// checkRecords drops a last row of totals from in.rows. It warns of a first that looks like data, and of values under no name.
+func (in *inference) checkRecords() {
+	names := in.header.names
+	if 2*count(names, isNumeral) >= len(names) && !slices.Equal(names, positions(len(names))) {
+		in.warn("the first record is taken as the header, but holds numbers: %s", errs.Excerpt(names))
+	}
+	for j, name := range names {
+		if name == "" && slices.ContainsFunc(in.column(j, nil).Cells, isFilled) {
+			in.warn("left out column %d, which has no name", j+1)
+		}
+	}
+	if saysSo, sums := hasTotals(in.records); saysSo && sums {
+		in.warn("left out the totals in row %d", len(in.rows))
+		in.totals = in.records[len(in.rows)]
+		in.rows = in.rows[:len(in.rows)-1]
+	} else if sums {
+		in.warn("there seem to be totals in row %d; if so, remove it", len(in.rows))
+	}
 }
 
 // readWeights drops the rows of weight 0 from in.rows.
@@ -120,144 +132,105 @@ func (in *inference) readWeights() error {
 	if in.roles.weight == none {
 		return nil
 	}
-	name := in.header.names[in.roles.weight]
-	cells := in.cells(in.roles.weight)
-	survey := surveyNumbers(in.tally(cells), in.schema.mark)
-	c := column{name: name, kind: Number, mark: in.schema.mark, unit: survey.unit, grouped: true}
-	in.checkThousands(&c, survey.numbers)
-	var kept []int
-	for i, text := range cells {
-		weight, err := c.number(text)
-		if err == nil && math.IsNaN(weight) {
-			err = errors.New("is missing, but each row with a target needs a weight")
-		}
-		if err != nil {
-			return cellError(in.rows[i], name, text, err)
-		}
-		if weight < 0 {
-			return errs.Parameter("column %q in row %d: the weight %.40q is negative", name, in.rows[i], text)
-		}
-		if weight > 0 {
-			kept = append(kept, in.rows[i])
-			in.weights = append(in.weights, weight)
-		}
-	}
-	if kept == nil {
-		return errs.Parameter("every weight in %q is 0", name)
-	}
-	in.rows = kept
-	return nil
-}
-
-// readInputs reads every column but the target.
-func (in *inference) readInputs(ctx context.Context) error {
-	readings, err := in.readEach(ctx)
+	c := in.column(in.roles.weight, nil)
+	c.IsText, c.IsTarget = false, true
+	r, err := c.Type()
 	if err != nil {
 		return err
 	}
-	var columns []column
-	var empty []string
-	var identifiers []int // of columns
-	inputs := 0
-	for j, name := range in.header.names {
-		if j == in.roles.target {
-			continue
-		}
-		c := column{name: name, mark: in.schema.mark}
-		if !in.roles.ignored[j] {
-			if readings[j].err != nil {
-				return readings[j].err
-			}
-			c = readings[j].column
-			in.addFindings(readings[j].findings)
-			if c.kind == Ignored {
-				empty = append(empty, name)
-			} else {
-				inputs++
-			}
-		}
-		if j == in.roles.time && c.kind != Date && c.kind != Number {
-			return errs.Parameter("Options.Time, %q, holds %s, and must hold dates or numbers; Options.DateLayout gives the form of unusual dates",
-				name, excerpt(c.categories))
-		}
-		if c.kind == Category && !in.roles.categorical[j] && namesRows(len(c.categories), len(in.rows)) {
-			identifiers = append(identifiers, len(columns))
-		}
-		columns = append(columns, c)
+	if r.Kind != cell.Number {
+		r.Mark = cell.Point
 	}
-	if empty != nil {
-		in.warn("left out the empty %s", excerpt(empty))
-	}
-	for _, k := range identifiers {
-		if len(identifiers) == inputs {
-			in.warnOfIdentifier(columns[k].name)
-			continue
+	in.warnings = append(in.warnings, c.Warnings...)
+	in.rows = nil
+	for i, text := range c.Cells {
+		weight, err := r.Number(text)
+		switch {
+		case err != nil || math.IsNaN(weight):
+			return cellError(c.Rows[i], c.Name, text, errors.New("is missing or not a number, but each row with a target needs a weight"))
+		case weight < 0:
+			return errs.Parameter("column %q in row %d: the weight %.40q is negative", c.Name, c.Rows[i], text)
+		case weight > 0:
+			in.rows = append(in.rows, c.Rows[i])
+			in.weights = append(in.weights, weight)
 		}
-		in.warn("left out %q, which only names the rows; Options.Categorical keeps it", columns[k].name)
-		columns[k] = column{name: columns[k].name}
 	}
-	in.schema.columns = columns
+	if in.rows == nil {
+		return errs.Parameter("every weight in %q is 0", c.Name)
+	}
 	return nil
 }
 
-// A reading is what readInput makes of one column.
-type reading struct {
-	column   column
-	findings findings
-	err      error
+// An input is what readInput makes of one column.
+type input struct {
+	column
+	warnings                           []string
+	fitsLayout, namesRows, mayNameRows bool
+	err                                error
 }
 
-// readEach reads the columns side by side, but for the target and those that are ignored.
-func (in *inference) readEach(ctx context.Context) ([]reading, error) {
-	readings := make([]reading, len(in.header.names))
-	workers := workersFor(in.opts.Workers, len(in.rows), len(readings))
+// readInputs reads every column but the target, side by side.
+func (in *inference) readInputs(ctx context.Context) error {
+	inputs := make([]input, len(in.header.names))
+	workers := workersFor(in.opts.Workers, len(in.rows), len(inputs))
 	buffers := make([][]string, workers)
-	return readings, parallel.ForWorker(workers, len(readings), func(worker, j int) error {
-		if j == in.roles.target || in.roles.ignored[j] {
-			return nil
+	err := parallel.ForWorker(workers, len(inputs), func(worker, j int) error {
+		if j != in.roles.target && !in.roles.ignored[j] {
+			c := in.column(j, buffers[worker])
+			buffers[worker] = c.Cells
+			inputs[j] = in.readInput(c, j)
 		}
-		own := *in
-		own.buffer = buffers[worker]
-		own.findings = findings{}
-		c := column{name: in.header.names[j], mark: in.schema.mark}
-		err := own.readInput(&c, j)
-		readings[j] = reading{c, own.findings, err}
-		buffers[worker] = own.buffer
 		return ctx.Err()
 	})
+	if err != nil {
+		return err
+	}
+	hasOthers := slices.ContainsFunc(inputs, func(c input) bool { return c.Kind != cell.Empty && !c.namesRows })
+	var empty []string
+	for j, c := range inputs {
+		c.name = in.header.names[j]
+		in.warnings = append(in.warnings, c.warnings...)
+		switch {
+		case c.err != nil:
+			return c.err
+		case j == in.roles.target:
+			continue
+		case c.Kind == cell.Empty && !in.roles.ignored[j]:
+			empty = append(empty, c.name)
+		case c.namesRows && hasOthers:
+			in.warn("left out %q, which only names the rows; Options.Categorical keeps it", c.name)
+			c.column = column{name: c.name}
+		case c.mayNameRows:
+			in.warn("%q looks as if it only names the rows, so that nothing sound is learned from it; Options.Ignore %[1]q leaves it out", c.name)
+		}
+		c.Index()
+		in.schema.columns = append(in.schema.columns, c.column)
+	}
+	if empty != nil {
+		in.warn("left out the empty %s", errs.Excerpt(empty))
+	}
+	if in.opts.DateLayout != "" && !slices.ContainsFunc(inputs, func(c input) bool { return c.fitsLayout }) {
+		in.warn("no column of dates fits Options.DateLayout, %q; it should show 2 January 2006 as the cells would", in.opts.DateLayout)
+	}
+	return nil
 }
 
-// readInput chooses the reading of column j. It leaves c Ignored if the column is empty.
-func (in *inference) readInput(c *column, j int) error {
-	cells := in.cells(j)
-	forced := in.roles.categorical[j]
-	if !forced && !in.startsWithGivenDate(cells) {
-		if numbers := plainNumbers(cells, in.schema.mark); numbers != nil {
-			c.kind = Number
-			in.checkCodes(c.name, cells)
-			in.checkPlainTotal(cells, numbers)
-			if j != in.roles.time && len(numbers) == len(cells) && isIdentifier(c.name, numbers) {
-				in.warnOfIdentifier(c.name)
-			}
-			return nil
-		}
+func (in *inference) readInput(c *cell.Column, j int) (read input) {
+	read.Reading, read.err = c.Type()
+	read.warnings, read.fitsLayout = c.Warnings, slices.ContainsFunc(read.Layouts, c.IsGiven)
+	switch {
+	case read.err != nil:
+		return read
+	case j == in.roles.time && read.Kind != cell.Date && read.Kind != cell.Number:
+		read.err = errs.Parameter("Options.Time, %q, holds %s, and must hold dates or numbers; Options.DateLayout gives the form of unusual dates",
+			c.Name, errs.Excerpt(read.Categories))
+	case read.Kind == cell.Date:
+		read.setParts(c.Values())
 	}
-	values := without(in.tally(cells), cell.Missing)
-	if len(values) == 0 {
-		return nil
+	if in.totals != nil && cell.TotalLabel.MatchString(in.totals[j]) { // so that Matrix takes the records that it was made from
+		read.Missing = append(read.Missing, strings.TrimSpace(in.totals[j]))
+		slices.Sort(read.Missing)
 	}
-	in.checkTotalLabel(values)
-	if !forced {
-		if found, err := in.readDates(c, values); found || err != nil {
-			return err
-		}
-		if found, err := in.readNumbers(c, values, false); found || err != nil {
-			return err
-		}
-	}
-	categories := textsOf(values)
-	slices.Sort(categories)
-	c.setCategories(categories)
-	in.checkCategories(c.name, values, forced)
-	return nil
+	read.namesRows, read.mayNameRows = in.namesRows(c, read.Reading)
+	return read
 }

@@ -48,10 +48,29 @@ func TestColumnsAreTyped(t *testing.T) {
 		{"a unit forgotten", numbers("%d kg").except("7", at(1)), plain, number, values{100, 7}, `"7" in row 2 is taken to be`},
 		{"another unit once", numbers("%d kg").except("7 g", at(1)), plain, number, values{100, nan}, `"7 g" taken for missing`},
 		{"two units", func(i int) string { return numbers(cycle("%d kg", "%d g", "%d kg")(i))(i % 40) }, plain, category, nil, "is read as text"},
-		{"a multiplier", func(i int) string { return numbers(cycle("%dk", "%d", "%dk")(i))(i % 40) }, plain, category, nil, "is read as text"},
+		{"multipliers", cycle("950", "1.0k", "67.59K", "1.5M", "2bn"), plain, number, values{950, 1000, 67590, 1.5e6, 2e9}, ""},
+		{"thousands alone", numbers("%dk"), plain, number, values{100e3, 211e3}, ""},
+		{"money in millions", cycle("€1.2m", "€30m"), plain, number, values{1.2e6, 30e6}, ""},
+		{"millions of money", cycle("1,2 Mio €", "500 €"), plain, number, values{1.2e6, 500}, ""},
+		{"metres", numbers("%dm"), plain, number, values{100, 211}, ""},
+		{"kelvins", numbers("%d K"), plain, number, values{100, 211}, ""},
+		{"seats", func(i int) string { return fmt.Sprint(1+i%29, cycle("A", "B", "C")(i)) }, plain, category, values{code("1A"), code("2B")}, "is read as text"},
+		{"bounds", cycle("<1", ">2400", "10,000+", "7", "≤ .5", ">=-2", "12.5"), plain, number, values{1, 2400, 10000, 7, 0.5, -2}, ""},
+		{"bounds with a unit", cycle("< 1 year", "2 years", "10+ years"), plain, number, values{1, 2, 10}, ""},
+		{"bounds that are categories", cycle("<=50K", ">50K"), plain, category, values{code("<=50K"), code(">50K")}, ""},
+		{"times of day", cycle("21:30", "9:15:36", "12:30 AM", ""), plain, number, values{21.5, 9.26, 0.5, nan}, ""},
+		{"decimal commas", cycle("1,5", "2,25", "1.234"), plain, number, values{1.5, 2.25, 1234}, ""},
+		{"decimal commas with a unit", numbers("%d,25 kg"), plain, number, values{100.25}, ""},
+		{"decimal points against the option", cycle("1.5", "2.250"), comma, number, values{1.5, 2.25}, ""},
+		{"three decimals by the option", cycle("950", "2,500"), comma, number, values{950, 2.5}, ""},
+		{"thousands after hundreds", cycle("950", "2.500"), plain, number, values{950, 2500}, ""},
+		{"thousands of money after hundreds", cycle("1.234 €", "950 €"), plain, number, values{1234, 950}, ""},
+		{"commas after hundreds", cycle("1,234", "950"), plain, number, values{1234, 950}, ""},
+		{"three decimals", cycle("5.450", "3.630", "999", "-999"), plain, number, values{5.45, 3.63, 999}, ""},
+		{"a mean filled in", cycle("12", "29.699", "150"), plain, number, values{12, 29.699}, ""},
 		{"decimal comma", cycle("1.234,5 €", "1.234 €", "0,5 €"), comma, number, values{1234.5, 1234, 0.5}, ""},
-		{"thousands in doubt", cycle("1,234", "950"), plain, number, values{1234, 950}, "say Options.DecimalComma"},
-		{"decimals in doubt", cycle("1.234 €", "950 €"), plain, number, values{1.234, 950}, "say Options.DecimalComma"},
+		{"thousands in doubt", cycle("1,234", "9,500"), plain, number, values{1234, 9500}, "say Options.DecimalComma"},
+		{"decimals in doubt", cycle("1.234 €", "9.500 €"), plain, number, values{1.234, 9.5}, "say Options.DecimalComma"},
 		{"mostly unknown", numbers("%d").except("refused", func(i int) bool { return i%5 > 0 }), plain, number, values{100, nan}, `"refused" taken for missing in 160 of 200`},
 		{"a few and unknown", cycle("1", "Unknown", "2"), plain, number, values{1, nan, 2}, "taken for missing"},
 		{"a slip", numbers("%d.5").except("about 5", at(1)), plain, number, values{100.5, nan}, "first in row 2"},
@@ -60,6 +79,11 @@ func TestColumnsAreTyped(t *testing.T) {
 		{"an id", func(i int) string { return fmt.Sprint(i * 37 % 200) }, plain, number, values{0, 37}, `Options.Ignore "x" leaves it out`},
 
 		{"words", cycle("ash", "NA", "none"), plain, category, values{code("ash"), nan, code("none")}, ""},
+		{"a marker beside blanks", cycle("EU", "NA", ""), plain, category, values{code("EU"), code("NA"), nan}, ""},
+		{"a marker as text", cycle("EU", "NA"), forced, category, values{code("EU"), code("NA")}, ""},
+		{"Unicode forms", cycle("caf\u00e9", "cafe\u0301", "tea"), plain, category, values{code("caf\u00e9"), code("caf\u00e9")}, ""},
+		{"long codes", cycle("9007199254740993", "9007199254740992", "12"), plain, category, values{code("9007199254740993"), code("9007199254740992"), 12}, ""},
+		{"long numbers", func(i int) string { return fmt.Sprint(int64(i*37%200+1) * 1e16) }, plain, number, values{1e16}, ""},
 		{"words with digits", cycle("Q1", "Q2"), plain, category, values{code("Q1")}, ""},
 		{"digits with letters", cycle("2WD", "4WD"), plain, category, values{code("2WD")}, ""},
 		{"doors", cycle("2", "4", "5more"), plain, category, values{2, 4, code("5more")}, `"5more" in row 3`},
@@ -75,7 +99,19 @@ func TestColumnsAreTyped(t *testing.T) {
 		{"ISO", cycle("2024-04-03", "", "2024-04-13"), plain, date, values{unix("2024-04-03"), nan}, ""},
 		{"day first", cycle("03/04/2024", "13/04/2024"), plain, date, values{unix("2024-04-03")}, ""},
 		{"month first", cycle("03/04/2024", "4/13/2024 10:00"), plain, date, values{unix("2024-03-04")}, ""},
-		{"short years", cycle("03/04/24", "13/04/24"), plain, date, values{unix("2024-04-03")}, "years of two digits"},
+		{"short years", cycle("03/04/24", "13/04/24"), plain, date, values{unix("2024-04-03")}, ""},
+		{"short years that may lead", cycle("03-04-24", "13-04-24"), plain, date, values{unix("2024-04-03")}, "years of two digits"},
+		{"births", func(i int) string { return fmt.Sprintf("3/17/%d", 45+(i+13)%55) }, plain, date, values{unix("1958-03-17")}, ""},
+		{"early births", func(i int) string { return fmt.Sprintf("17-Mar-%d", 25+i%30) }, plain, date, values{unix("1925-03-17")}, ""},
+		{"years across a century", cycle("13/1/05", "13/1/62", "13/1/85", "13/1/26"), plain, date, values{unix("2005-01-13"), unix("1962-01-13")}, ""},
+		{"expiries", cycle("13/1/27", "13/1/35"), plain, date, values{unix("2027-01-13"), unix("2035-01-13")}, ""},
+		{"compact", cycle("20140624", "20141231", "20150101", "0"), plain, date, values{unix("2014-06-24"), unix("2014-12-31"), unix("2015-01-01"), nan}, `"0" taken for missing`},
+		{"compact with a clock", cycle("20230422T000000", "20230423T010000Z"), plain, date, values{unix("2023-04-22"), unix("2023-04-23") + 3600}, ""},
+		{"compact months", cycle("202312", "202401"), plain, date, values{unix("2023-12-01")}, ""},
+		{"numbers that start like dates", func(i int) string { return fmt.Sprint(20140601 + i%40) }, plain, number, values{20140601}, ""},
+		{"named months", cycle("Jan-06", "Dec-99"), plain, date, values{unix("2006-01-01"), unix("1999-12-01")}, ""},
+		{"numbered months", cycle("01/2006", "12/2005"), plain, date, values{unix("2006-01-01"), unix("2005-12-01")}, ""},
+		{"a database's zero dates", cycle("2024-04-03", "0000-00-00", "0001-01-01T00:00:00Z"), plain, date, values{unix("2024-04-03"), nan, nan}, ""},
 		{"a layout", cycle("03/04/2024", "05/04/2024"), tabular.Options{DateLayout: "01/02/2006"}, date, values{unix("2024-03-04")}, ""},
 		{"a layout of digits", cycle("20240403", "20240413"), tabular.Options{DateLayout: "20060102"}, date, values{unix("2024-04-03")}, ""},
 		{"a layout that fits nothing", cycle("2024-04-03"), tabular.Options{DateLayout: "dd/mm/yyyy"}, date, nil, "no column of dates fits"},
@@ -107,10 +143,6 @@ func TestCellsInDoubtAreErrors(t *testing.T) {
 		{cycle("03/04/2024", "05/04/2024"), tabular.Options{}, `Options.DateLayout, such as "2/1/2006" or "1/2/2006"`},
 		{cycle("13/04/2024", "04/13/2024"), tabular.Options{}, "the month first in row 2"},
 		{cycle("03/04/2024").except("13/04/2024", at(5)), tabular.Options{DateLayout: "01/02/2006"}, `row 6: "13/04/2024" does not fit Options.DateLayout`},
-		{cycle("2", "1,5"), tabular.Options{}, `row 2: "1,5" has a decimal comma`},
-		{numbers("%d,25 kg"), tabular.Options{}, "say Options.DecimalComma"},
-		{cycle("1.234,5"), tabular.Options{}, "say Options.DecimalComma"},
-		{cycle("1.5", "2.25"), tabular.Options{DecimalComma: true}, "against Options.DecimalComma"},
 	} {
 		kit.Is(t, kit.Err(tabular.Infer(withInput(tc.x), tc.opts)), rff.ErrParameter, `column "x"`, tc.want)
 	}
@@ -164,7 +196,12 @@ func TestTargets(t *testing.T) {
 		{"versions as classes", cycle("1.1", "1.10"), classify, "1.1 1.10", []float64{0, 1}, "different values"},
 		{"prices", numbers("$%d,000"), detect, "", []float64{100000, 211000}, ""},
 		{"prices with gaps", numbers("%d").except("on request", at(1)), detect, "", []float64{100, nan}, `left out 1 of 200 rows that have no "y"`},
-		{"a word among few numbers", cycle("1", "2", "3+"), detect, "1 2 3+", []float64{0, 1, 2}, "is read as text"},
+		{"a word among few numbers", cycle("1", "2", "many"), detect, "1 2 many", []float64{0, 1, 2}, "is read as text"},
+		{"a bound among few numbers", cycle("1", "2", "3+"), detect, "1 2 3+", []float64{0, 1, 2}, "taken as classes"},
+		{"a bound beside its number", cycle("1", "2", "2+"), detect, "1 2 2+", []float64{0, 1, 2}, ""},
+		{"incomes", cycle("<=50K", ">50K"), detect, "<=50K >50K", []float64{0, 1}, ""},
+		{"round prices", func(i int) string { return fmt.Sprint(500 * (1 + i%40)) }, detect, "", []float64{500, 1000}, "taken as amounts"},
+		{"a rare North America", cycle("EU", "APAC").except("NA", every(10)), tabular.Options{Categorical: []string{"y"}}, "APAC EU NA", []float64{1, 2}, "taken as a class"},
 		{"North America", cycle("EU", "NA", "APAC"), detect, "APAC EU NA", []float64{1, 2, 0}, `"NA" in 67 of 200 rows`},
 		{"a gap among words", cycle("EU", "EU", "APAC").except("NA", every(10)), detect, "APAC EU", []float64{1, nan}, "left out 20 of 200"},
 		{"many gaps among numbers", cycle("0", "NA", "1"), detect, "0 1", []float64{0, nan, 1}, "left out 67 of 200"},
@@ -182,6 +219,66 @@ func TestTargets(t *testing.T) {
 				wantWarning(t, s.Warnings(), tc.warning)
 			}
 		})
+	}
+}
+
+func TestNumbersThatSeldomRepeatAreAmounts(t *testing.T) {
+	for distinct, want := range map[int]bool{20: true, 11: true, 10: false} {
+		records := withTarget(func(i int) string { return fmt.Sprint(100 + 50*(i%distinct)) })[:21]
+		if labels := kit.Must(tabular.Infer(records, tabular.Options{})).Labels(); (labels == nil) != want {
+			t.Errorf("%d numbers in 20 rows have the labels %q", distinct, labels)
+		}
+	}
+}
+
+func TestOtherColumnsShowTheMark(t *testing.T) {
+	for shown, want := range map[string][]float64{"0,5": {0.5, 1.25, 1250}, "0.5": {0.5, 1250, 1.25}} {
+		records := kit.Records("a,b,c,y", 20, func(i int) []any { return []any{shown, "1,250", "1.250", i % 2} })
+		s := kit.Must(tabular.Infer(records, tabular.Options{}))
+		if got := kit.Must(reloaded(s).Matrix(records)).RawRowView(0); !same(got, want) {
+			t.Errorf("beside %s the row is %v", shown, got)
+		}
+		wantWarning(t, s.Warnings(), "")
+	}
+}
+
+func TestNumbersThatNameTheRows(t *testing.T) {
+	count, withGaps := func(i int) int { return i + 1 }, func(i int) int { return 7 * (i * 13 % 30) }
+	mixed, sorted := func(i int) int { return i % 2 }, func(i int) int { return i / 15 }
+	for _, tc := range []struct {
+		name  string
+		x, y  func(int) int
+		time  string
+		kind  tabular.Kind
+		wants string
+	}{
+		{"Id", count, mixed, "", tabular.Ignored, "left out"},
+		{"OrderId", withGaps, mixed, "", tabular.Ignored, "left out"},
+		{"No.", count, mixed, "", tabular.Ignored, "left out"},
+		{"sample", count, sorted, "", tabular.Ignored, "left out"},
+		{"day", count, mixed, "", tabular.Number, "looks as if"},
+		{"price index", withGaps, mixed, "", tabular.Number, ""},
+		{"Id", count, sorted, "Id", tabular.Number, ""},
+		{"site id", mixed, sorted, "", tabular.Number, ""},
+	} {
+		records := kit.Records(tc.name+",z,y", 30, func(i int) []any { return []any{tc.x(i), i % 7, tc.y(i)} })
+		s := kit.Must(tabular.Infer(records, tabular.Options{Time: tc.time}))
+		if kind := s.Columns()[0].Kind; kind != tc.kind {
+			t.Errorf("%s is %v, want %v", tc.name, kind, tc.kind)
+		}
+		wantWarning(t, s.Warnings(), tc.wants)
+	}
+}
+
+func TestTotalsAreLeftOut(t *testing.T) {
+	records := kit.Records("day,units,y", 20, func(i int) []any { return []any{fmt.Sprint("2024-01-", i+1), 1 + i%4, i % 2} })
+	records = append(records, []string{"Total", "50", "10"})
+	s := kit.Must(tabular.Infer(records, tabular.Options{}))
+	if got := fmt.Sprint(s.Labels(), s.Warnings()); got != "[0 1] [left out the totals in row 21]" {
+		t.Errorf("got %s", got)
+	}
+	if day, y := kit.Must(s.Matrix(records)).At(20, 0), kit.Must(s.Targets(records)); !math.IsNaN(day) || !math.IsNaN(y[20]) || y[19] != 1 {
+		t.Errorf("the totals have the day %v, and the targets are %v", day, y)
 	}
 }
 

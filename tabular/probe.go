@@ -7,6 +7,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/stat/distuv"
 
+	"github.com/rff/rff/internal/cell"
 	"github.com/rff/rff/internal/errs"
 	"github.com/rff/rff/internal/grids"
 	"github.com/rff/rff/tabular/internal/conformal"
@@ -33,7 +34,7 @@ const probeRows = 400
 func (p problem) newProber(fit *predictor, columns []*column, h heldOut, importance []float64, coverage float64) (pr *prober, err error) {
 	pr = &prober{heldOut: h.sample(probeRows), learner: fit.withWorkers(p.opts.Workers), importance: importance, extents: fit.extents, coverage: coverage}
 	for _, c := range columns {
-		pr.isNumber = append(pr.isNumber, slices.Repeat([]bool{c.kind == Number}, c.width())...)
+		pr.isNumber = append(pr.isNumber, slices.Repeat([]bool{c.Kind == cell.Number}, c.width())...)
 	}
 	pr.table = p.x
 	pr.x = rowsOf(p.x, pr.rows)
@@ -59,7 +60,7 @@ const fixedShare = 0.2
 // fixedFor returns the leading inputs that are fixed for each level of a Category or a leading Number, as a customer's age
 // is. The model can tell the levels apart by those just as well, and what it learned in that way fails for a new level too.
 func (pr *prober) fixedFor(c *column) (fixed []int) {
-	if c.kind == Date || c.kind == Number && !slices.Contains(pr.leading, c.at) {
+	if c.Kind == cell.Date || c.Kind == cell.Number && !slices.Contains(pr.leading, c.at) {
 		return nil
 	}
 	var pairs [][2]int // of rows of one level
@@ -109,7 +110,7 @@ func (pr *prober) measure(a *allowance, c *column, fixed []int, levels levelSet)
 		return changes, err
 	}
 	a.hidden = pr.added(changes)
-	if c.kind == Category {
+	if c.Kind == cell.Category {
 		a.unlike, err = pr.newCategory(c, fixed)
 		return changes, err
 	}

@@ -39,7 +39,7 @@ func (in *inference) problem() (p problem, err error) {
 		Effort: in.opts.Effort, Workers: in.opts.Workers, Seed: in.opts.Seed, Progress: in.opts.Progress,
 	}
 	if in.roles.group != none {
-		p.opts.Groups = groupsOf(in.cells(in.roles.group))
+		p.opts.Groups = groupsOf(in.column(in.roles.group, nil).Cells)
 	}
 	return p, nil
 }

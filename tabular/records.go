@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rff/rff/internal/cell"
 	"github.com/rff/rff/internal/errs"
 	"github.com/rff/rff/internal/parallel"
 )
@@ -40,15 +41,12 @@ func newHeader(cells []string) (header, error) {
 		name := cleanName(text)
 		h.names[j] = name
 		h.exact[name] = append(h.exact[name], j)
-		h.folded[fold(name)] = append(h.folded[fold(name)], j)
+		h.folded[cell.Fold(name)] = append(h.folded[cell.Fold(name)], j)
 	}
 	return h, nil
 }
 
 func cleanName(name string) string { return strings.TrimSpace(strings.TrimPrefix(name, "\ufeff")) }
-
-// fold is lower case that keeps apart the bytes that are not UTF-8.
-func fold(s string) string { return strings.ToLower(escape(s)) }
 
 // headerOf checks the shape of records, and returns their header.
 func headerOf(records [][]string) (header, error) {
@@ -69,10 +67,8 @@ func headerOf(records [][]string) (header, error) {
 
 // separatorHint explains a header that was not split into its names.
 func (h header) separatorHint() string {
-	if len(h.names) == 1 {
-		if at := strings.IndexAny(h.names[0], ";\t|,"); at >= 0 {
-			return fmt.Sprintf("; set csv.Reader.Comma to %q", h.names[0][at])
-		}
+	if at := strings.IndexAny(strings.Join(h.names, ""), ";\t|,"); at >= 0 && len(h.names) == 1 {
+		return fmt.Sprintf("; use ReadCSV, or set csv.Reader.Comma to %q", h.names[0][at])
 	}
 	return ""
 }
@@ -82,7 +78,7 @@ func (h header) matches(name string) []int {
 	if exact := h.exact[name]; exact != nil {
 		return exact
 	}
-	return h.folded[fold(name)]
+	return h.folded[cell.Fold(name)]
 }
 
 // find returns the one column of a name. A column whose name is taken stands for no other,
@@ -99,7 +95,7 @@ func (h header) find(name string, taken map[string]bool) (int, error) {
 }
 
 func (h header) absent(name string) error {
-	return errs.Shape("there is no column %.80q among %s%s", name, excerpt(h.names), h.separatorHint())
+	return errs.Shape("there is no column %.80q among %s%s", name, errs.Excerpt(h.names), h.separatorHint())
 }
 
 // cellError says where a cell is, and what is wrong with it. Row 0 is that of PredictRow.
@@ -124,21 +120,4 @@ func checkLengths(records [][]string, columns []int) error {
 		}
 	}
 	return nil
-}
-
-// excerpt quotes the first few texts, and counts the rest.
-func excerpt(texts []string) string {
-	const most = 8
-	var quoted []string
-	for _, text := range texts[:min(most, len(texts))] {
-		quoted = append(quoted, fmt.Sprintf("%.40q", text))
-	}
-	list := strings.Join(quoted, ", ")
-	switch {
-	case len(texts) == 0:
-		return "none"
-	case len(texts) > most:
-		return fmt.Sprintf("%s and %d more", list, len(texts)-most)
-	}
-	return list
 }

@@ -1,10 +1,8 @@
 package tabular
 
 import (
-	"fmt"
 	"slices"
 
-	"github.com/rff/rff"
 	"github.com/rff/rff/internal/errs"
 )
 
@@ -16,39 +14,46 @@ type roles struct {
 
 const none = -1
 
-func assignRoles(h header, opts Options) (roles, error) {
-	r := roles{ignored: make([]bool, len(h.names)), categorical: make([]bool, len(h.names))}
+func assignRoles(h header, opts Options) (r roles, err error) {
 	if len(h.names) < 2 {
-		return r, errs.Shape("an input and a target need two columns, and the header has only %s%s", excerpt(h.names), h.separatorHint())
+		return r, errs.Shape("an input and a target need two columns, and the header has only %s%s", errs.Excerpt(h.names), h.separatorHint())
 	}
-	var err error
-	if r.target, err = h.option("Target", opts.Target); err != nil {
-		return r, err
+	one := func(option, name string) int {
+		j, cause := h.find(cleanName(name), nil)
+		if name == "" {
+			return none
+		}
+		if cause != nil {
+			err = errs.Mismatch("%w, for Options.%s", cause, option)
+		}
+		return j
 	}
-	if r.weight, err = h.option("Weight", opts.Weight); err != nil {
-		return r, err
+	several := func(option string, names []string) []bool {
+		flags := make([]bool, len(h.names))
+		for _, name := range names {
+			found := h.matches(cleanName(name))
+			for _, j := range found {
+				flags[j] = true
+			}
+			if found == nil {
+				err = errs.Mismatch("%w, for Options.%s", h.absent(name), option)
+			}
+		}
+		return flags
 	}
-	if r.group, err = h.option("Group", opts.Group); err != nil {
-		return r, err
+	r = roles{
+		target: one("Target", opts.Target), weight: one("Weight", opts.Weight), group: one("Group", opts.Group), time: one("Time", opts.Time),
+		ignored: several("Ignore", opts.Ignore), categorical: several("Categorical", opts.Categorical),
 	}
-	if r.time, err = h.option("Time", opts.Time); err != nil {
-		return r, err
-	}
-	if err := h.mark(r.ignored, "Ignore", opts.Ignore); err != nil {
-		return r, err
-	}
-	if err := h.mark(r.categorical, "Categorical", opts.Categorical); err != nil {
-		return r, err
-	}
-	for j, name := range h.names {
-		if name == "" || j == r.weight || j == r.group {
-			r.ignored[j] = true
+	for j, name := range slices.Backward(h.names) {
+		r.ignored[j] = r.ignored[j] || name == "" || j == r.weight || j == r.group
+		if r.target == none && !r.ignored[j] && j != r.time {
+			r.target = j
 		}
 	}
-	if r.target == none {
-		r.target = r.lastFree()
-	}
 	switch {
+	case err != nil:
+		return r, err
 	case r.target == none:
 		return r, errs.Parameter("every column is ignored or has no name, so there is no target")
 	case r.ignored[r.target]:
@@ -65,16 +70,6 @@ func assignRoles(h header, opts Options) (roles, error) {
 	return r, nil
 }
 
-// lastFree returns the last column that is neither ignored nor the time.
-func (r roles) lastFree() int {
-	for j, ignored := range slices.Backward(r.ignored) {
-		if !ignored && j != r.time {
-			return j
-		}
-	}
-	return none
-}
-
 // read returns the columns whose cells are read.
 func (r roles) read() (columns []int) {
 	for j, ignored := range r.ignored {
@@ -84,39 +79,3 @@ func (r roles) read() (columns []int) {
 	}
 	return columns
 }
-
-// option returns the column that an option names, or none if it is empty.
-func (h header) option(option, name string) (int, error) {
-	if name == "" {
-		return none, nil
-	}
-	j, err := h.find(cleanName(name), nil)
-	if err != nil {
-		return none, optionError{option, err}
-	}
-	return j, nil
-}
-
-// mark sets the flags of the columns that an option lists.
-func (h header) mark(flags []bool, option string, names []string) error {
-	for _, name := range names {
-		found := h.matches(cleanName(name))
-		if found == nil {
-			return optionError{option, h.absent(name)}
-		}
-		for _, j := range found {
-			flags[j] = true
-		}
-	}
-	return nil
-}
-
-// An optionError is an option that does not fit the header, which makes it ErrParameter as
-// well as the ErrShape of its cause.
-type optionError struct {
-	option string
-	cause  error
-}
-
-func (e optionError) Error() string   { return fmt.Sprintf("%v, for Options.%s", e.cause, e.option) }
-func (e optionError) Unwrap() []error { return []error{e.cause, rff.ErrParameter} }

@@ -22,10 +22,10 @@ import (
 // give: string, []byte, numbers, bool, time.Time, or nil for a missing value, and pointers and
 // Null types that hold them. Every input needs a key, even if its value is nil.
 //
-// Text is read as in training, and a date may also be in the form of RFC 3339. If training's times had
-// an offset from UTC, weekday and hour go by that clock, and otherwise by the value's own. A number is in the column's unit, so
-// 12 stands for 12%. It matches a category by value, and is [rff.ErrNonFinite] if training spelled
-// that value in two ways, as with 1.1 and 1.10. A bool matches such categories as yes and no, or t and f.
+// A string is read as in training, and a date may also be in the form of RFC 3339. If training's times had an offset from UTC, weekday and
+// hour go by that clock, and otherwise by the value's own. The zero time is missing. A number is in the column's unit, so 12 stands for 12%;
+// a driver's []byte or decimal has a point, whatever training had. A number matches a category by value, and is [rff.ErrNonFinite] if training spelled
+// that value in two ways, as with 1.1 and 1.10, or if it is a float past 2^53. A bool matches such categories as yes and no, or t and f.
 func (m *Model) PredictRow(row map[string]any) (Prediction, error) {
 	if m.isZero() {
 		return Prediction{}, errZeroModel
@@ -84,9 +84,8 @@ func (s *Schema) pick(row map[string]any) ([]any, error) {
 }
 
 // readValue is read for a value of any type.
-func (c *column) readValue(dst []float64, value any) error {
+func (c *column) readValue(dst []float64, value any) (err error) {
 	var text string
-	var err error
 	switch v := simplify(value).(type) {
 	case string:
 		if len(v) > maxCellBytes {
@@ -94,19 +93,34 @@ func (c *column) readValue(dst []float64, value any) error {
 		}
 		text = strings.TrimSpace(v)
 		err = c.read(dst, text)
+	case []byte:
+		if _, ok := cell.Plain(string(v), cell.Point); ok && c.Kind == cell.Number {
+			return c.readValue(dst, json.Number(v))
+		}
+		return c.readValue(dst, string(v))
+	case float64:
+		text = strconv.FormatFloat(v, 'f', -1, 64)
+		err = c.readNumber(dst, text)
+		if c.Kind == cell.Category && math.Abs(v) >= cell.MaxWhole {
+			err = errors.New("is a float too large to tell from the next code; send it as text, or use json.Decoder.UseNumber")
+		}
 	case json.Number:
 		text = v.String()
 		err = c.readNumber(dst, text)
 	case bool:
-		text = c.spellBool(v)
+		text = c.firstKnown(boolWords[v])
 		err = c.read(dst, text)
 	case time.Time:
-		if c.kind == Date {
-			c.split(dst, c.zone.In(v))
+		if c.Kind == cell.Date {
+			c.split(dst, c.Zone.In(v))
+			return nil
+		}
+		if c.Layouts != nil {
+			dst[0] = hour.of(v)
 			return nil
 		}
 		text = v.String()
-		err = fmt.Errorf("is a time, and the column is a %v", c.kind)
+		err = fmt.Errorf("is a time, and the column is a %v", Kind(c.Kind))
 	default:
 		text = fmt.Sprintf("%T", v)
 		err = errors.New("is not the type of a cell; give text, a number, a bool, a time or nil")
@@ -117,42 +131,32 @@ func (c *column) readValue(dst []float64, value any) error {
 	return nil
 }
 
-// simplify makes text a string, any number a json.Number, and a missing value "".
+// simplify makes a value one of the types of readValue. Text that a driver may have made of a number is a []byte.
 func simplify(value any) any {
 	switch v := value.(type) {
 	case nil:
 		return ""
-	case []byte:
-		return string(v)
-	case string, json.Number, bool, time.Time:
+	case string, []byte, json.Number, bool, time.Time, float64:
 		return v
-	case float64:
-		return spellFloat(v, 64)
 	case int64, uint64, uint:
 		return json.Number(fmt.Sprint(v))
 	}
 	// The driver's conversion would widen a float32, and make text of a json.Number.
-	if _, isValuer := value.(driver.Valuer); !isValuer {
-		v := reflect.ValueOf(value)
-		switch {
-		case v.Kind() == reflect.Float32: // by its shortest digits, so that 0.1 stays 0.1
-			return spellFloat(v.Float(), 32)
-		case v.Kind() == reflect.Pointer && !v.IsNil():
-			return simplify(v.Elem().Interface())
-		}
+	_, isValuer := value.(driver.Valuer)
+	switch v := reflect.ValueOf(value); {
+	case !isValuer && v.Kind() == reflect.Float32: // by its shortest digits, so that 0.1 stays 0.1
+		return json.Number(strconv.FormatFloat(v.Float(), 'f', -1, 32))
+	case !isValuer && v.Kind() == reflect.Pointer && !v.IsNil():
+		return simplify(v.Elem().Interface())
 	}
 	converted, err := driver.DefaultParameterConverter.ConvertValue(value)
 	if err != nil || driver.IsValue(value) { // a driver's own decimal type converts to itself
 		return value
 	}
-	return simplify(converted)
-}
-
-func spellFloat(v float64, bits int) any {
-	if math.IsNaN(v) {
-		return ""
+	if text, ok := converted.(string); ok && isValuer && reflect.Indirect(reflect.ValueOf(value)).Type().PkgPath() != "database/sql" {
+		return []byte(text)
 	}
-	return json.Number(strconv.FormatFloat(v, 'f', -1, bits))
+	return simplify(converted)
 }
 
 // readNumber is read for a value that was a number, whatever the decimal mark of training.
@@ -160,36 +164,35 @@ func (c *column) readNumber(dst []float64, text string) error {
 	v, err := strconv.ParseFloat(text, 64)
 	switch {
 	case math.IsInf(v, 0):
-		return errInfinite
+		return cell.ErrInfinite
 	case err != nil:
 		return errors.New("is not a number")
-	case c.kind == Number:
-		dst[0] = v
-		return nil
-	case c.twoWays[v]:
-		return errors.New("is a number that training spelled in two ways; give the category as text")
-	case c.kind == Category && !c.known[v]:
-		// Training may have had it as 1,5, which is coded as text.
-		if withComma := strings.Replace(text, ".", ",", 1); c.mark == cell.Comma && c.known[c.code(withComma)] {
-			text = withComma
+	case c.Kind == cell.Number || math.IsNaN(v):
+		for k := range dst {
+			dst[k] = v
 		}
+		return nil
+	case c.Spellings(v) > 1:
+		return errors.New("is a number that training spelled in two ways; give the category as text")
 	}
-	return c.read(dst, text)
+	// Training may have had it as 1,5, and a driver may have widened a float32.
+	spellings := []string{text}
+	if float64(float32(v)) == v && v != math.Trunc(v) {
+		spellings = append(spellings, strconv.FormatFloat(v, 'f', -1, 32))
+	}
+	for _, spelling := range spellings {
+		spellings = append(spellings, strings.Replace(spelling, ".", ",", 1))
+	}
+	return c.read(dst, c.firstKnown(spellings))
 }
 
-// spellBool returns the category of training that stands for v, or else true or false.
-func (c *column) spellBool(v bool) string {
-	spellings := []string{"false", "f", "no", "n", "0"}
-	if v {
-		spellings = []string{"true", "t", "yes", "y", "1"}
-	}
-	for _, lower := range spellings {
-		upper := strings.ToUpper(lower)
-		for _, text := range []string{lower, upper, upper[:1] + lower[1:]} {
-			if c.known[c.code(text)] {
-				return text
-			}
-		}
-	}
-	return spellings[0]
+// firstKnown returns the first of some spellings that is a category of training, or else the first.
+func (c *column) firstKnown(spellings []string) string {
+	return spellings[max(0, slices.IndexFunc(spellings, func(text string) bool { return c.Spellings(c.Code(text)) == 1 }))]
+}
+
+// boolWords are the categories that a bool may stand for.
+var boolWords = map[bool][]string{
+	false: strings.Fields("false FALSE False f F no NO No n N 0"),
+	true:  strings.Fields("true TRUE True t T yes YES Yes y Y 1"),
 }

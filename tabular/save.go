@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/rff/rff/internal/cell"
 	"github.com/rff/rff/internal/envelope"
 	"github.com/rff/rff/learn"
 	"github.com/rff/rff/tabular/internal/conformal"
@@ -30,7 +31,7 @@ func (m *Model) MarshalBinary() ([]byte, error) {
 		return nil, err
 	}
 	if m.within.extents != nil {
-		writeFlag(out, m.later != nil)
+		out.Flag(m.later != nil)
 	}
 	if f := m.later; f != nil {
 		out.Int(int64(slices.Index(m.schema.inputs, f.column)))
@@ -47,19 +48,19 @@ func (m *Model) writePredictor(out *envelope.Writer, p *predictor) error {
 		return err
 	}
 	if p.regressor != nil {
-		writeFlag(out, m.nonNegative)
+		out.Flag(m.nonNegative)
 		out.Int(int64(len(p.intervals.reaches)))
 		for _, r := range p.intervals.reaches {
 			out.Floats(r.predicted, r.Below, r.Above)
 		}
 	}
-	writeFlag(out, p.extents != nil) // a model that was loaded from format 3 has no more
+	out.Flag(p.extents != nil) // a model that was loaded from format 3 has no more
 	if p.extents == nil {
 		return nil
 	}
 	for _, e := range p.extents {
 		out.Floats(e.margin, e.deviation)
-		writeFlag(out, e.hasBlank)
+		out.Flag(e.hasBlank)
 		out.Int(int64(len(e.runs)))
 		for _, r := range e.runs {
 			out.Floats(r.low, r.high)
@@ -76,7 +77,7 @@ func (m *Model) writePredictor(out *envelope.Writer, p *predictor) error {
 		out.Int(int64(len(a.levels)))
 		out.Floats(a.levels...)
 	}
-	writeFlag(out, p.intervals.scale != nil)
+	out.Flag(p.intervals.scale != nil)
 	if p.intervals.scale == nil {
 		return nil
 	}
@@ -87,14 +88,6 @@ func writeNested(out *envelope.Writer, value encoding.BinaryMarshaler) error {
 	saved, err := value.MarshalBinary()
 	out.Bytes(saved)
 	return err
-}
-
-func writeFlag(out *envelope.Writer, flag bool) {
-	if flag {
-		out.Int(1)
-	} else {
-		out.Int(0)
-	}
 }
 
 // UnmarshalBinary loads a saved model into m, which must be a zero value ([rff.ErrParameter]). It
@@ -110,7 +103,7 @@ func (m *Model) UnmarshalBinary(data []byte) error {
 	if in.OK() {
 		loaded.within = loaded.readPredictor(in)
 	}
-	if loaded.within.extents != nil && readFlag(in) {
+	if loaded.within.extents != nil && in.Flag() {
 		loaded.later = loaded.readFuture(in)
 	}
 	if err := in.Close(); err != nil {
@@ -125,7 +118,7 @@ func (m *Model) readFuture(in *envelope.Reader) *future {
 	f.last = in.Float()
 	f.horizon = in.Float()
 	f.drift = in.Float()
-	in.Require(f.column.kind != Category && f.horizon > 0 && f.drift >= 0 && f.drift < 1, "the time is out of range")
+	in.Require(f.column.Kind != cell.Category && f.horizon > 0 && f.drift >= 0 && f.drift < 1, "the time is out of range")
 	nonNegative := m.nonNegative
 	f.predictor = m.readPredictor(in)
 	in.Require(f.extents != nil && m.nonNegative == nonNegative, "the two fits do not belong together")
@@ -140,10 +133,10 @@ func (m *Model) readPredictor(in *envelope.Reader) (p predictor) {
 		in.Require(in.OK() && p.matchClasses(classes), "a class has no label")
 	} else {
 		p.regressor = readRegressor(in, m.schema.width)
-		m.nonNegative = readFlag(in)
+		m.nonNegative = in.Flag()
 		p.intervals.reaches = readReaches(in)
 	}
-	if in.EndsBefore(extendedVersion) || !readFlag(in) {
+	if in.EndsBefore(extendedVersion) || !in.Flag() {
 		return p
 	}
 	for range m.schema.width {
@@ -157,16 +150,14 @@ func (m *Model) readPredictor(in *envelope.Reader) (p predictor) {
 	for range m.schema.inputs {
 		p.allowances = append(p.allowances, readAllowance(in))
 	}
-	if readFlag(in) {
+	if in.Flag() {
 		p.intervals.scale = &learner{regressor: readRegressor(in, m.schema.width+1)}
 	}
 	return p
 }
 
-func readFlag(in *envelope.Reader) bool { return in.Int("a flag", 0, 1) == 1 }
-
 func readExtent(in *envelope.Reader) extent {
-	e := extent{margin: in.Float(), deviation: in.Float(), hasBlank: readFlag(in)}
+	e := extent{margin: in.Float(), deviation: in.Float(), hasBlank: in.Flag()}
 	in.Require(e.margin >= 0 && e.deviation >= 0, "the spread of an input is negative")
 	for range in.Int("the number of runs", 1, in.NumbersLeft()) {
 		r := run{in.Float(), in.Float()}

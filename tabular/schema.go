@@ -1,6 +1,7 @@
 package tabular
 
 import (
+	"math"
 	"slices"
 	"strings"
 
@@ -20,8 +21,6 @@ import (
 type Schema struct {
 	columns  []column // all but the target, in the records' order
 	target   target
-	mark     cell.Mark
-	named    bool // false if examples/classify made the names up
 	warnings []string
 
 	inputs []*column // the columns that are not Ignored
@@ -43,7 +42,7 @@ func (s *Schema) index() {
 	for j := range s.columns {
 		c := &s.columns[j]
 		s.names[c.name] = true
-		if c.kind != Ignored {
+		if c.Kind != cell.Empty {
 			c.at = s.width
 			s.inputs = append(s.inputs, c)
 			s.width += c.width()
@@ -65,7 +64,7 @@ func (s *Schema) isZero() bool { return s.orZero().width == 0 }
 func (s *Schema) Columns() []Column {
 	var columns []Column
 	for _, c := range s.orZero().columns {
-		columns = append(columns, Column{c.name, c.kind})
+		columns = append(columns, Column{c.name, Kind(c.Kind)})
 	}
 	return columns
 }
@@ -94,7 +93,7 @@ func (s *Schema) Inputs() []string {
 func (s *Schema) Categorical() []int {
 	var positions []int
 	for _, c := range s.orZero().inputs {
-		if c.kind == Category {
+		if c.Kind == cell.Category {
 			positions = append(positions, c.at)
 		}
 		if k := slices.Index(c.parts, weekday); k >= 0 {
@@ -106,7 +105,7 @@ func (s *Schema) Categorical() []int {
 
 // Matrix returns the inputs of every row, with NaN for a missing value.
 //
-// A Number is its value, without any unit, so 12% is 12. A Category is its value if it spells a
+// A Number is its value, without any unit, so 12% is 12; a time of day is its hours. A Category is its value if it spells a
 // number that training spelled in one way, and otherwise [pipeline.Category] of its text. A Date is
 // its Unix time in seconds and then, if they varied in training, its weekday (a code, 0 for
 // Sunday), its day of the year and its hour with a fraction. Those go by the clock of training, if its
@@ -196,7 +195,7 @@ func (s *Schema) locate(h header) ([]int, error) {
 }
 
 // Targets returns the target of every row: its value, or its index in [Schema.Labels], or NaN if
-// it is missing. Only the target's column is needed, and without it the error is [rff.ErrShape].
+// it is missing or the row is a last one of totals. Only the target's column is needed, and without it the error is [rff.ErrShape].
 // A cell that does not parse, and a label that training lacked, are [rff.ErrNonFinite].
 func (s *Schema) Targets(records [][]string) ([]float64, error) {
 	if s.isZero() {
@@ -214,9 +213,14 @@ func (s *Schema) Targets(records [][]string) ([]float64, error) {
 		return nil, err
 	}
 	y := make([]float64, len(records)-1)
-	for i, row := range records[1:] {
+	rows := records[1:]
+	if saysSo, sums := hasTotals(records); saysSo && sums {
+		rows = rows[:len(rows)-1]
+		y[len(rows)] = math.NaN()
+	}
+	for i, row := range rows {
 		text := strings.TrimSpace(row[j])
-		y[i], err = s.target.read(text)
+		y[i], err = s.target.value(text)
 		if err != nil {
 			return nil, cellError(i+1, s.target.name, text, err)
 		}

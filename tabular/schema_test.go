@@ -76,17 +76,54 @@ func TestZeroSchema(t *testing.T) {
 	}
 }
 
+// newerForms has a column for each field that format 4 added.
+const newerForms = "fee,size,born,left,plan,y\n1.5k,\"1,5\",3/17/58,21:30,basic,No\n2M,\"2,25\",3/17/85,6:00,,Yes\n3,3,3/17/99,7:00,NA,No\n"
+
+func TestGoldenSchemaOfNewerForms(t *testing.T) {
+	records := parse(newerForms)
+	data := kit.Golden("v4-schema.json", func() []byte {
+		return kit.Must(json.MarshalIndent(kit.Must(tabular.Infer(records, tabular.Options{})), "", "\t"))
+	})
+	var s tabular.Schema
+	kit.Must(0, json.Unmarshal(data, &s))
+	served := parse("fee,size,born,left,plan,y\n2.5bn,\"0,5\",3/17/46,0:15,BASIC,yes\n")
+	if got := kit.Must(s.Matrix(served)).RawRowView(0); !same(got, []float64{2.5e9, 0.5, unix("1946-03-17"), 0, 0.25, pipeline.Category("basic")}) {
+		t.Errorf("it reads %v", got)
+	}
+	if !same(kit.Must(s.Targets(served)), []float64{1}) || !bytes.Equal(kit.Must(json.MarshalIndent(&s, "", "\t")), data) {
+		t.Error("it reads another label, or saves to other bytes")
+	}
+}
+
+// The rules that came after format 3 must not reach its files, even once they are saved again.
+func TestFormat3ReadsCellsAsItDid(t *testing.T) {
+	const released = `{"columns": [{"name": "fee", "role": "amount", "unit": "k", "missing": ["<1k"]}, {"name": "users", "role": "amount", "unit": "k+"},
+		{"name": "size", "role": "number"}, {"name": "born", "role": "date", "layouts": ["1/2/06"], "parts": ["time"]},
+		{"name": "plan", "role": "category", "categories": ["basic"]}, {"name": "y", "role": "target"}], "decimal_comma": true}`
+	var s tabular.Schema
+	kit.Must(0, json.Unmarshal([]byte(released), &s))
+	records := parse("fee,users,size,born,plan\n2k,10k+,1.250,3/17/58,Basic\n<1k,5,2,,NA\n")
+	nan := math.NaN()
+	for _, s := range []*tabular.Schema{&s, reloaded(&s)} {
+		if got := kit.Must(s.Matrix(records)).RawMatrix().Data; !same(got, []float64{2, 10, 1250, unix("2058-03-17"), pipeline.Category("Basic"), nan, 5, 2, nan, nan}) {
+			t.Errorf("it reads %v", got)
+		}
+	}
+}
+
 func TestGoldenSchema(t *testing.T) {
 	records := parse(everyRole)
 	inferred := kit.Must(tabular.Infer(records, tabular.Options{}))
 	data := kit.Golden("v3-schema.json", func() []byte { return kit.Must(json.MarshalIndent(inferred, "", "\t")) })
 	var s tabular.Schema
 	kit.Must(0, json.Unmarshal(data, &s))
-	if !same(kit.Must(s.Matrix(records)).RawMatrix().Data, kit.Must(inferred.Matrix(records)).RawMatrix().Data) || !same(kit.Must(s.Targets(records)), []float64{1, 2, 0}) {
-		t.Error("it reads differently")
+	for _, s := range []*tabular.Schema{&s, reloaded(&s)} {
+		if !same(kit.Must(s.Matrix(records)).RawMatrix().Data, kit.Must(inferred.Matrix(records)).RawMatrix().Data) || !same(kit.Must(s.Targets(records)), []float64{1, 2, 0}) {
+			t.Error("it reads differently")
+		}
 	}
-	if !bytes.Equal(kit.Must(json.MarshalIndent(&s, "", "\t")), data) {
-		t.Error("saving what was loaded gives other bytes")
+	if again := string(kit.Must(s.MarshalJSON())); strings.Contains(again, `"amount"`) || strings.Contains(again, `"code"`) {
+		t.Errorf("it is saved with the roles of format 3: %s", again)
 	}
 	kit.Is(t, s.UnmarshalJSON(data), rff.ErrParameter, "zero")
 
@@ -95,7 +132,7 @@ func TestGoldenSchema(t *testing.T) {
 		kit.Is(t, target.UnmarshalJSON(data[:n]), rff.ErrFormat)
 	}
 	for _, damage := range [][2]string{
-		{`"amount"`, `"interval"`}, {`"amount"`, `"number"`}, {`"code"`, `"category"`}, {`"target"`, `"ignored"`}, {`"ignored"`, `"target"`},
+		{`"amount"`, `"interval"`}, {`"date"`, `"number"`}, {`"target"`, `"ignored"`}, {`"ignored"`, `"target"`},
 		{`"season"`, `"moon"`}, {`"layouts"`, `"other"`}, {`"town"`, `"area"`}, {`"yes"`, `"no"`}, {`"classes"`, `"other"`},
 	} {
 		kit.Is(t, target.UnmarshalJSON(bytes.Replace(data, []byte(damage[0]), []byte(damage[1]), 1)), rff.ErrFormat)

@@ -85,7 +85,7 @@ func (t *timeline) distinct() int { return len(slices.Compact(slices.Clone(t.sor
 func (in *inference) readTimes(x *mat.Dense) (order *timeline, shortSeasons []int) {
 	for _, c := range in.schema.inputs {
 		isNamed := in.roles.time != none && c.name == in.header.names[in.roles.time]
-		if !isNamed && c.kind != Date {
+		if !isNamed && c.Kind != cell.Date {
 			continue
 		}
 		t := newTimeline(c, x)

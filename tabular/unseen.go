@@ -1,6 +1,10 @@
 package tabular
 
-import "math"
+import (
+	"math"
+
+	"github.com/rff/rff/internal/cell"
+)
 
 // A novelty is how a column's value differs from those of training.
 type novelty struct {
@@ -16,9 +20,9 @@ func (c *column) noveltyOf(row []float64, extents []extent) (n novelty) {
 	switch {
 	case math.IsNaN(v):
 		return novelty{isBlank: true, isUnseen: extents != nil && !extents[c.at].hasBlank}
-	case c.kind == Category && !c.known[v]:
+	case c.Kind == cell.Category && c.Spellings(v) != 1:
 		return novelty{distance: 1, isUnseen: true}
-	case c.kind == Category || extents == nil:
+	case c.Kind == cell.Category || extents == nil:
 		return novelty{}
 	}
 	for k, v := range c.of(row) {

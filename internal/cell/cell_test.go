@@ -22,7 +22,7 @@ func TestMissing(t *testing.T) {
 	}
 }
 
-func TestParseNumber(t *testing.T) {
+func TestParseNumeral(t *testing.T) {
 	for _, tc := range []struct {
 		text  string
 		value float64
@@ -35,17 +35,17 @@ func TestParseNumber(t *testing.T) {
 		{"$-", 0, "$"}, {"$ -", 0, "$"}, {"- €", 0, "€"},
 		{"12.5%", 12.5, "%"}, {"142 m2", 142, "m2"}, {"-3°C", -3, "°C"}, {"5eV", 5, "eV"}, {"1e3 km/h", 1000, "km/h"}, {"$9/hr", 9, "$ /hr"},
 		{"1 day", 1, "day"}, {"2 days", 2, "day"}, {"2 ms", 2, "ms"}, {"TRUE", 1, ""}, {"false", 0, ""},
-		{"-Inf", math.Inf(-1), ""}, {"1e999", math.Inf(1), ""},
+		{"<100", 100, ""}, {"≥ $5", 5, "$"}, {"3+", 3, ""}, {"10+ years", 10, "year"}, {"-Inf", math.Inf(-1), ""}, {"1e999", math.Inf(1), ""},
 	} {
 		swapped := strings.NewReplacer(",", ".", ".", ",").Replace(tc.text)
-		for mark, text := range map[Mark]string{Point: tc.text, Comma: swapped} {
-			if n, ok := ParseNumber(text, mark); !ok || n.Value != tc.value || n.Unit != tc.unit {
+		for mark, text := range map[string]string{Point: tc.text, Comma: swapped} {
+			if n, ok := ParseNumeral(text, mark); !ok || n.Value != tc.value || n.Unit != tc.unit {
 				t.Errorf("%q under %q is %+v, %v; want %v in %q", text, mark, n, ok, tc.value, tc.unit)
 			}
 		}
 	}
 	for text, want := range map[string]float64{"₹12,34,567": 1234567, "Rs.500": 500} {
-		if n, ok := ParseNumber(text, Point); !ok || n.Value != want {
+		if n, ok := ParseNumeral(text, Point); !ok || n.Value != want {
 			t.Errorf("%q is %+v, %v", text, n, ok)
 		}
 	}
@@ -54,10 +54,10 @@ func TestParseNumber(t *testing.T) {
 func TestWhatIsNoNumber(t *testing.T) {
 	for _, text := range []string{
 		"", "-", ".", "$", "NaN", "1,5", "1,23", "1,2345", "0,123", "1234,567", "1,234 567", "1.234,5", "1.2.3", "1,", ",5", "1,234,56",
-		"1_000", "PC 47765", "A1", "<100", "3+", "2-", "1-2", "1/2", "10:30", "2024-03-01", "--1", "-(1)", "(1", "1)", "-1.5-", "1e5.5",
+		"1_000", "PC 47765", "A1", "<<", "3++", "=3", "2-", "1-2", "1/2", "10:30", "2024-03-01", "--1", "-(1)", "(1", "1)", "-1.5-", "1e5.5",
 		"5'11\"", "12 is the number of this house", "１２", "1\xff",
 	} {
-		if n, ok := ParseNumber(text, Point); ok {
+		if n, ok := ParseNumeral(text, Point); ok {
 			t.Errorf("%q is %+v", text, n)
 		}
 	}
@@ -65,43 +65,36 @@ func TestWhatIsNoNumber(t *testing.T) {
 
 func TestDoubtfulMeansThatBothMarksReadIt(t *testing.T) {
 	for _, text := range []string{"1,234", "1.234", "$999.000", "0.123", "1234.567", "1.23", "1,234.5", "1,234,567", "1 234", "1.2e3"} {
-		point, okPoint := ParseNumber(text, Point)
-		comma, okComma := ParseNumber(text, Comma)
+		point, okPoint := ParseNumeral(text, Point)
+		comma, okComma := ParseNumeral(text, Comma)
 		if want := okPoint && okComma && point.Value != comma.Value; (okPoint && point.Doubtful) != want {
 			t.Errorf("%q is %+v", text, point)
 		}
 	}
 }
 
-func TestPlainGivesTheBitsOfStrconv(t *testing.T) {
-	rnd := kit.Rand(1)
-	for range 20000 {
-		text := strconv.FormatFloat(rnd.NormFloat64()*math.Pow10(rnd.IntN(24)-8), 'f', rnd.IntN(20), 64)
-		if got, ok := Plain(text, Point); !ok || math.Float64bits(got) != math.Float64bits(kit.Must(strconv.ParseFloat(text, 64))) {
-			t.Fatalf("%s is %v, %v", text, got, ok)
-		}
-	}
+// typed returns the reading of a column of some cells.
+func typed(cells ...string) (Reading, error) {
+	c := Column{Cells: cells, Rows: []int{1, 2, 3}}
+	return c.Type()
 }
 
 func TestDates(t *testing.T) {
-	const day, afternoon = "2024-04-13T00:00:00Z", "2024-04-13T15:04:00Z"
-	for _, tc := range []struct {
-		text  string
-		order Order
-		want  string
-	}{
-		{"2024-04-13", Certain, day}, {"2024/4/13", Certain, day}, {"13 Apr 2024", Certain, day}, {"April 13, 2024", Certain, day},
-		{"13-APR-24", Certain, day}, {"13/04/2024", DayFirst, day}, {"13.4.2024", DayFirst, day}, {"4/13/24", MonthFirst, day},
-		{"4/13/2024 3:04 PM", MonthFirst, afternoon}, {"2024-04-13 15:04", Certain, afternoon}, {"2024-04-13 15:04:00+00", Certain, afternoon},
-		{"2024-04-13T15:04:00.25+05:30", Certain, "2024-04-13T15:04:00.25+05:30"}, {"2024-04-13 15:04:00 +0000 UTC", Certain, afternoon},
-		{"2024-04", Certain, "2024-04-01T00:00:00Z"}, {"04/04/2024", Certain, "2024-04-04T00:00:00Z"}, {"03/04/2024", EitherOrder, "2024-04-03T00:00:00Z"},
-		{"4711-03", NoDate, ""}, {"2024-02-30", NoDate, ""}, {"13/13/2024", NoDate, ""}, {"1.2.10", NoDate, ""}, {"20240413", NoDate, ""}, {"2024-04-13 15:04:00 EST", NoDate, ""},
+	const day, afternoon, month = "2024-04-13T00:00:00Z", "2024-04-13T15:04:00Z", "2024-04-01T00:00:00Z"
+	for text, want := range map[string]string{
+		"2024-04-13": day, "2024/4/13": day, "13 Apr 2024": day, "April 13, 2024": day, "13-APR-24": day, "13/04/2024": day, "13.4.2024": day, "4/13/24": day,
+		"13Apr2024": day, "Sat, 13 Apr 2024": day, "20240413": day, "04/04/2024": "2024-04-04T00:00:00Z", "1/13/1750": "1750-01-13T00:00:00Z",
+		"4/13/2024 3:04 PM": afternoon, "2024-04-13 15:04": afternoon, "2024-04-13 15:04:00+00": afternoon, "2024-04-13 15:04:00 +0000 UTC": afternoon,
+		"20240413150400": afternoon, "20240413T150400Z": afternoon, "20240413 15:04": afternoon, "2024-04-13T15:04:00.25+05:30": "2024-04-13T15:04:00.25+05:30",
+		"2024-04": month, "202404": month, "4/2024": month, "Apr-24": month, "2024 Apr": month,
+		"4711-03": "", "47110301": "", "2024-02-30": "", "13/13/2024": "", "1.2.10": "", "2024-04-13 15:04:00 EST": "",
 	} {
-		finder := NewDateFinder("")
-		order := finder.Add(tc.text)
-		got, _, ok := ParseDate(tc.text, finder.Layouts(order))
-		if order != tc.order || ok != (order != NoDate) || ok && got.Format(time.RFC3339Nano) != tc.want {
-			t.Errorf("%q has order %d and is %v; want %d and %s", tc.text, order, got, tc.order, tc.want)
+		got := ""
+		if r := kit.Must(typed(text)); r.Kind == Date {
+			got = kit.Must(r.Time(text)).Format(time.RFC3339Nano)
+		}
+		if got != want {
+			t.Errorf("%q is %q, want %q", text, got, want)
 		}
 	}
 }
@@ -117,20 +110,23 @@ func FuzzCell(f *testing.F) {
 		if decimal && (!isPlain || plain != want) || isPlain && !decimal && !math.IsInf(plain, 0) {
 			t.Errorf("Plain gives %v, %v, and strconv %v, %v", plain, isPlain, want, err)
 		}
-		for _, mark := range []Mark{Point, Comma} {
-			n, ok := ParseNumber(text, mark)
+		for _, mark := range []string{Point, Comma} {
+			n, ok := ParseNumeral(text, mark)
 			if ok && (math.IsNaN(n.Value) || NoNumber(text)) {
 				t.Errorf("it is missing, and also %+v", n)
 			}
 			if v, isPlain := Plain(text, mark); isPlain && (!ok || n.Value != v || n.Unit != "") {
-				t.Errorf("Plain gives %v, and ParseNumber %+v, %v", v, n, ok)
+				t.Errorf("Plain gives %v, and ParseNumeral %+v, %v", v, n, ok)
 			}
 		}
-		finder := NewDateFinder("")
-		if order := finder.Add(text); order != NoDate {
-			if _, _, ok := ParseDate(text, finder.Layouts(order)); !ok {
-				t.Error("it does not parse in the layout that was found")
-			}
+		r, err := typed(text)
+		if err != nil {
+			return
+		}
+		if r.Kind == Date {
+			kit.Must(r.Time(text))
+		} else if r.Kind == Number {
+			kit.Must(r.Number(text))
 		}
 	})
 }

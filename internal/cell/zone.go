@@ -27,13 +27,13 @@ const (
 	summerTime    = 3600 // the most that it adds to an offset
 )
 
-// StatesOffset reports whether a layout says what clock a time is by.
-func StatesOffset(layout string) bool {
+// statesOffset reports whether a layout says what clock a time is by.
+func statesOffset(layout string) bool {
 	return slices.ContainsFunc([]string{"Z07", "-07", "UTC", "GMT"}, func(mark string) bool { return strings.Contains(layout, mark) })
 }
 
-// FindZone returns the zone of some times, which it reorders and overwrites. It passes over an offset that hardly any have.
-func FindZone(times []time.Time) Zone {
+// findZone returns the zone of some times, which it reorders and overwrites. It passes over an offset that hardly any have.
+func findZone(times []time.Time) Zone {
 	const rareParts, changesInYear = 50, 2
 	counts, n := map[int]int{}, len(times)
 	for _, t := range times {

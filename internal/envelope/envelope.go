@@ -95,6 +95,15 @@ func (w *Writer) Grow(n int) { w.buf = slices.Grow(w.buf, n+trailerBytes) }
 // Int appends a signed 64-bit integer.
 func (w *Writer) Int(v int64) { w.buf = order.AppendUint64(w.buf, uint64(v)) }
 
+// Flag appends 1 or 0, as an integer.
+func (w *Writer) Flag(set bool) {
+	if set {
+		w.Int(1)
+	} else {
+		w.Int(0)
+	}
+}
+
 // Floats appends values, without their number.
 func (w *Writer) Floats(values ...float64) {
 	w.Grow(8 * len(values))

@@ -111,6 +111,9 @@ func (r *Reader) Int(name string, lo, hi int) int {
 	return int(v)
 }
 
+// Flag reads what Writer.Flag wrote.
+func (r *Reader) Flag() bool { return r.Int("a flag", 0, 1) == 1 }
+
 // Float reads a finite value.
 func (r *Reader) Float() float64 {
 	if v := r.Floats(1, 1); v != nil {

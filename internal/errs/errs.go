@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math"
 	"reflect"
+	"strings"
 )
 
 // The sentinels; package rff documents them.
@@ -121,6 +122,23 @@ func NotNil(name string, v any) error {
 
 // Mismatch is for a parameter of the wrong size, which both ErrParameter and ErrShape describe.
 func Mismatch(format string, args ...any) error { return also{Parameter(format, args...), ErrShape} }
+
+// Excerpt quotes the first few texts for a message, and counts the rest.
+func Excerpt(texts []string) string {
+	const most = 8
+	if len(texts) == 0 {
+		return "none"
+	}
+	var quoted []string
+	for _, text := range texts[:min(most, len(texts))] {
+		quoted = append(quoted, fmt.Sprintf("%.40q", text))
+	}
+	list := strings.Join(quoted, ", ")
+	if len(texts) > most {
+		return fmt.Sprintf("%s and %d more", list, len(texts)-most)
+	}
+	return list
+}
 
 // TooFewRows is for data with too few rows, which they both describe too.
 func TooFewRows(format string, args ...any) error { return also{Shape(format, args...), ErrParameter} }

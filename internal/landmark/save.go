@@ -21,11 +21,10 @@ func (b *Basis) Save(w *envelope.Writer) error {
 	}
 	w.Int(int64(b.Size()))
 	w.Floats(b.Rows.Data...)
+	w.Flag(b.Factored())
 	if !b.Factored() {
-		w.Int(0)
 		return nil
 	}
-	w.Int(1)
 	for _, rank := range b.ranks {
 		w.Int(int64(rank))
 	}
@@ -47,7 +46,7 @@ func Load(r *envelope.Reader) *Basis {
 	}
 	r.Check(CheckSize("the file", f, k.Dim))
 	rows := r.Floats(f, k.Dim)
-	factored := r.Int("the flag of the factor", 0, 1) == 1
+	factored := r.Flag()
 	if !r.OK() || factored && !r.Has(f*(f+3)/2, 1) {
 		return nil
 	}

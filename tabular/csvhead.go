@@ -1,0 +1,214 @@
+package tabular
+
+import (
+	"bufio"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/rff/rff/internal/cell"
+	"github.com/rff/rff/internal/errs"
+)
+
+// chooseComma returns the separator that gives the most rows one width or, of two that do as well, the one that leaves a
+// larger share of numerals. Text has spaces too, so those must part the first line, and do twice as well as any other.
+func chooseComma(head []string, opts CSVOptions) (best rune, err error) {
+	if opts.Comma != 0 {
+		return opts.Comma, nil
+	}
+	best, bestScore := ',', 0.0
+	for _, comma := range ",;\t| " {
+		rows, _ := newRowReader(head, bufio.NewScanner(strings.NewReader("")), comma, 0).take(nil, headLines)
+		parted := slices.DeleteFunc(slices.Clone(rows), func(r row) bool { return len(r.cells) < 2 || r.isRemark() })
+		width, score := commonWidth(parted), 0.0
+		for _, r := range parted {
+			if len(r.cells) == width {
+				score += 1 + float64(count(r.cells, isNumeral))/float64(width*headLines+1)
+			}
+		}
+		switch {
+		case score == 0 || comma == ' ' && (score <= 2*bestScore || len(rows[0].cells) == 1):
+		case score > bestScore:
+			best, bestScore, err = comma, score, nil
+		case score == bestScore:
+			err = errs.Format("from line %d on, both %q and %q give the rows one width; choose with CSVOptions.Comma", opts.Skip+1, best, comma)
+		}
+	}
+	return best, err
+}
+
+// commonWidth returns the most frequent number of cells.
+func commonWidth(rows []row) (width int) {
+	counts := map[int]int{}
+	for _, r := range rows {
+		counts[len(r.cells)]++
+		if counts[len(r.cells)] >= counts[width] {
+			width = len(r.cells)
+		}
+	}
+	return width
+}
+
+// isRemark reports whether a row starts as a comment does, and a colour or a tag does not.
+func (r row) isRemark() bool { return strings.HasPrefix(r.cells[0], "# ") }
+
+// A csvTable is the records so far.
+type csvTable struct {
+	records [][]string
+	width   int
+	comma   rune
+}
+
+func (t *csvTable) fits(r row) bool { return len(r.cells) >= t.width && used(r.cells) <= t.width }
+
+// add takes a row below the header, unless it is a comment or the header again.
+func (t *csvTable) add(r row) error {
+	isSame := func(a, b string) bool {
+		return strings.TrimSpace(strings.TrimPrefix(a, "\uFEFF")) == strings.TrimSpace(b)
+	}
+	switch last := t.records[len(t.records)-1]; {
+	case strings.HasPrefix(r.cells[0], "#") && !t.fits(r), r.isRemark() && used(r.cells) == 1 && t.width > 1:
+	case !t.fits(r):
+		return t.widthError(r)
+	case !slices.EqualFunc(r.cells[:t.width], t.records[0], isSame) || !slices.ContainsFunc(r.cells, isWord):
+		t.records = append(t.records, r.cells[:t.width])
+	case len(t.records) > 1 && t.width > 2 && used(last) == 1 && isWord(last[0]): // which was the title of this part
+		t.records = t.records[:len(t.records)-1]
+	}
+	return nil
+}
+
+func (t *csvTable) widthError(r row) error {
+	return errs.Format("line %d has %d cells parted by %q, %.40q, where most have %d; give every row the same columns, pass over lines above "+
+		"the table with CSVOptions.Skip, or name another CSVOptions.Comma", r.line, len(r.cells), t.comma, strings.Join(r.cells, string(t.comma)), t.width)
+}
+
+// readHeader sets the width and the first record, and returns the rows below that. Titles and comments are whatever stands above the
+// first row that fills over half of the columns. If that row is data, the header can only be the line before it, as with "# of rooms,area".
+func (t *csvTable) readHeader(head []row, noHeader bool) (below []row, err error) {
+	for _, r := range head {
+		t.width = max(t.width, used(r.cells))
+	}
+	t.width = min(t.width, commonWidth(head))
+	top := slices.IndexFunc(head, func(r row) bool {
+		isTitle := 2*count(r.cells, isFilled) <= t.width && slices.ContainsFunc(r.cells, isWord)
+		return t.fits(r) && !isTitle && !r.isRemark()
+	})
+	if len(head) == 0 {
+		return nil, errs.Format("the file has no rows")
+	}
+	top = max(0, top)
+	first, above := head[top], head[max(0, top-1)]
+	if len(above.cells) == t.width-1 && above.isQuoted && first.isQuoted { // R's write.table
+		above.cells = slices.Insert(above.cells, 0, "")
+	}
+	switch kind := kindOfRow(head[top:]); {
+	case noHeader:
+	case kind == names && t.fits(first):
+		t.records, top = [][]string{first.cells[:t.width]}, top+1
+	case top > 0 && t.fits(above) && count(above.cells, isFilled) >= t.width-1:
+		t.records = [][]string{above.cells[:t.width]}
+	case top > 0 && !strings.HasPrefix(above.cells[0], "#") || !t.fits(first): // it may be a header, or a row that lacks cells
+		return nil, t.widthError(above)
+	case kind == mixed:
+		return nil, errs.Format("line %d has both names and numbers; if it is data set CSVOptions.NoHeader, and if not, put a letter in each name", first.line)
+	}
+	if t.records == nil {
+		t.records = [][]string{positions(t.width)}
+	} else if top < len(head) && !slices.ContainsFunc(head[top].cells, isNumeral) && !slices.Equal(head[top].cells, first.cells) && namesNumbers(head[top:]) {
+		return nil, errs.Format("lines %d and %d both look like names; if the first is a title set CSVOptions.Skip to %[1]d, "+
+			"and if the second is units remove it", first.line, head[top].line)
+	}
+	return head[top:], nil
+}
+
+func positions(width int) (names []string) {
+	for j := range width {
+		names = append(names, strconv.Itoa(j+1))
+	}
+	return names
+}
+
+// What the first row may be.
+const (
+	data = iota
+	names
+	mixed
+)
+
+// kindOfRow judges the first of some rows. A word that is not found below it is a sign of names. Numbers are
+// a sign of data, unless they rise in even steps, as years and pandas' default names do.
+func kindOfRow(rows []row) int {
+	var numbers []float64
+	hasName := false
+	for j, text := range rows[0].cells {
+		if isNumeral(text) {
+			v, _ := cell.Plain(strings.TrimSpace(text), cell.Point)
+			numbers = append(numbers, v)
+		}
+		hasName = hasName || isName(rows, j) && !unicode.IsDigit(rune(text[0])) // unlike 5 kg
+	}
+	rises := len(numbers) > 2 || len(numbers) == 2 && hasName
+	for k := 1; k < len(numbers); k++ {
+		rises = rises && numbers[k] > numbers[k-1] && numbers[k]-numbers[k-1] == numbers[1]-numbers[0]
+	}
+	switch {
+	case rises || hasName && numbers == nil || namesNumbers(rows):
+		return names
+	case hasName:
+		return mixed
+	}
+	return data
+}
+
+// isName reports whether the first row has a word in column j that no other has, unless that is a repeat of it.
+func isName(rows []row, j int) bool {
+	first := rows[0].cells
+	return isWord(first[j]) && !slices.ContainsFunc(rows, func(r row) bool { return j < len(r.cells) && r.cells[j] == first[j] && !slices.Equal(r.cells, first) })
+}
+
+// namesNumbers reports whether the first row has a name over a column that is mostly numerals.
+func namesNumbers(rows []row) bool {
+	for j := range rows[0].cells {
+		if isName(rows, j) && 2*count(rows, func(r row) bool { return j < len(r.cells) && isNumeral(r.cells[j]) }) >= len(rows) {
+			return true
+		}
+	}
+	return false
+}
+
+func count[T any](items []T, match func(T) bool) (n int) {
+	for _, item := range items {
+		if match(item) {
+			n++
+		}
+	}
+	return n
+}
+
+// used counts the cells up to the last that is not empty.
+func used(cells []string) int {
+	n := len(cells)
+	for n > 0 && !isFilled(cells[n-1]) {
+		n--
+	}
+	return n
+}
+
+func isFilled(text string) bool { return strings.TrimSpace(text) != "" }
+
+// isNumeral reports whether a cell is like a number, a date or a time, without a word or a separator beside it.
+func isNumeral(text string) bool {
+	const inNumerals = "eETZ" // as in 1e-3 and RFC 3339
+	text = strings.TrimSpace(text)
+	digit, letter := strings.IndexFunc(text, unicode.IsDigit), strings.IndexFunc(text, unicode.IsLetter)
+	isOther := func(r rune) bool {
+		return unicode.IsLetter(r) && !strings.ContainsRune(inNumerals, r) || r == ';' || r == '\t' || r == '|'
+	}
+	return digit >= 0 && (letter < 0 || letter > digit) && !strings.ContainsFunc(text, isOther) && !strings.HasSuffix(text, ",")
+}
+
+func isWord(text string) bool {
+	return strings.ContainsFunc(text, unicode.IsLetter) && !isNumeral(text) && !cell.NoNumber(strings.TrimSpace(text))
+}
