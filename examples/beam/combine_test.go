@@ -12,9 +12,8 @@ import (
 )
 
 func batchOf(x, y *mat.Dense, from, to int) batch {
-	b := batch{File: "part.csv"}
+	b := batch{File: "part.csv", FirstRow: from + 1}
 	for i := from; i < to; i++ {
-		b.Lines = append(b.Lines, int64(i+1))
 		b.X = append(b.X, x.RawRowView(i)...)
 		b.Y = append(b.Y, y.At(i, 0))
 	}
@@ -65,7 +64,7 @@ func TestCombineNamesRefusedRow(t *testing.T) {
 			map[string]*mat.Dense{"input": x, "target": y}[column].Set(76, 0, 1e308)
 			f, s := newWorker(t, saved)
 			s, err := f.AddInput(t.Context(), s, batchOf(x, y, 50, 100))
-			wantError(t, err, "part.csv:77:")
+			wantError(t, err, "part.csv: row 77 ")
 			if !errors.Is(err, rff.ErrNonFinite) || s.targets.Rows() != 0 {
 				t.Errorf("error %v and %d rows, want ErrNonFinite and none", err, s.targets.Rows())
 			}

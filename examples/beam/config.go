@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"math"
 	"strconv"
+
+	"github.com/rff/rff/examples/internal/input"
 )
 
 // config describes one training job.
@@ -28,9 +30,9 @@ func (c *config) define(flags *flag.FlagSet) {
 	flags.IntVar(&c.frequencies, "frequencies", 256, "number of frequencies; each gives two features")
 	flags.Uint64Var(&c.seed, "seed", 0, "seed of the frequencies")
 	flags.StringVar(&c.format.Target, "target", "", "`column` to predict, by name or number (default: the last)")
-	flags.Var(&c.format.Classes, "classes", "all `labels` of the target, to train a classifier (default: a regression)")
-	flags.Var(&c.format.Ignore, "ignore", "`columns` to leave out")
-	flags.Var(&c.format.Categorical, "categorical", "`columns` of categories, for a -map that starts with a pipeline.Encoder")
+	input.List(flags, &c.format.Classes, "classes", "all `labels` of the target, to train a classifier (default: a regression)")
+	input.List(flags, &c.format.Ignore, "ignore", "`columns` to leave out")
+	input.List(flags, &c.format.Categorical, "categorical", "`columns` of categories, for a -map that starts with a pipeline.Encoder")
 	c.format.Table.Define(flags)
 	flags.Func("alpha", "ridge `penalty` (default: chosen by the evidence)", func(s string) error {
 		alpha, err := strconv.ParseFloat(s, 64)

@@ -3,17 +3,18 @@ package main
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"math"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 
-	"github.com/rff/rff/examples/internal/pick"
-	"github.com/rff/rff/examples/internal/table"
+	"github.com/rff/rff/examples/internal/input"
+	"github.com/rff/rff/internal/cell"
+	"github.com/rff/rff/internal/errs"
 )
 
 func init() {
@@ -27,18 +28,18 @@ const batchRows = 512
 
 // A batch is consecutive rows of one shard.
 type batch struct {
-	File  string
-	Lines []int64   // the line number of each row
-	X     []float64 // the inputs, row after row, with NaN where one is missing
-	Y     []float64 // the target or label of each row
+	File     string
+	FirstRow int       // its place in the shard, from 1
+	X        []float64 // the inputs, row after row, with NaN where one is missing
+	Y        []float64 // the target or label of each row
 }
 
 // A format says how to read the shards.
 type format struct {
-	Table               table.Options
+	Table               input.Options
 	Target              string // empty for the last column
-	Ignore, Categorical pick.List
-	Classes             pick.List // empty for a regression
+	Ignore, Categorical []string
+	Classes             []string // empty for a regression
 }
 
 // labels returns the label of each class: itself if all are whole numbers, and otherwise its position.
@@ -58,38 +59,35 @@ func (f *format) labels() (labels []int) {
 	return labels
 }
 
-// A shard is an open file, and the roles of its columns.
+// A shard is a file's table, and the roles of its columns.
 type shard struct {
-	*table.Scanner
-	inputs      []int
-	categorical []int // positions among the inputs
-	target      int
+	*input.Table
+	inputs, categorical []int
+	target              int
 }
 
 func (f *format) open(r io.Reader, file string) (s shard, err error) {
-	s.Scanner, err = table.NewScanner(r, file, f.Table)
+	s.Table, err = f.Table.Read(r, file)
 	if err != nil {
 		return s, err
 	}
-	ignore, err := pick.Find(s.Layout, f.Ignore...)
+	ignore, err := s.Find(f.Ignore...)
 	if err != nil {
 		return s, err
 	}
-	wanted := pick.AllBut(s.Layout, ignore...)
+	wanted := s.AllBut(ignore...)
 	if len(wanted) < 2 {
-		return s, s.Errorf(1, "only one column or none; need at least two, an input and the target")
+		return s, fmt.Errorf("%s has only one column or none; need at least two, an input and the target", file)
 	}
-	found, err := pick.Find(s.Layout, append([]string{cmp.Or(f.Target, s.Names[wanted[len(wanted)-1]])}, f.Categorical...)...)
+	if len(s.Records) == 1 {
+		return s, fmt.Errorf("%s has a header, but no rows", file)
+	}
+	found, err := s.Find(append([]string{cmp.Or(f.Target, s.Names[wanted[len(wanted)-1]])}, f.Categorical...)...)
 	if err != nil {
 		return s, err
 	}
-	s.target = found[0]
-	s.inputs = pick.AllBut(s.Layout, append(ignore, s.target)...)
-	for k, j := range s.inputs {
-		if slices.Contains(found[1:], j) {
-			s.categorical = append(s.categorical, k)
-		}
-	}
+	s.target, s.categorical = found[0], found[1:]
+	s.inputs = s.AllBut(append(ignore, s.target)...)
 	return s, nil
 }
 
@@ -109,55 +107,56 @@ func (f *readFn) ProcessElement(ctx context.Context, file string, emit func(batc
 			return err
 		}
 		if len(s.inputs) != f.Inputs {
-			return s.Errorf(1, "%d columns beside the target, but %s calls for %d", len(s.inputs), f.Origin, f.Inputs)
+			return fmt.Errorf("%s has %d columns beside the target, but %s calls for %d", file, len(s.inputs), f.Origin, f.Inputs)
 		}
 		if s.Named {
-			emitHeader(header{File: file, Names: pick.Names(s.Layout, append(slices.Clone(s.inputs), s.target))})
+			h := header{File: file}
+			for _, j := range append(slices.Clone(s.inputs), s.target) {
+				h.Names = append(h.Names, s.Names[j])
+			}
+			emitHeader(h)
 		}
-		for {
-			b, err := f.readBatch(s)
+		for first := 1; first < len(s.Records); first += batchRows {
+			b, err := f.readBatch(s, first)
 			if err := cmp.Or(err, ctx.Err()); err != nil {
 				return err
 			}
-			if len(b.Y) == 0 {
-				return s.Finish()
-			}
 			emit(b)
 		}
+		return nil
 	})
 }
 
-// readBatch returns the next rows of s, or none at its end.
-func (f *readFn) readBatch(s shard) (batch, error) {
-	b := batch{File: s.File}
-	x := make([]float64, f.Inputs)
+// readBatch returns the rows of s from one on. Their cells are parsed one by one, so that every shard is read alike.
+func (f *readFn) readBatch(s shard, first int) (batch, error) {
+	b := batch{File: s.File, FirstRow: first}
 	labels := f.Format.labels()
-	for len(b.Y) < batchRows {
-		row, err := s.Next()
-		if errors.Is(err, io.EOF) {
-			break
-		}
-		if err != nil {
-			return b, err
-		}
-		if err := pick.Values(s.Layout, x, row, s.inputs, s.categorical); err != nil {
-			return b, err
+	var categories cell.Reading
+	for row := first; row < min(first+batchRows, len(s.Records)); row++ {
+		for _, j := range s.inputs {
+			if slices.Contains(s.categorical, j) {
+				b.X = append(b.X, categories.Code(strings.TrimSpace(s.Records[row][j])))
+				continue
+			}
+			v, err := s.Number(row, j)
+			if err != nil {
+				return b, err
+			}
+			b.X = append(b.X, v)
 		}
 		y, err := f.target(s, row, labels)
 		if err != nil {
 			return b, err
 		}
-		b.Lines = append(b.Lines, int64(row.Line))
-		b.X = append(b.X, x...)
 		b.Y = append(b.Y, y)
 	}
 	return b, nil
 }
 
 // target returns a row's target, or the label of its class.
-func (f *readFn) target(s shard, row table.Row, labels []int) (float64, error) {
-	cell := row.Cells[s.target]
-	if i := slices.Index(f.Format.Classes, cell); i >= 0 {
+func (f *readFn) target(s shard, row int, labels []int) (float64, error) {
+	text := strings.TrimSpace(s.Records[row][s.target])
+	if i := slices.Index(f.Format.Classes, text); i >= 0 {
 		return float64(labels[i]), nil
 	}
 	y, err := s.Number(row, s.target)
@@ -166,13 +165,13 @@ func (f *readFn) target(s shard, row table.Row, labels []int) (float64, error) {
 		if i := slices.Index(f.Format.Classes, strconv.FormatFloat(y, 'f', -1, 64)); err == nil && i >= 0 {
 			return float64(labels[i]), nil
 		}
-		return 0, s.Errorf(row.Line, "the label %.40q is not among -classes, %s", cell, pick.Excerpt(f.Format.Classes))
+		return 0, fmt.Errorf("%s: the label %.40q in row %d is not among -classes, %s", s.File, text, row, errs.Excerpt(f.Format.Classes))
 	}
 	if err != nil {
 		return 0, fmt.Errorf("%w; for a classifier, list the -classes", err)
 	}
 	if math.IsNaN(y) {
-		return 0, s.Errorf(row.Line, "the target, %q, has no value; fill it in or remove the row", s.Names[s.target])
+		return 0, fmt.Errorf("%s: the target, %q, has no value in row %d; fill it in or remove the row", s.File, s.Names[s.target], row)
 	}
 	return y, nil
 }

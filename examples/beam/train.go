@@ -10,7 +10,7 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/x/beamx" // registers Prism, Flink, Spark and Dataflow
 
-	"github.com/rff/rff/examples/internal/output"
+	"github.com/rff/rff/examples/internal/cli"
 )
 
 // train runs the job on the runner that Beam's flags choose, and returns the
@@ -82,7 +82,7 @@ func publish(ctx context.Context, staged, path string, classes bool) (model, err
 		return nil, fmt.Errorf("loading the job's model: %w", err)
 	}
 	if !strings.Contains(path, "://") { // a local file, which has a mode to keep
-		return m, output.Write(output.File{Path: path, Data: data})
+		return m, cli.WriteFile(path, data)
 	}
 	if err := replaceFile(ctx, path, data); err != nil {
 		return nil, fmt.Errorf("cannot write %s: %w", path, err)

@@ -13,7 +13,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/rff/rff"
-	"github.com/rff/rff/examples/internal/pick"
+	"github.com/rff/rff/examples/internal/clitest"
 	"github.com/rff/rff/learn"
 	"github.com/rff/rff/neural"
 	"github.com/rff/rff/pipeline"
@@ -29,9 +29,9 @@ func TestAdult(t *testing.T) {
 		t.Skip("RFF_DATA does not name a folder with adult-train.csv.gz and adult-test.csv.gz")
 	}
 	needPrism(t)
-	columns, all, err := pick.ReadNumbers(filepath.Join(data, "adult-train.csv.gz"))
+	columns, all, err := clitest.ReadNumbers(filepath.Join(data, "adult-train.csv.gz"))
 	check(t, err)
-	_, testSet, err := pick.ReadNumbers(filepath.Join(data, "adult-test.csv.gz"))
+	_, testSet, err := clitest.ReadNumbers(filepath.Join(data, "adult-test.csv.gz"))
 	check(t, err)
 	n, d := all.RawMatrix().Rows, len(columns)-1
 	x, y := all.Slice(0, n, 0, d).(*mat.Dense), all.Slice(0, n, d, d+1).(*mat.Dense)
@@ -131,7 +131,7 @@ func TestClassifierOnRawColumns(t *testing.T) {
 }
 
 func TestWholeNumbersAreTheirOwnLabels(t *testing.T) {
-	f := readFn{Format: format{Classes: pick.List{"7", "-1"}}, Inputs: 1}
+	f := readFn{Format: format{Classes: []string{"7", "-1"}}, Inputs: 1}
 	s, err := f.Format.open(strings.NewReader("0.5,-1\n0.5,7.0\n"), "part")
 	check(t, err)
 	if b, err := f.readBatch(s); err != nil || !slices.Equal(b.Y, []float64{-1, 7}) {
@@ -179,15 +179,15 @@ func TestBadShardFailsJob(t *testing.T) {
 		shard []byte
 		want  []string
 	}{
-		{"text", around("1,two,3,4"), []string{"part-1:703:", "two"}},
-		{"NaN", around("1,NaN,3,4"), []string{"part-1:703:", "NaN"}},
-		{"no target", around("1,2,3,"), []string{"part-1:703:", "has no value"}},
-		{"short row", around("1,2,3"), []string{"part-1:703:", "3 fields"}},
-		{"long row", around("1,2,3,4,5"), []string{"part-1:703:", "5 fields"}},
-		{"huge input", around("1,1e308,3,4"), []string{"part-1:703:", "is refused"}},
-		{"huge target", around("1,2,3,1e308"), []string{"part-1:703:", "is refused"}},
-		{"narrow shard", []byte("a,b,y\n1,2,3\n"), []string{"part-1:1:", "2 columns", "part-0 calls for 3"}},
-		{"empty shard", nil, []string{"part-1 is empty"}},
+		{"text", around("1,two,3,4"), []string{"part-1: ", "row 701", "two"}},
+		{"NaN", around("1,NaN,3,4"), []string{"part-1: ", "row 701", "NaN"}},
+		{"no target", around("1,2,3,"), []string{"part-1: ", "row 701", "has no value"}},
+		{"short row", around("1,2,3"), []string{"part-1: ", "line 703 has 3 cells"}},
+		{"long row", around("1,2,3,4,5"), []string{"part-1: ", "line 703 has 5 cells"}},
+		{"huge input", around("1,1e308,3,4"), []string{"part-1: ", "row 701", "is refused"}},
+		{"huge target", around("1,2,3,1e308"), []string{"part-1: ", "row 701", "is refused"}},
+		{"narrow shard", []byte("a,b,y\n1,2,3\n"), []string{"part-1 has 2 columns", "part-0 calls for 3"}},
+		{"empty shard", nil, []string{"part-1: ", "has no rows"}},
 		{"bad checksum", badChecksum, []string{"part-1.gz", "checksum"}},
 		{"other header", withHeader("a,c,b,y\n", rows), []string{`headers disagree: "b" in`, "part-0", "part-1"}},
 	} {
@@ -219,18 +219,18 @@ func TestErrorsBeforeJob(t *testing.T) {
 	shard := write(t, dir, "part-0", []byte("1,2,3,4\n"))
 	narrow := write(t, dir, "narrow", []byte("1\n2\n"))
 	for want, change := range map[string]func(*config){
-		"no files match":     func(c *config) { c.input += ".none" },
-		"syntax error":       func(c *config) { c.input += "[" },
-		"not registered":     func(c *config) { c.input = "unknown://part-*" },
-		"narrow:1: only one": func(c *config) { c.input = narrow },
-		"reading the map":    func(c *config) { c.mapFile = filepath.Join(dir, "none") },
-		"narrow: ":           func(c *config) { c.mapFile = narrow },
-		"Prism's messages":   func(c *config) { c.frequencies = prismFeatures },
-		"class":              func(c *config) { c.format.Classes = pick.List{"one"} },
-		"LengthScale":        func(c *config) { c.lengthScale = -1 },
-		"also an input":      func(c *config) { c.output = dir + "/./part-0" },
-		"not a regular file": func(c *config) { c.output = dir },
-		"cannot write":       func(c *config) { c.output = filepath.Join(shard, "model") },
+		"no files match":      func(c *config) { c.input += ".none" },
+		"syntax error":        func(c *config) { c.input += "[" },
+		"not registered":      func(c *config) { c.input = "unknown://part-*" },
+		"narrow has only one": func(c *config) { c.input = narrow },
+		"reading the map":     func(c *config) { c.mapFile = filepath.Join(dir, "none") },
+		"narrow: ":            func(c *config) { c.mapFile = narrow },
+		"Prism's messages":    func(c *config) { c.frequencies = prismFeatures },
+		"class":               func(c *config) { c.format.Classes = []string{"one"} },
+		"LengthScale":         func(c *config) { c.lengthScale = -1 },
+		"also an input":       func(c *config) { c.output = dir + "/./part-0" },
+		"not a regular file":  func(c *config) { c.output = dir },
+		"cannot write":        func(c *config) { c.output = filepath.Join(shard, "model") },
 	} {
 		t.Run(want, func(t *testing.T) {
 			c := smallJob(t, dir)

@@ -1,235 +1,172 @@
-// Classify fits a classifier or a regression to a table, with no settings to tune. It says what
-// it read, which columns matter and the test error, and shows that the saved model predicts the same.
+// Classify fits a classifier or a regression to a table with package tabular. It says what it read,
+// which columns matter and the test error. docs/examples.md describes the files and the flags.
 //
-//	go run ./examples/classify                                    # generated data
-//	go run ./examples/classify -train all.csv                     # tests on a random fifth
-//	go run ./examples/classify -train train.csv -test test.csv -target species -ignore Id -model model.rff
+//	go run ./examples/classify -train train.csv -test test.csv -target species -model model.rff
 //	go run ./examples/classify -model model.rff -test new.csv -predictions out.csv
-//
-// Package tabular types the columns as numbers, categories and dates. docs/examples.md describes
-// the files and the flags. Ctrl-C cancels the fit.
 package main
 
 import (
 	"cmp"
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"io"
 	"log"
 	"os"
-	"os/signal"
-	"slices"
 	"strings"
-	"time"
 
 	"github.com/rff/rff/examples/internal/cli"
 	"github.com/rff/rff/examples/internal/dataset"
-	"github.com/rff/rff/examples/internal/output"
-	"github.com/rff/rff/examples/internal/table"
+	"github.com/rff/rff/examples/internal/input"
+	"github.com/rff/rff/learn"
+	"github.com/rff/rff/tabular"
 )
 
 func main() { cli.Main(run) }
 
-func run(args []string, stdout, stderr io.Writer) error {
-	c, err := parse(args, stderr)
-	if err != nil {
-		return err
-	}
-	out := log.New(stdout, "", 0)
-	if c.loads() {
-		return useSaved(c, out)
-	}
-	return fitAndTest(c, out, newProgressBar(stderr))
+// A program is the command line, and where to print.
+type program struct {
+	train, test, model, predictions string // paths
+	files                           input.Options
+	opts                            tabular.Options
+	out, warnings                   *log.Logger
 }
 
-func useSaved(c config, out *log.Logger) error {
-	m, err := load(c.model)
-	if err != nil {
+func run(args []string, stdout, stderr io.Writer) (err error) {
+	p := program{out: log.New(stdout, "", 0), warnings: log.New(stderr, "Warning: ", 0)}
+	if err := p.parse(args); err != nil {
 		return err
 	}
-	t, err := table.ReadFile(c.test, c.table)
-	if err != nil {
-		return err
-	}
-	if m.version == 0 && t.BareCR {
-		replaceInvalidBytes(t)
-	}
-	test, err := encodeTest(m.schema, t, c)
-	if err != nil {
-		return err
-	}
-	known, err := m.knownCategories()
-	if err != nil {
-		return err
-	}
-	printNotes(out, t)
-	printUnseenCategories(out, m.schema, known, test.x)
-	predicted, err := m.predict(test)
-	if err != nil {
-		return err
-	}
-	printError(out, m, test, predicted)
-	return write(out, predictionsFile(c.predictions, m, t, predicted))
-}
-
-// replaceInvalidBytes gives t the text that models without a version were fitted to, if their
-// file's lines ended with CR: each byte that was not UTF-8 became U+FFFD.
-func replaceInvalidBytes(t *table.Table) {
-	for _, row := range append([]table.Row{{Cells: t.Names}}, t.Rows...) {
-		for j, text := range row.Cells {
-			row.Cells[j] = string([]rune(text))
-		}
-	}
-}
-
-func fitAndTest(c config, out *log.Logger, bar progressBar) error {
-	trainTable, testTable, err := readTables(c)
-	if err != nil {
-		return err
-	}
-	s, err := newSchema(trainTable, c)
-	if err != nil {
-		return err
-	}
-	train, err := s.encode(trainTable)
-	if err != nil {
-		return err
-	}
-	if testTable == nil {
-		train, testTable, err = holdOut(train, trainTable)
-		if err != nil {
+	p.opts.Progress = progress(stderr)
+	var test *input.Table
+	if p.test != "" {
+		if test, err = p.files.ReadFile(p.test); err != nil {
 			return err
 		}
 	}
-	test, err := encodeTest(s, testTable, c)
+	if p.train != "" || p.test == "" {
+		return p.fit(test)
+	}
+	m, err := load(p.model)
 	if err != nil {
-		return err
+		return fmt.Errorf("-model: %w", err)
 	}
-	printSchema(out, trainTable, s)
-	printNotes(out, trainTable, testTable)
-	if printUnseenCategories(out, s, train.x, test.x) && c.test != "" && c.table.Encoding != "" {
-		out.Print("Warning: -encoding applies to both files; if only one has it, save the -model and test it in a second run")
-	}
-
-	// Until here Ctrl-C simply ends the program, as there is nothing to clean up.
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
-	defer stop()
-	out.Printf("Fitting %d rows of %d columns, and testing on %d others", len(train.targets), len(s.inputs), len(testTable.Rows))
-	start := time.Now()
-	c.fit.Progress = bar.show
-	m, training, err := fit(ctx, s, train, c.fit)
-	bar.clear()
-	if errors.Is(err, context.Canceled) {
-		return errors.New("interrupted; no model was saved")
-	}
-	if err != nil {
-		return err
-	}
-	out.Printf("Fitted in %.1f s", time.Since(start).Seconds())
-	printImportance(out, s.Inputs(), training.Importance)
-
-	predicted, err := m.predict(test)
-	if err != nil {
-		return err
-	}
-	printError(out, m, test, predicted)
-	saved, err := m.files(c.model)
-	if err != nil {
-		return err
-	}
-	if err := predictsTheSame(saved, testTable, predicted); err != nil {
-		return err
-	}
-	out.Printf("Saved and loaded the model: all %d predictions are the same", len(predicted))
-	if c.model == "" {
-		saved = nil
-	}
-	return write(out, append(saved, predictionsFile(c.predictions, m, testTable, predicted)...))
+	return p.predict(m, test, nil)
 }
 
-// encodeTest encodes the test table, which may lack the target if predictions are wanted.
-func encodeTest(s *schema, t *table.Table, c config) (rows, error) {
-	test, err := s.encode(t)
-	if err == nil && test.targets == nil && c.predictions == "" {
-		err = fmt.Errorf("%s has no column %q to test against; -predictions writes what the model predicts", t.File, s.Target())
+func (p *program) parse(args []string) error {
+	flags := flag.NewFlagSet("classify [-train train.csv] [-test test.csv] [-model file] [flags]", flag.ExitOnError)
+	flags.StringVar(&p.train, "train", "", "`file` to fit (default: generated data)")
+	flags.StringVar(&p.test, "test", "", "`file` to test on, or to predict (default: a fifth of the training rows)")
+	flags.StringVar(&p.model, "model", "", "`file` to save the model in or, with -test and no -train, to load it from")
+	flags.StringVar(&p.predictions, "predictions", "", "CSV `file` to write the test rows' predictions to")
+	flags.StringVar(&p.opts.Target, "target", "", "Options.Target: the `column` to predict, by name or number (default: the last)")
+	input.Choice(flags, &p.opts.Task, "task", "Options.Task: `classify|regress`", map[string]tabular.Task{"classify": tabular.Classify, "regress": tabular.Regress})
+	input.List(flags, &p.opts.Ignore, "ignore", "Options.Ignore: `columns` to leave out")
+	input.List(flags, &p.opts.Categorical, "categorical", "Options.Categorical: `columns` to take as text")
+	flags.StringVar(&p.opts.Group, "group", "", "Options.Group: the `column` of a customer or a site, if you will predict for new ones")
+	flags.StringVar(&p.opts.Weight, "weight", "", "Options.Weight: the `column` of the rows' weights")
+	flags.StringVar(&p.opts.Time, "time", "", "Options.Time: the `column` that orders the rows (default: the latest dates)")
+	flags.StringVar(&p.opts.DateLayout, "date-layout", "", "Options.DateLayout: how the dates would show 2 January 2006, as a `layout` such as 2/1/2006")
+	flags.Float64Var(&p.opts.Effort, "effort", 1, "multiplies the training time")
+	flags.Uint64Var(&p.opts.Seed, "seed", 0, "seed of the fit")
+	p.files.Define(flags)
+	err := cli.Parse(flags, args, 0)
+	p.opts.DecimalComma = p.files.Mark == ","
+	loads := p.train == "" && p.test != ""
+	flags.Visit(func(f *flag.Flag) {
+		if loads && strings.HasPrefix(f.Usage, "Options.") {
+			err = fmt.Errorf("a saved model fixes -%s, which needs -train", f.Name)
+		}
+	})
+	if loads && p.model == "" {
+		err = errors.New("-test needs -train, or a -model to load")
 	}
-	return test, err
-}
-
-// write comes last, so that a run that fails replaces no file.
-func write(out *log.Logger, files []output.File) error {
-	if err := output.Write(files...); err != nil {
-		return err
+	if p.model != "" && !loads {
+		err = cmp.Or(err, cli.CheckOutput(p.model, p.train, p.test), checkReplaceable(p.model))
 	}
-	for _, f := range files {
-		out.Print("Wrote ", f.Path)
-	}
-	return nil
-}
-
-// predictsTheSame takes the test rows from their text through a model loaded from its files' bytes.
-func predictsTheSame(saved []output.File, t *table.Table, want []string) error {
-	m, err := decode(saved[0].Data, saved[1].Data)
-	if err != nil {
-		return err
-	}
-	test, err := m.encode(t)
-	if err != nil {
-		return err
-	}
-	got, err := m.predict(test)
-	if err == nil && !slices.Equal(got, want) {
-		err = errors.New("the loaded model predicts differently")
+	if p.predictions != "" {
+		err = cmp.Or(err, cli.CheckOutput(p.predictions, p.train, p.test, p.model, p.model+".json"))
 	}
 	return err
 }
 
-// readTables returns the table to fit, and the one to test on if there is one.
-func readTables(c config) (train, test *table.Table, err error) {
-	if c.train == "" {
-		train, errTrain := rings(500, 1)
-		test, errTest := rings(1000, 2)
-		return train, test, cmp.Or(errTrain, errTest)
-	}
-	train, err = table.ReadFile(c.train, c.table)
-	if err != nil || c.test == "" {
-		return train, nil, err
-	}
-	test, err = table.ReadFile(c.test, c.table)
-	return train, test, err
-}
-
-// rings returns n generated rows of three classes, which only x and y tell apart.
-func rings(n int, seed uint64) (*table.Table, error) {
-	s := dataset.Rings(n, 5, seed)
-	var text strings.Builder
-	text.WriteString("x,y,noise1,noise2,noise3,ring\n")
-	for i, label := range s.Labels {
-		for _, v := range s.X.RawRowView(i) {
-			fmt.Fprint(&text, v, ",")
+// checkReplaceable refuses to save over anything but a model.
+func checkReplaceable(path string) error {
+	if info, err := os.Stat(path); err == nil && info.Size() > 0 {
+		if _, err := load(path); err != nil {
+			return fmt.Errorf("%s exists and is no saved model; remove it or choose another name", path)
 		}
-		fmt.Fprintln(&text, []string{"inner", "middle", "outer"}[label])
 	}
-	return table.Read(strings.NewReader(text.String()), "generated data", table.Options{})
+	return nil
 }
 
-// holdOut splits all, the encoded rows of t. It returns a random fifth as a table, in the file's order.
-func holdOut(all rows, t *table.Table) (train rows, test *table.Table, err error) {
-	n := len(t.Rows)
-	if n < 5 {
-		return train, nil, fmt.Errorf("%s: %d rows are too few to hold out a fifth; add rows or give -test", t.File, n)
+// fit fits all the training rows, and saves that model last, so that a run that fails leaves the old one.
+func (p *program) fit(test *input.Table) error {
+	train, err := p.readTraining()
+	if err != nil {
+		return err
 	}
-	order := dataset.Shuffled(n)
-	train.x = dataset.Pick(all.x, order[n/5:])
-	for _, i := range order[n/5:] {
-		train.targets = append(train.targets, all.targets[i])
+	m, report, err := tabular.Fit(context.Background(), train.Records, p.opts)
+	if err != nil {
+		return fmt.Errorf("%s: %w", train.File, err)
 	}
-	layout := *t.Layout
-	layout.Notes = nil
-	test = &table.Table{Layout: &layout}
-	for _, i := range slices.Sorted(slices.Values(order[:n/5])) {
-		test.Rows = append(test.Rows, t.Rows[i])
+	p.printFit(train, m.Schema(), report)
+	if test != nil {
+		err = p.predict(newModel(m), test, nil)
+	} else {
+		err = p.testOnAFifth(train, m.Schema(), report.Time)
 	}
-	return train, test, nil
+	if err != nil || p.model == "" {
+		return err
+	}
+	saved, err := m.MarshalBinary()
+	if err != nil {
+		return err
+	}
+	return cli.WriteFile(p.model, saved)
+}
+
+// readTraining reads the table to fit, and gives the options the names of any columns that they number.
+func (p *program) readTraining() (t *input.Table, err error) {
+	if p.train == "" {
+		x, rings := dataset.Rings(1000, 3, 1)
+		t = &input.Table{File: "generated data", Names: []string{"x", "y", "noise", "ring"}}
+		t.Records = [][]string{t.Names}
+		for i, ring := range rings {
+			t.Records = append(t.Records, strings.Fields(fmt.Sprintln(x.At(i, 0), x.At(i, 1), x.At(i, 2), []string{"inner", "middle", "outer"}[ring])))
+		}
+		return t, nil
+	}
+	if t, err = p.files.ReadFile(p.train); err != nil {
+		return nil, err
+	}
+	names := []*string{&p.opts.Target, &p.opts.Group, &p.opts.Weight, &p.opts.Time}
+	for _, list := range [][]string{p.opts.Ignore, p.opts.Categorical} {
+		for k := range list {
+			names = append(names, &list[k])
+		}
+	}
+	for _, name := range names {
+		if found, err := t.Find(*name); err == nil && *name != "" && t.Names[found[0]] != "" {
+			*name = t.Names[found[0]]
+		}
+	}
+	return t, nil
+}
+
+// progress redraws one line of a terminal, and clears it at the end of each stage. It is nil for a file or a pipe.
+func progress(w io.Writer) func(learn.Progress) {
+	f, _ := w.(*os.File)
+	if info, err := f.Stat(); err != nil || info.Mode()&os.ModeCharDevice == 0 {
+		return nil
+	}
+	return func(p learn.Progress) {
+		line := ""
+		if p.Done < p.Total {
+			line = fmt.Sprintf("%3d%% %s", 100*int64(p.Done)/int64(p.Total), p.Stage)
+		}
+		_, _ = fmt.Fprintf(w, "\r%-50s\r", line)
+	}
 }

@@ -4,144 +4,138 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/csv"
-	"log"
+	"errors"
+	"fmt"
 	"maps"
 	"math"
+	"regexp"
 	"slices"
 	"strconv"
 
-	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/stat"
 
-	"github.com/rff/rff/examples/internal/output"
-	"github.com/rff/rff/examples/internal/pick"
-	"github.com/rff/rff/examples/internal/table"
+	"github.com/rff/rff"
+	"github.com/rff/rff/examples/internal/cli"
+	"github.com/rff/rff/examples/internal/input"
+	"github.com/rff/rff/internal/errs"
 	"github.com/rff/rff/tabular"
 )
 
-// printSchema says what was read.
-func printSchema(out *log.Logger, t *table.Table, s *schema) {
-	header := "with no header"
-	if t.Named {
-		header = "under a header"
+// printFit says what was read, how well it was fitted, and which columns matter most.
+func (p *program) printFit(t *input.Table, s *tabular.Schema, r tabular.Report) {
+	const mostColumns = 10
+	task := "a number to fit by regression"
+	if labels := s.Labels(); labels != nil {
+		task = fmt.Sprintf("with %d classes: %s", len(labels), errs.Excerpt(labels))
 	}
-	out.Printf("Read %d rows from %s, %s", len(t.Rows), t.File, header)
-	if labels := s.Labels(); labels == nil {
-		out.Printf("  Target:     %q, a number to fit by regression", s.Target())
-	} else {
-		out.Printf("  Target:     %q, with %d classes: %s", s.Target(), len(labels), pick.Excerpt(labels))
-	}
-	names := map[tabular.Kind][]string{}
+	p.out.Printf("Read %d rows from %s\n  Target:     %q, %s", len(t.Records)-1, t.File, s.Target(), task)
+	byKind := map[tabular.Kind][]string{}
 	for _, c := range s.Columns() {
-		names[c.Kind] = append(names[c.Kind], c.Name)
+		byKind[c.Kind] = append(byKind[c.Kind], c.Name)
 	}
-	for _, group := range []struct {
-		title string
-		kind  tabular.Kind
-	}{{"Numbers:", tabular.Number}, {"Categories:", tabular.Category}, {"Dates:", tabular.Date}, {"Ignored:", tabular.Ignored}} {
-		if names[group.kind] != nil {
-			out.Printf("  %-11s %s", group.title, pick.Excerpt(names[group.kind]))
-		}
+	for _, kind := range slices.Sorted(maps.Keys(byKind)) {
+		p.out.Printf("  %-11s %s", []string{"Ignored:", "Numbers:", "Categories:", "Dates:"}[kind], errs.Excerpt(byKind[kind]))
 	}
-}
-
-func printNotes(out *log.Logger, tables ...*table.Table) {
-	for _, t := range tables {
-		for _, note := range t.Notes {
-			out.Printf("Warning: %s: %s", t.File, note)
-		}
+	for _, warning := range r.Warnings {
+		p.warnings.Print(warning)
+	}
+	names := slices.Compact(s.Inputs())
+	slices.SortStableFunc(names, func(a, b string) int { return cmp.Compare(r.Importance[b], r.Importance[a]) })
+	p.out.Printf("Held-out loss: %.4g, against a constant's %.4g\nImportance of %d of %d columns:", r.Loss, r.Baseline, min(mostColumns, len(names)), len(names))
+	for _, name := range names[:min(mostColumns, len(names))] {
+		p.out.Printf("  %5.1f%%  %s", 100*r.Importance[name], name)
 	}
 }
 
-// printUnseenCategories warns of columns in which over one test row in 50 is new, as when
-// the files spell or encode them in different ways.
-func printUnseenCategories(out *log.Logger, s *schema, train, test *mat.Dense) (warned bool) {
-	inputs := s.Inputs()
-	for _, k := range s.Categorical() {
-		seen := map[float64]bool{}
-		for _, code := range mat.Col(nil, k, train) {
-			if !math.IsNaN(code) {
-				seen[code] = true
-			}
-		}
-		codes := mat.Col(nil, k, test)
-		unseen := floats.Count(func(code float64) bool { return !seen[code] && !math.IsNaN(code) }, codes)
-		if len(seen) > 0 && 50*unseen > len(codes) {
-			out.Printf("Warning: %d of %d test rows have a %q that training lacked", unseen, len(codes), inputs[k])
-			warned = true
-		}
-	}
-	return warned
-}
+// firstLine is that of the first row, under the header.
+const firstLine = 2
 
-// printImportance lists the columns that matter most, given the column and the share of each input.
-func printImportance(out *log.Logger, inputs []string, shares []float64) {
-	const most = 10
-	importance := map[string]float64{}
-	for k, name := range inputs {
-		importance[name] += shares[k]
+// predict scores the predictions for a table and writes them. lines has that of each row, unless the table is a whole file.
+func (p *program) predict(m *model, t *input.Table, lines []int) error {
+	predictions, err := m.predict(t)
+	if err == nil {
+		err = p.score(m.schema, t, predictions)
 	}
-	names := slices.Compact(inputs)
-	slices.SortStableFunc(names, func(a, b string) int { return cmp.Compare(importance[b], importance[a]) })
-	out.Printf("Importance of %d of %d columns:", min(most, len(names)), len(names))
-	for _, name := range names[:min(most, len(names))] {
-		out.Printf("  %5.1f%%  %s", 100*importance[name], name)
+	if err != nil {
+		return fmt.Errorf("%s: %w", t.File, err)
 	}
-}
-
-// printError scores the predictions of the rows that have a target.
-func printError(out *log.Logger, m *model, test rows, predicted []string) {
-	var got, want []string
-	for i, value := range test.targets {
-		if value != "" {
-			got = append(got, predicted[i])
-			want = append(want, value)
+	labels, unseen := m.schema.Labels(), map[string]int{}
+	header := []string{"line", asText(m.schema.Target())}
+	for _, label := range labels {
+		header = append(header, "p("+label+")")
+	}
+	if m.fitted == nil { // a pair gives only the prediction
+		header = header[:2]
+	} else if labels == nil {
+		header = append(header, "low", "high")
+	}
+	records := [][]string{header}
+	for i, q := range predictions {
+		record, numbers := []string{strconv.Itoa(i + firstLine), asText(q.Label)}, q.Probabilities
+		if labels == nil {
+			record, numbers = record[:1], []float64{q.Value, q.Low, q.High}
+		}
+		if lines != nil {
+			record[0] = strconv.Itoa(lines[i])
+		}
+		for _, v := range numbers {
+			record = append(record, strconv.FormatFloat(v, 'f', -1, 64))
+		}
+		records = append(records, record[:len(header)])
+		for _, name := range q.Unseen {
+			unseen[name]++
 		}
 	}
-	n := len(want)
-	if n < len(test.targets) {
-		out.Printf("Warning: %d of %d test rows have no %q, and are not scored", len(test.targets)-n, len(test.targets), m.Target())
+	for _, name := range slices.Sorted(maps.Keys(unseen)) {
+		p.warnings.Printf("%d of %d test rows have a %q that is unlike training's", unseen[name], len(predictions), name)
 	}
-	if n == 0 {
-		return
-	}
-	if m.classifier == nil {
-		y := parseAll(want)
-		rms := floats.Distance(parseAll(got), y, 2) / math.Sqrt(float64(n))
-		out.Printf("Test error: %.4g RMS, where the targets' standard deviation is %.4g", rms, stat.PopStdDev(y, nil))
-		return
-	}
-	known, unseen := map[string]bool{}, map[string]bool{}
-	wrong := 0
-	for _, label := range m.classifier.Classes() {
-		known[m.labels[label]] = true
-	}
-	for i, class := range want {
-		if got[i] != class {
-			wrong++
-		}
-		if !known[class] {
-			unseen[class] = true
-		}
-	}
-	if len(unseen) > 0 {
-		out.Printf("Warning: the test rows have labels that training lacked, which count as errors: %s; training had %s",
-			pick.Excerpt(slices.Sorted(maps.Keys(unseen))), pick.Excerpt(slices.Sorted(maps.Keys(known))))
-	}
-	out.Printf("Test error: %.2f%% (%d of %d rows)", 100*float64(wrong)/float64(n), wrong, n)
-}
-
-// predictionsFile returns a CSV file of each test row's line and prediction, or none if path is empty.
-func predictionsFile(path string, m *model, t *table.Table, predicted []string) []output.File {
-	if path == "" {
+	if p.predictions == "" {
 		return nil
-	}
-	records := [][]string{{"line", m.Target()}}
-	for i, row := range t.Rows {
-		records = append(records, []string{strconv.Itoa(row.Line), predicted[i]})
 	}
 	var text bytes.Buffer
 	_ = csv.NewWriter(&text).WriteAll(records) // a Buffer does not fail
-	return []output.File{{Path: path, Data: text.Bytes()}}
+	return cli.WriteFile(p.predictions, text.Bytes())
+}
+
+// formula matches what a spreadsheet would run, which asText puts an apostrophe before. A signed number is none.
+var formula = regexp.MustCompile(`(?s)^([=@\t\r]|[-+].*[^\d.])`)
+
+func asText(text string) string { return formula.ReplaceAllString(text, "'$0") }
+
+// score prints the error on the rows that have a target. A label that training lacked counts as an error.
+func (p *program) score(s *tabular.Schema, t *input.Table, predictions []tabular.Prediction) error {
+	targets, err := s.Targets(t.Records)
+	labels := s.Labels()
+	if errors.Is(err, rff.ErrShape) && p.predictions != "" { // to predict needs no target
+		return nil
+	}
+	if errors.Is(err, rff.ErrNonFinite) && labels != nil {
+		p.warnings.Printf("labels that training lacked count as errors: %v", err)
+		for _, row := range t.Records[1:] {
+			y, _ := s.Targets([][]string{t.Records[0], row})
+			targets = append(targets, append(y, -1)[0])
+		}
+	} else if err != nil {
+		return err
+	}
+	var known, squares []float64
+	wrong := 0
+	for i, y := range targets {
+		if math.IsNaN(y) {
+			continue
+		}
+		known, squares = append(known, y), append(squares, math.Pow(predictions[i].Value-y, 2))
+		if labels != nil && (y < 0 || labels[int(y)] != predictions[i].Label) {
+			wrong++
+		}
+	}
+	if len(known) < len(targets) {
+		p.warnings.Printf("%d of %d test rows have no %q, and are not scored", len(targets)-len(known), len(targets), s.Target())
+	}
+	if known != nil && labels == nil {
+		p.out.Printf("Test error: %.4g RMS, where the targets' standard deviation is %.4g", math.Sqrt(stat.Mean(squares, nil)), stat.PopStdDev(known, nil))
+	} else if known != nil {
+		p.out.Printf("Test error: %.2f%% (%d of %d rows)", 100*float64(wrong)/float64(len(known)), wrong, len(known))
+	}
+	return nil
 }

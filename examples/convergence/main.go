@@ -35,11 +35,11 @@ var (
 func main() { cli.Main(run) }
 
 func run(args []string, stdout, stderr io.Writer) error {
-	flags := flag.NewFlagSet("convergence [flags]", flag.ContinueOnError)
+	flags := flag.NewFlagSet("convergence [flags]", flag.ExitOnError)
 	dim := flags.Int("dim", 16, "columns of generated data, up to 1000")
 	rows := flags.Int("rows", 200, "rows of generated data, 2 to 2000")
 	eps := flags.Float64("eps", 0.05, "the largest error that Calibrate may leave, 0.01 to 1")
-	if err := cli.Parse(flags, args, 0, stderr); err != nil {
+	if err := cli.Parse(flags, args, 0); err != nil {
 		return err
 	}
 	if !(1 <= *dim && *dim <= 1000 && 2 <= *rows && *rows <= 2000 && 0.01 <= *eps && *eps <= 1) {

@@ -23,9 +23,8 @@ import (
 
 	"github.com/rff/rff/examples/internal/cli"
 	"github.com/rff/rff/examples/internal/dataset"
-	"github.com/rff/rff/examples/internal/output"
-	"github.com/rff/rff/examples/internal/pick"
-	"github.com/rff/rff/examples/internal/table"
+	"github.com/rff/rff/examples/internal/input"
+	"github.com/rff/rff/internal/errs"
 )
 
 // A point is an observation, and the model's mean and 95% interval for it.
@@ -40,16 +39,16 @@ const (
 func main() { cli.Main(run) }
 
 func run(args []string, stdout, stderr io.Writer) error {
-	flags := flag.NewFlagSet("gp [flags] [series.csv]", flag.ContinueOnError)
+	flags := flag.NewFlagSet("gp [flags] [series.csv]", flag.ExitOnError)
 	period := flags.Float64("period", 1, "the length of one cycle of seasons, in the units of the time column")
 	holdout := flags.Float64("holdout", 0.15, "the share of the series to hold out at its end")
 	frequencies := flags.Int("frequencies", 400, "D, up to 4096; a series of many periods needs more")
 	csvPath := flags.String("csv", "", "`file` to write time,observed,held_out,mean,low,high to")
-	var columns pick.List
-	flags.Var(&columns, "columns", "the `time,value` columns, by name or number (default: the two numeric ones)")
-	var opts table.Options
+	var columns []string
+	input.List(flags, &columns, "columns", "the `time,value` columns, by name or number (default: the two numeric ones)")
+	var opts input.Options
 	opts.Define(flags)
-	if err := cli.Parse(flags, args, 1, stderr); err != nil {
+	if err := cli.Parse(flags, args, 1); err != nil {
 		return err
 	}
 	switch {
@@ -61,7 +60,7 @@ func run(args []string, stdout, stderr io.Writer) error {
 		return fmt.Errorf("-frequencies must be from 1 to %d", maxFrequencies)
 	}
 	if *csvPath != "" {
-		if err := output.Check(*csvPath, flags.Arg(0)); err != nil {
+		if err := cli.CheckOutput(*csvPath, flags.Arg(0)); err != nil {
 			return fmt.Errorf("-csv: %w", err)
 		}
 	}
@@ -138,34 +137,37 @@ func generate(period float64) []point {
 }
 
 // load reads a series from the named columns, or else the numeric ones, and sorts it by time.
-func load(path string, opts table.Options, names []string, out *log.Logger) ([]point, error) {
-	t, err := table.ReadFile(path, opts)
+func load(path string, opts input.Options, names []string, out *log.Logger) ([]point, error) {
+	t, err := opts.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}
-	var columns []int
+	columns, err := t.Find(names...)
+	if err != nil {
+		return nil, err
+	}
 	if names == nil {
-		columns, err = pick.Numeric(t, pick.AllBut(t.Layout))
-	} else {
-		columns, err = pick.Find(t.Layout, names...)
+		columns = t.AllBut()
 	}
+	names, rows, notes, err := t.Numbers(columns)
 	if err != nil {
 		return nil, err
 	}
-	if len(columns) != 2 {
+	if len(names) != 2 {
 		return nil, fmt.Errorf("%s: need two columns of numbers, time and value, but found %d (%s); -columns picks them, and dates must be written as numbers",
-			path, len(columns), pick.Excerpt(pick.Names(t.Layout, columns)))
+			path, len(names), errs.Excerpt(names))
 	}
-	x, err := pick.Complete(t, columns)
-	if err != nil {
-		return nil, err
+	var series []point
+	for _, row := range rows {
+		if !slices.ContainsFunc(row, math.IsNaN) {
+			series = append(series, point{time: row[0], observed: row[1]})
+		}
 	}
-	for _, note := range t.Notes {
+	if len(series) < len(rows) {
+		notes = append(notes, fmt.Sprintf("left out %d of %d rows that lack a value", len(rows)-len(series), len(rows)))
+	}
+	for _, note := range notes {
 		out.Print("Note: ", note)
-	}
-	series := make([]point, x.RawMatrix().Rows)
-	for i := range series {
-		series[i] = point{time: x.At(i, 0), observed: x.At(i, 1)}
 	}
 	slices.SortStableFunc(series, func(a, b point) int { return cmp.Compare(a.time, b.time) })
 	return series, nil
@@ -180,5 +182,5 @@ func writeCSV(path string, series []point, fitted int) error {
 		}
 		fmt.Fprintf(text, "%v,%v,%d,%v,%v,%v\n", p.time, p.observed, heldOut, p.mean, p.low, p.high)
 	}
-	return output.Write(output.File{Path: path, Data: text.Bytes()})
+	return cli.WriteFile(path, text.Bytes())
 }

@@ -7,7 +7,6 @@ import (
 	"testing"
 
 	"github.com/rff/rff/examples/internal/clitest"
-	"github.com/rff/rff/examples/internal/pick"
 )
 
 const summary = "cover#% of the# held-out points; RMS error#"
@@ -24,7 +23,7 @@ func TestGenerated(t *testing.T) {
 		t.Errorf("noise deviation = %v, want about 0.3", noise)
 	}
 
-	names, file, err := pick.ReadNumbers(path)
+	names, file, err := clitest.ReadNumbers(path)
 	if err != nil {
 		t.Fatal(err)
 	}

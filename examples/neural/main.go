@@ -39,9 +39,9 @@ var (
 func main() { cli.Main(run) }
 
 func run(args []string, stdout, stderr io.Writer) error {
-	flags := flag.NewFlagSet("neural [flags]", flag.ContinueOnError)
+	flags := flag.NewFlagSet("neural [flags]", flag.ExitOnError)
 	eps := flags.Float64("eps", 0.05, "the error that ChebyshevWidth must stay under, 0.01 to 1")
-	if err := cli.Parse(flags, args, 0, stderr); err != nil {
+	if err := cli.Parse(flags, args, 0); err != nil {
 		return err
 	}
 	if !(0.01 <= *eps && *eps <= 1) {
@@ -111,19 +111,26 @@ func converge(out *log.Logger, name string, cfg neural.Config, eps float64) erro
 
 // classify trains only an output layer on a random network, and returns its test error.
 func classify(cfg neural.Config) (float64, error) {
-	train, test := dataset.Rings(400, cfg.InputDim, 1), dataset.Rings(1000, cfg.InputDim, 2)
+	x, labels := dataset.Rings(400, cfg.InputDim, 1)
+	testX, testLabels := dataset.Rings(1000, cfg.InputDim, 2)
 	m, err := neural.New(cfg)
 	if err != nil {
 		return 0, err
 	}
 	// Leave Alphas empty to search for the penalty.
-	model, err := learn.FitLogistic(context.Background(), m, train.X, train.Labels, learn.Options{Alphas: []float64{0.01}})
+	model, err := learn.FitLogistic(context.Background(), m, x, labels, learn.Options{Alphas: []float64{0.01}})
 	if err != nil {
 		return 0, err
 	}
-	predicted, err := model.Predict(nil, test.X)
+	predicted, err := model.Predict(nil, testX)
 	if err != nil {
 		return 0, err
 	}
-	return test.ErrorRate(predicted), nil
+	wrong := 0
+	for i, label := range testLabels {
+		if predicted[i] != label {
+			wrong++
+		}
+	}
+	return float64(wrong) / float64(len(testLabels)), nil
 }

@@ -17,7 +17,7 @@ import (
 	"fmt"
 	"io"
 	"log"
-	"strings"
+	"math/rand/v2"
 	"time"
 
 	"gonum.org/v1/gonum/mat"
@@ -25,8 +25,7 @@ import (
 	"github.com/rff/rff"
 	"github.com/rff/rff/examples/internal/cli"
 	"github.com/rff/rff/examples/internal/dataset"
-	"github.com/rff/rff/examples/internal/pick"
-	"github.com/rff/rff/examples/internal/table"
+	"github.com/rff/rff/examples/internal/input"
 )
 
 const (
@@ -37,16 +36,16 @@ const (
 func main() { cli.Main(run) }
 
 func run(args []string, stdout, stderr io.Writer) error {
-	flags := flag.NewFlagSet("quickstart [flags] [data.csv]", flag.ContinueOnError)
+	flags := flag.NewFlagSet("quickstart [flags] [data.csv]", flag.ExitOnError)
 	eps := flags.Float64("eps", 0.1, "the kernel error to stay under")
 	q := flags.Float64("q", 0.01, "the allowed probability of a larger error, at most 0.5")
 	maxD := flags.Int("max-d", 16384, "the most frequencies to measure, up to 65536")
 	dropLast := flags.Bool("drop-last", false, "leave out the file's last column, such as a target")
-	var ignore pick.List
-	flags.Var(&ignore, "ignore", "`columns` to leave out, by name or number")
-	var opts table.Options
+	var ignore []string
+	input.List(flags, &ignore, "ignore", "`columns` to leave out, by name or number")
+	var opts input.Options
 	opts.Define(flags)
-	if err := cli.Parse(flags, args, 1, stderr); err != nil {
+	if err := cli.Parse(flags, args, 1); err != nil {
 		return err
 	}
 	switch {
@@ -101,7 +100,11 @@ func run(args []string, stdout, stderr io.Writer) error {
 	out.Printf("  Finite set (these rows only) %10s", ask(rff.FiniteSetBound(cfg, n)))
 
 	rows := min(n, sampleRows, max(2, budget/d))
-	return measure(out, cfg, dataset.Pick(x, dataset.Shuffled(n)[:rows]), min(*maxD, max(1, budget/d)))
+	sample := mat.NewDense(rows, d, nil)
+	for i, row := range rand.New(rand.NewPCG(0, 0)).Perm(n)[:rows] {
+		sample.SetRow(i, x.RawRowView(row))
+	}
+	return measure(out, cfg, sample, min(*maxD, max(1, budget/d)))
 }
 
 // measure prints the error and speed on x of maps of up to maxD frequencies.
@@ -152,39 +155,4 @@ func rowsPerSecond(m *rff.FeatureMap, z *mat.Dense, x mat.Matrix) (float64, erro
 			return float64(calls*rows) / elapsed.Seconds(), nil
 		}
 	}
-}
-
-// load returns the numeric columns of a file, and says which they are and what it left out.
-func load(path string, opts table.Options, ignore []string, dropLast bool) (x *mat.Dense, columns string, err error) {
-	t, err := table.ReadFile(path, opts)
-	if err != nil {
-		return nil, "", err
-	}
-	ignored, err := pick.Find(t.Layout, ignore...)
-	if err != nil {
-		return nil, "", fmt.Errorf("-ignore: %w", err)
-	}
-	last := len(t.Names) - 1
-	if dropLast {
-		if last == 0 {
-			return nil, "", fmt.Errorf("%s has only one column, so -drop-last leaves none", path)
-		}
-		ignored = append(ignored, last)
-	}
-	numeric, err := pick.Numeric(t, pick.AllBut(t.Layout, ignored...))
-	if err != nil {
-		return nil, "", err
-	}
-	x, err = pick.Complete(t, numeric)
-	if errors.Is(err, table.ErrNotNumber) {
-		return nil, "", fmt.Errorf("%w; -ignore leaves a column out", err)
-	}
-	if err != nil {
-		return nil, "", err
-	}
-	columns = fmt.Sprintf("%d of %d columns (%s)", len(numeric), last+1, pick.Excerpt(pick.Names(t.Layout, numeric)))
-	if len(numeric) > 1 && numeric[len(numeric)-1] == last {
-		columns += "; -drop-last leaves out a target"
-	}
-	return x, strings.Join(append([]string{columns}, t.Notes...), "\nNote: "), nil
 }

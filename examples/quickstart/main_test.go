@@ -31,10 +31,10 @@ func TestColumns(t *testing.T) {
 func TestWhatIsNotNeededIsLeftOut(t *testing.T) {
 	path := clitest.File(t, "Id,a,none,b,species\n1,0,,0,ash\n2,NA,,9,elm\n3,3,,4,oak\n")
 	clitest.Contains(t, clitest.Output(t, run, "-max-d", "1", "-ignore", "id", path), `2 rows, 2 of 5 columns ("a", "b")`, "scale, 5;",
-		`the text in "species"`, `the empty "none"`, `1 of 3 rows that lack a value, first "a" on line 3`)
+		`"species", which is not numbers`, `"none", which is not numbers`, "1 of 3 rows that lack a value")
 	clitest.Fails(t, run, `no column "c"`, "-ignore", "c", path)
 	clitest.Fails(t, run, "no column of numbers", "-ignore", "1,2,b", path)
-	clitest.Fails(t, run, `:3: in "a", "two" is not a number`, clitest.File(t, "a\n1\ntwo\n3\n"))
+	clitest.Contains(t, clitest.Output(t, run, "-max-d", "1", clitest.File(t, "a\n$1\ntwo\n$3\n")), `"two" taken for missing in 1 of 3 rows`, "scale, 2;")
 }
 
 func TestSzaboFormula(t *testing.T) {

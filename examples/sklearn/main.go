@@ -19,14 +19,12 @@ import (
 	"log"
 	"math"
 	"os"
-	"slices"
 	"strconv"
 
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/rff/rff/examples/internal/cli"
-	"github.com/rff/rff/examples/internal/pick"
-	"github.com/rff/rff/examples/internal/table"
+	"github.com/rff/rff/examples/internal/input"
 )
 
 //go:embed model.json
@@ -35,11 +33,11 @@ var embedded []byte
 func main() { cli.Main(run) }
 
 func run(args []string, stdout, stderr io.Writer) (err error) {
-	flags := flag.NewFlagSet("sklearn [flags] [rows.csv]", flag.ContinueOnError)
+	flags := flag.NewFlagSet("sklearn [flags] [rows.csv]", flag.ExitOnError)
 	modelPath := flags.String("model", "", "JSON `file` from export.py (default: a small embedded one)")
-	var opts table.Options
+	var opts input.Options
 	opts.Define(flags)
-	if err := cli.Parse(flags, args, 1, stderr); err != nil {
+	if err := cli.Parse(flags, args, 1); err != nil {
 		return err
 	}
 	name, data := "the embedded model", embedded
@@ -62,7 +60,7 @@ func run(args []string, stdout, stderr io.Writer) (err error) {
 	log.New(stderr, "", 0).Printf("Verified %s: on %d check rows it is within %.1e of scikit-learn", name, x.RawMatrix().Rows, difference)
 
 	if flags.NArg() == 1 {
-		t, err := table.ReadFile(flags.Arg(0), opts)
+		t, err := opts.ReadFile(flags.Arg(0))
 		if err != nil {
 			return err
 		}
@@ -75,10 +73,10 @@ func run(args []string, stdout, stderr io.Writer) (err error) {
 }
 
 // inputs returns the pipeline's columns of t: by name if both have names, and otherwise all.
-func inputs(t *table.Table, p *pipeline) (x *mat.Dense, err error) {
-	columns := pick.AllBut(t.Layout)
+func inputs(t *input.Table, p *pipeline) (x *mat.Dense, err error) {
+	columns := t.AllBut()
 	if t.Named && len(p.Columns) > 0 {
-		columns, err = pick.Match(t.Layout, p.Columns...)
+		columns, err = t.Find(p.Columns...)
 		if err != nil {
 			return nil, err
 		}
@@ -86,13 +84,20 @@ func inputs(t *table.Table, p *pipeline) (x *mat.Dense, err error) {
 	if d := p.features.InputDim(); len(columns) != d {
 		return nil, fmt.Errorf("%s has %d columns, but the model takes %d, with no label", t.File, len(columns), d)
 	}
-	x, err = pick.Numbers(t, columns)
-	if err != nil {
-		return nil, err
+	if len(t.Records) == 1 {
+		return nil, fmt.Errorf("%s has a header, but no rows", t.File)
 	}
-	for i, row := range t.Rows {
-		if k := slices.IndexFunc(x.RawRowView(i), math.IsNaN); k >= 0 {
-			return nil, t.Errorf(row.Line, "%q has no value, and the pipeline needs one", t.Names[columns[k]])
+	x = mat.NewDense(len(t.Records)-1, len(columns), nil)
+	for row := 1; row < len(t.Records); row++ {
+		for k, j := range columns {
+			v, err := t.Number(row, j)
+			if err != nil {
+				return nil, err
+			}
+			if math.IsNaN(v) {
+				return nil, fmt.Errorf("%s: %q has no value in row %d, and the pipeline needs one", t.File, t.Names[j], row)
+			}
+			x.Set(row-1, k, v)
 		}
 	}
 	return x, nil

@@ -10,7 +10,6 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/rff/rff/examples/internal/clitest"
-	"github.com/rff/rff/examples/internal/pick"
 )
 
 // edited returns the path of the embedded export with some fields replaced.
@@ -36,7 +35,7 @@ func TestPredictsAsScikitLearn(t *testing.T) {
 		t.Fatal(err)
 	}
 	out := clitest.Output(t, run)
-	names, got, err := pick.ReadNumbers(clitest.File(t, out))
+	names, got, err := clitest.ReadNumbers(clitest.File(t, out))
 	if err != nil || !slices.Equal(names, []string{"class", "p_0", "p_1", "p_2"}) {
 		t.Fatalf("%v in:\n%s", err, out)
 	}
@@ -99,7 +98,7 @@ func TestBadInput(t *testing.T) {
 	}
 	named := edited(t, map[string]any{"columns": []string{"a", "b", "c"}})
 	clitest.Fails(t, run, `no column "c"`, "-model", named, clitest.File(t, "b,a,d\n1,2,3\n"))
-	clitest.Fails(t, run, `:2: "b" has no value`, "-model", named, clitest.File(t, "b,a,c\n,2,3\n"))
+	clitest.Fails(t, run, `"b" has no value in row 1`, "-model", named, clitest.File(t, "b,a,c\n,2,3\n"))
 	clitest.Fails(t, run, "has 2 columns, but the model takes 3", clitest.File(t, "1,2\n"))
 	clitest.Fails(t, run, "not JSON", "-model", clitest.File(t, "1,2\n"))
 	clitest.Fails(t, run, "unexpected argument", "a", "b")

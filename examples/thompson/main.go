@@ -96,11 +96,11 @@ func (b box) around(point []float64, share float64) (near box) {
 func main() { cli.Main(run) }
 
 func run(args []string, stdout, stderr io.Writer) error {
-	flags := flag.NewFlagSet("thompson [flags]", flag.ContinueOnError)
+	flags := flag.NewFlagSet("thompson [flags]", flag.ExitOnError)
 	name := flags.String("problem", "branin", "the function to minimise: branin or hartmann")
 	evaluations := flags.Int("evaluations", 50, "how often to evaluate it")
 	seed := flags.Uint64("seed", 0, "the random seed")
-	if err := cli.Parse(flags, args, 0, stderr); err != nil {
+	if err := cli.Parse(flags, args, 0); err != nil {
 		return err
 	}
 	p, ok := problems[*name]

@@ -7,11 +7,15 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
 
+	"gonum.org/v1/gonum/mat"
+
 	"github.com/rff/rff/examples/internal/cli"
+	"github.com/rff/rff/examples/internal/input"
 )
 
 // Output returns what a successful run prints to stdout.
@@ -99,4 +103,14 @@ func CSV(t *testing.T, header []string, n int, row func(i int) []float64) string
 		t.Fatal(err)
 	}
 	return File(t, text.String())
+}
+
+// ReadNumbers reads a file in which every column is numbers.
+func ReadNumbers(path string) (names []string, x *mat.Dense, err error) {
+	t, err := input.Options{}.ReadFile(path)
+	if err != nil {
+		return nil, nil, err
+	}
+	names, rows, _, err := t.Numbers(t.AllBut())
+	return names, mat.NewDense(len(rows), len(t.Names), slices.Concat(rows...)), err
 }

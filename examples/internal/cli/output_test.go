@@ -1,6 +1,6 @@
 //go:build unix
 
-package output
+package cli
 
 import (
 	"io/fs"
@@ -38,20 +38,20 @@ func TestModeIsKept(t *testing.T) {
 	defer syscall.Umask(syscall.Umask(0o027))
 	for _, mode := range []fs.FileMode{0o600, 0o644, 0o666, 0o755} {
 		path := existing(t, mode)
-		kit.Must(0, Check(path))
+		kit.Must(0, CheckOutput(path))
 		wantOnly(t, path, "old", mode)
-		kit.Must(0, Write(File{path, []byte("new")}))
+		kit.Must(0, WriteFile(path, []byte("new")))
 		wantOnly(t, path, "new", mode)
 	}
 	path := filepath.Join(t.TempDir(), "new")
-	kit.Must(0, Write(File{path, []byte("new")}))
+	kit.Must(0, WriteFile(path, []byte("new")))
 	wantOnly(t, path, "new", 0o640)
 }
 
-func TestOneFailureReplacesNothing(t *testing.T) {
+func TestPlacesThatCannotBeWritten(t *testing.T) {
 	path := existing(t, 0o644)
 	for _, bad := range []string{filepath.Join(t.TempDir(), "absent", "file"), t.TempDir(), filepath.Join(path, "file")} {
-		if err := Write(File{path, []byte("new")}, File{bad, nil}); err == nil || !strings.Contains(err.Error(), bad) || Check(bad) == nil {
+		if err := CheckOutput(bad); err == nil || !strings.Contains(err.Error(), bad) || WriteFile(bad, nil) == nil {
 			t.Errorf("%s: error = %v", bad, err)
 		}
 		wantOnly(t, path, "old", 0o644)
@@ -62,11 +62,11 @@ func TestLinksAreFollowed(t *testing.T) {
 	for _, path := range []string{existing(t, 0o640), filepath.Join(t.TempDir(), "new")} {
 		link := filepath.Join(t.TempDir(), "link")
 		kit.Must(0, os.Symlink(path, link))
-		kit.Must(0, Write(File{link, []byte("new")}))
+		kit.Must(0, WriteFile(link, []byte("new")))
 		if got := string(kit.Must(os.ReadFile(path))); got != "new" || kit.Must(os.Readlink(link)) != path {
 			t.Errorf("content = %q", got)
 		}
-		if Check(link, "", path) == nil {
+		if CheckOutput(link, "", path) == nil {
 			t.Error("an input is accepted as the output")
 		}
 	}
@@ -75,10 +75,10 @@ func TestLinksAreFollowed(t *testing.T) {
 func TestPipeStaysAPipe(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "pipe")
 	kit.Must(0, syscall.Mkfifo(path, 0o600))
-	kit.Must(0, Check(path))
+	kit.Must(0, CheckOutput(path))
 	read := make(chan []byte)
 	go func() { read <- kit.Must(os.ReadFile(path)) }()
-	kit.Must(0, Write(File{path, []byte("new")}))
+	kit.Must(0, WriteFile(path, []byte("new")))
 	if got := string(<-read); got != "new" || kit.Must(os.Stat(path)).Mode().IsRegular() {
 		t.Errorf("read %q", got)
 	}
