@@ -128,10 +128,7 @@ func (s levelSet) sorted() []float64 { return slices.Sorted(maps.Keys(s)) }
 
 // descending returns the indexes of some values, from that of the largest.
 func descending(values []float64) []int {
-	order := make([]int, len(values))
-	for k := range order {
-		order[k] = k
-	}
+	order := indexes(len(values))
 	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(values[b], values[a]) })
 	return order
 }

@@ -64,9 +64,7 @@ func (t *csvTable) fits(r row) bool { return len(r.cells) >= t.width && used(r.c
 
 // add takes a row below the header, unless it is a comment or the header again.
 func (t *csvTable) add(r row) error {
-	isSame := func(a, b string) bool {
-		return strings.TrimSpace(strings.TrimPrefix(a, "\uFEFF")) == strings.TrimSpace(b)
-	}
+	isSame := func(a, b string) bool { return cleanName(a) == cleanName(b) }
 	switch last := t.records[len(t.records)-1]; {
 	case strings.HasPrefix(r.cells[0], "#") && !t.fits(r), r.isRemark() && used(r.cells) == 1 && t.width > 1:
 	case !t.fits(r):
@@ -100,19 +98,21 @@ func (t *csvTable) readHeader(head []row, noHeader bool) (below []row, err error
 	}
 	top = max(0, top)
 	first, above := head[top], head[max(0, top-1)]
-	if len(above.cells) == t.width-1 && above.isQuoted && first.isQuoted { // R's write.table
+	// R's write.table has no name over its row names. Unquoted, with commas, that could also be a decimal comma.
+	if len(above.cells) == t.width-1 && (above.isQuoted && first.isQuoted || t.comma != ',' && t.width > 2 && first.cells[0] == "1") {
 		above.cells = slices.Insert(above.cells, 0, "")
 	}
-	switch kind := kindOfRow(head[top:]); {
+	isNames, hasName := judgeFirst(head[top:])
+	switch {
 	case noHeader:
-	case kind == names && t.fits(first):
+	case isNames && t.fits(first):
 		t.records, top = [][]string{first.cells[:t.width]}, top+1
 	case top > 0 && t.fits(above) && count(above.cells, isFilled) >= t.width-1:
 		t.records = [][]string{above.cells[:t.width]}
 	case top > 0 && !strings.HasPrefix(above.cells[0], "#") || !t.fits(first): // it may be a header, or a row that lacks cells
 		return nil, t.widthError(above)
-	case kind == mixed:
-		return nil, errs.Format("line %d has both names and numbers; if it is data set CSVOptions.NoHeader, and if not, put a letter in each name", first.line)
+	case hasName:
+		return nil, errs.Format("line %d has both names and numbers; if it is data set CSVOptions.NoHeader, and if it is names, also drop the first record", first.line)
 	}
 	if t.records == nil {
 		t.records = [][]string{positions(t.width)}
@@ -130,18 +130,10 @@ func positions(width int) (names []string) {
 	return names
 }
 
-// What the first row may be.
-const (
-	data = iota
-	names
-	mixed
-)
-
-// kindOfRow judges the first of some rows. A word that is not found below it is a sign of names. Numbers are
-// a sign of data, unless they rise in even steps, as years and pandas' default names do.
-func kindOfRow(rows []row) int {
+// judgeFirst reports whether the first of some rows is surely names, or perhaps. A word that is not found below it is a sign
+// of names. Numbers are a sign of data, unless they rise in even steps, as years and pandas' default names do.
+func judgeFirst(rows []row) (isNames, hasName bool) {
 	var numbers []float64
-	hasName := false
 	for j, text := range rows[0].cells {
 		if isNumeral(text) {
 			v, _ := cell.Plain(strings.TrimSpace(text), cell.Point)
@@ -153,13 +145,7 @@ func kindOfRow(rows []row) int {
 	for k := 1; k < len(numbers); k++ {
 		rises = rises && numbers[k] > numbers[k-1] && numbers[k]-numbers[k-1] == numbers[1]-numbers[0]
 	}
-	switch {
-	case rises || hasName && numbers == nil || namesNumbers(rows):
-		return names
-	case hasName:
-		return mixed
-	}
-	return data
+	return rises || hasName && numbers == nil || namesNumbers(rows), hasName
 }
 
 // isName reports whether the first row has a word in column j that no other has, unless that is a repeat of it.

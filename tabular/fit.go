@@ -204,22 +204,16 @@ func (f *fitting) clip(outliers int) {
 		return
 	}
 	f.warn("clipped %d of the targets in %q, which are so far from the rest that they were taken for mistakes", outliers, f.model.schema.target.name)
-	low, high := rangeWithout(f.y, outliers)
-	for i, v := range f.y {
-		f.y[i] = min(max(v, low), high)
-	}
-}
-
-// rangeWithout returns the range of some values, without the n farthest from their median.
-func rangeWithout(values []float64, n int) (low, high float64) {
-	rest := slices.Sorted(slices.Values(values))
+	rest := slices.Sorted(slices.Values(f.y))
 	median := rest[len(rest)/2]
-	for range min(n, len(rest)-1) {
+	for range min(outliers, len(rest)-1) { // each time the one furthest from the median
 		if median-rest[0] > rest[len(rest)-1]-median {
 			rest = rest[1:]
 		} else {
 			rest = rest[:len(rest)-1]
 		}
 	}
-	return rest[0], rest[len(rest)-1]
+	for i, v := range f.y {
+		f.y[i] = min(max(v, rest[0]), rest[len(rest)-1])
+	}
 }

@@ -30,69 +30,39 @@ func Infer(records [][]string, opts Options) (*Schema, error) {
 
 // An inference is the work of Infer.
 type inference struct {
-	records  [][]string
-	opts     Options
-	header   header
-	roles    roles
-	mark     string    // the decimal mark of the option, or that the table shows
-	rows     []int     // the records that count: in the end, those with a target and a positive weight
-	weights  []float64 // of rows, if Options.Weight is set
-	totals   []string  // the last record, if it sums the others
-	schema   *Schema
-	warnings []string
+	records [][]string
+	opts    Options
+	header  header
+	roles   roles
+	mark    string    // the decimal mark of the option, or that the table shows
+	rows    []int     // the records that count: in the end, those with a target and a positive weight
+	targets []float64 // of each record
+	weights []float64 // of rows, if Options.Weight is set
+	totals  []string  // the last record, if it sums the others
+	schema  *Schema
 }
 
-func infer(ctx context.Context, records [][]string, opts Options) (*inference, error) {
-	in, err := newInference(records, opts)
-	if err != nil {
-		return nil, err
-	}
-	in.checkRecords()
-	if err := in.readTarget(); err != nil {
-		return nil, err
-	}
-	if err := in.readWeights(); err != nil {
-		return nil, err
-	}
-	if err := in.readInputs(ctx); err != nil {
-		return nil, err
-	}
-	in.schema.warnings = in.warnings
-	in.schema.index()
-	if in.schema.isZero() {
-		return nil, errs.Shape("no column but the target, %q, has values to learn from", in.schema.target.name)
-	}
-	return in, nil
-}
-
-// newInference makes every check that needs no cell to be parsed.
-func newInference(records [][]string, opts Options) (*inference, error) {
+func infer(ctx context.Context, records [][]string, opts Options) (in *inference, err error) {
 	if err := opts.check(); err != nil {
 		return nil, err
 	}
-	h, err := headerOf(records)
-	if err != nil {
+	in = &inference{records: records, opts: opts, rows: allRows(records), schema: new(Schema)}
+	if in.header, err = headerOf(records); err != nil {
 		return nil, err
 	}
-	r, err := assignRoles(h, opts)
-	if err != nil {
+	if in.roles, err = assignRoles(in.header, opts); err != nil {
 		return nil, err
 	}
-	if len(records) == 1 {
-		return nil, errNoRows
+	for _, step := range []func() error{in.checkRecords, in.readTarget, in.readWeights} {
+		if err := step(); err != nil {
+			return nil, err
+		}
 	}
-	if err := checkLengths(records, r.read()); err != nil {
-		return nil, err
-	}
-	mark := cell.Comma
-	if !opts.DecimalComma {
-		mark = cell.ShownMark(records[1:])
-	}
-	return &inference{records: records, opts: opts, header: h, roles: r, mark: mark, rows: allRows(records), schema: new(Schema)}, nil
+	return in, in.readInputs(ctx)
 }
 
 func (in *inference) warn(format string, args ...any) {
-	in.warnings = append(in.warnings, fmt.Sprintf(format, args...))
+	in.schema.warnings = append(in.schema.warnings, fmt.Sprintf(format, args...))
 }
 
 // column returns column j in in.rows, with its cells in buffer.
@@ -107,8 +77,19 @@ func (in *inference) column(j int, buffer []string) *cell.Column {
 	}
 }
 
-// checkRecords drops a last row of totals from in.rows. It warns of a first that looks like data, and of values under no name.
-func (in *inference) checkRecords() {
+// checkRecords finds the decimal mark, and drops a last row of totals from in.rows. It warns
+// of a first record that looks like data, and of values under no name.
+func (in *inference) checkRecords() error {
+	if len(in.rows) == 0 {
+		return errNoRows
+	}
+	if err := checkLengths(in.records, in.roles.read()); err != nil {
+		return err
+	}
+	in.mark = cell.Comma
+	if !in.opts.DecimalComma {
+		in.mark = cell.ShownMark(in.records[1:])
+	}
 	names := in.header.names
 	if 2*count(names, isNumeral) >= len(names) && !slices.Equal(names, positions(len(names))) {
 		in.warn("the first record is taken as the header, but holds numbers: %s", errs.Excerpt(names))
@@ -125,6 +106,7 @@ func (in *inference) checkRecords() {
 	} else if sums {
 		in.warn("there seem to be totals in row %d; if so, remove it", len(in.rows))
 	}
+	return nil
 }
 
 // readWeights drops the rows of weight 0 from in.rows.
@@ -141,7 +123,7 @@ func (in *inference) readWeights() error {
 	if r.Kind != cell.Number {
 		r.Mark = cell.Point
 	}
-	in.warnings = append(in.warnings, c.Warnings...)
+	in.schema.warnings = append(in.schema.warnings, c.Warnings...)
 	in.rows = nil
 	for i, text := range c.Cells {
 		weight, err := r.Number(text)
@@ -189,7 +171,7 @@ func (in *inference) readInputs(ctx context.Context) error {
 	var empty []string
 	for j, c := range inputs {
 		c.name = in.header.names[j]
-		in.warnings = append(in.warnings, c.warnings...)
+		in.schema.warnings = append(in.schema.warnings, c.warnings...)
 		switch {
 		case c.err != nil:
 			return c.err
@@ -211,6 +193,10 @@ func (in *inference) readInputs(ctx context.Context) error {
 	}
 	if in.opts.DateLayout != "" && !slices.ContainsFunc(inputs, func(c input) bool { return c.fitsLayout }) {
 		in.warn("no column of dates fits Options.DateLayout, %q; it should show 2 January 2006 as the cells would", in.opts.DateLayout)
+	}
+	in.schema.index()
+	if in.schema.isZero() {
+		return errs.Shape("no column but the target, %q, has values to learn from", in.schema.target.name)
 	}
 	return nil
 }

@@ -4,10 +4,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
+	"regexp"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/rff/rff/internal/cell"
 	"github.com/rff/rff/internal/errs"
@@ -129,8 +128,9 @@ func (in columnJSON) load(saved schemaJSON) (column, error) {
 	return c, nil
 }
 
-// recode replaces every text, and changes no slice or map that it shares.
-func (s *schemaJSON) recode(code func(string) string) {
+// recode replaces what is escaped in every text, and changes no slice that it shares.
+func (s *schemaJSON) recode(replace func(match string) string) {
+	code := func(text string) string { return escaped.ReplaceAllStringFunc(text, replace) }
 	all := func(texts []string) (coded []string) {
 		for _, text := range texts {
 			coded = append(coded, code(text))
@@ -138,7 +138,7 @@ func (s *schemaJSON) recode(code func(string) string) {
 		return coded
 	}
 	s.Warnings = all(s.Warnings)
-	for class, label := range maps.Clone(s.Classes) {
+	for class, label := range s.Classes {
 		s.Classes[class] = code(label)
 	}
 	for j := range s.Columns {
@@ -151,30 +151,19 @@ func (s *schemaJSON) recode(code func(string) string) {
 // byteRunes is the first of 256 runes of a private-use plane. They stand for single bytes in JSON, which holds only UTF-8.
 const byteRunes = 0x10FE00
 
-func isByteRune(r rune) bool { return r >= byteRunes && r < byteRunes+256 }
+// escaped matches those runes, and the bytes that are not UTF-8, which package regexp takes for U+FFFD.
+var escaped = regexp.MustCompile(`[\x{FFFD}\x{10FE00}-\x{10FEFF}]`)
 
-// escape replaces the bytes that are not UTF-8, and those of the runes that stand for bytes.
-func escape(s string) string {
-	var escaped []rune
-	for s != "" {
-		r, size := utf8.DecodeRuneInString(s)
-		if r == utf8.RuneError && size == 1 || isByteRune(r) {
-			r, size = byteRunes+rune(s[0]), 1
-		}
-		escaped = append(escaped, r)
-		s = s[size:]
+func escape(match string) (runes string) {
+	for _, b := range []byte(match) {
+		runes += string(byteRunes + rune(b))
 	}
-	return string(escaped)
+	return runes
 }
 
-func unescape(s string) string {
-	var raw []byte
-	for _, r := range s {
-		if isByteRune(r) {
-			raw = append(raw, byte(r-byteRunes))
-		} else {
-			raw = utf8.AppendRune(raw, r)
-		}
+func unescape(match string) string {
+	if r := []rune(match)[0]; r >= byteRunes {
+		return string([]byte{byte(r - byteRunes)})
 	}
-	return string(raw)
+	return match
 }

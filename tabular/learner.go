@@ -6,6 +6,7 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/rff/rff/internal/envelope"
 	"github.com/rff/rff/internal/scale"
 	"github.com/rff/rff/learn"
 )
@@ -17,12 +18,15 @@ type learner struct {
 	labelOf    []int // the index of the label of each of the classifier's classes
 }
 
-// MarshalBinary saves whichever it is.
-func (l *learner) MarshalBinary() ([]byte, error) {
+// write saves whichever it is.
+func (l *learner) write(out *envelope.Writer) error {
+	marshal := l.regressor.MarshalBinary
 	if l.classifier != nil {
-		return l.classifier.MarshalBinary()
+		marshal = l.classifier.MarshalBinary
 	}
-	return l.regressor.MarshalBinary()
+	saved, err := marshal()
+	out.Bytes(saved)
+	return err
 }
 
 // matchClasses finds the label of each class, given the class of each label, and reports whether all have one.

@@ -1,6 +1,7 @@
 package tabular
 
 import (
+	"cmp"
 	"errors"
 	"math"
 
@@ -87,11 +88,7 @@ func (m *Model) predict(x *mat.Dense) ([]Prediction, error) {
 			within = append(within, i)
 		}
 	}
-	err := m.predictRows(predictions, x, within, nil)
-	if err == nil {
-		err = m.predictRows(predictions, x, later, m.later)
-	}
-	if err != nil {
+	if err := cmp.Or(m.predictRows(predictions, x, within, nil), m.predictRows(predictions, x, later, m.later)); err != nil {
 		return nil, err
 	}
 	return predictions, nil

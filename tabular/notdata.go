@@ -41,12 +41,8 @@ func (in *inference) namesRows(c *cell.Column, r cell.Reading) (surely, perhaps 
 	}
 	slices.Sort(numbers)
 	perhaps = len(slices.Compact(numbers)) == len(c.Cells)
-	return perhaps && (isNamed || hasNoGaps && (counterName.MatchString(c.Name) || isSorted && in.isSortedByClass())), perhaps
-}
-
-func (in *inference) isSortedByClass() bool {
-	t := &in.schema.target
-	return len(slices.Compact(in.column(t.position, nil).Cells)) == len(t.labels)
+	isSortedByClass := len(slices.Compact(in.column(in.roles.target, nil).Cells)) == len(in.schema.target.labels)
+	return perhaps && (isNamed || hasNoGaps && (counterName.MatchString(c.Name) || isSorted && isSortedByClass)), perhaps
 }
 
 // hasTotals reports whether the last record says that it is a total, and whether it has the sum of some column.

@@ -26,12 +26,8 @@ func (in *inference) problem() (p problem, err error) {
 	if err != nil {
 		return p, err
 	}
-	targets, err := in.schema.Targets(in.records)
-	if err != nil {
-		return p, err
-	}
 	for _, row := range in.rows {
-		p.y = append(p.y, targets[row-1])
+		p.y = append(p.y, in.targets[row])
 	}
 	p.classes = in.schema.target.classes
 	p.opts = learn.TrainOptions{

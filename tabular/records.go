@@ -29,33 +29,23 @@ type header struct {
 	exact, folded map[string][]int
 }
 
-func newHeader(cells []string) (header, error) {
-	if len(cells) > maxColumns {
-		return header{}, errs.TooLarge("there are %d columns, and the limit is %d", len(cells), maxColumns)
-	}
-	h := header{make([]string, len(cells)), map[string][]int{}, map[string][]int{}}
-	for j, text := range cells {
-		if len(text) > maxCellBytes {
-			return header{}, errs.TooLarge("the name %.40q has %d bytes, and the limit is %d", text, len(text), maxCellBytes)
-		}
-		name := cleanName(text)
-		h.names[j] = name
-		h.exact[name] = append(h.exact[name], j)
-		h.folded[cell.Fold(name)] = append(h.folded[cell.Fold(name)], j)
-	}
-	return h, nil
-}
-
-func cleanName(name string) string { return strings.TrimSpace(strings.TrimPrefix(name, "\ufeff")) }
-
 // headerOf checks the shape of records, and returns their header.
 func headerOf(records [][]string) (header, error) {
 	if len(records) == 0 {
 		return header{}, errs.Shape("there are no records, not even a header")
 	}
-	h, err := newHeader(records[0])
-	if err != nil {
-		return h, err
+	if len(records[0]) > maxColumns {
+		return header{}, errs.TooLarge("there are %d columns, and the limit is %d", len(records[0]), maxColumns)
+	}
+	h := header{exact: map[string][]int{}, folded: map[string][]int{}}
+	for j, text := range records[0] {
+		if len(text) > maxCellBytes {
+			return h, errs.TooLarge("the name %.40q has %d bytes, and the limit is %d", text, len(text), maxCellBytes)
+		}
+		name := cleanName(text)
+		h.names = append(h.names, name)
+		h.exact[name] = append(h.exact[name], j)
+		h.folded[cell.Fold(name)] = append(h.folded[cell.Fold(name)], j)
 	}
 	for i, row := range records {
 		if len(row) != len(h.names) {
@@ -64,6 +54,8 @@ func headerOf(records [][]string) (header, error) {
 	}
 	return h, nil
 }
+
+func cleanName(name string) string { return strings.TrimSpace(strings.TrimPrefix(name, "\ufeff")) }
 
 // separatorHint explains a header that was not split into its names.
 func (h header) separatorHint() string {

@@ -43,44 +43,31 @@ func (m *Model) PredictRow(row map[string]any) (Prediction, error) {
 
 // readRow is Matrix for one row.
 func (s *Schema) readRow(row map[string]any) ([]float64, error) {
-	values, err := s.pick(row)
-	if err != nil {
-		return nil, err
-	}
 	x := make([]float64, s.width)
-	for k, c := range s.inputs {
-		if err := c.readValue(c.of(x), values[k]); err != nil {
+	for _, c := range s.inputs {
+		value, ok := row[c.name]
+		if !ok {
+			return s.readRenamed(row)
+		}
+		if err := c.readValue(c.of(x), value); err != nil {
 			return nil, err
 		}
 	}
 	return x, nil
 }
 
-// pick returns the value of each input.
-func (s *Schema) pick(row map[string]any) ([]any, error) {
-	values := make([]any, 0, len(s.inputs))
-	for _, c := range s.inputs {
-		if v, ok := row[c.name]; ok {
-			values = append(values, v)
-		}
-	}
-	if len(values) == len(s.inputs) {
-		return values, nil
-	}
+// readRenamed is readRow for keys that are not spelled exactly as the inputs are.
+func (s *Schema) readRenamed(row map[string]any) ([]float64, error) {
 	keys := slices.Sorted(maps.Keys(row))
-	h, err := newHeader(keys)
+	sources, err := s.open([][]string{keys}, s.inputs)
 	if err != nil {
 		return nil, err
 	}
-	sources, err := s.locate(h)
-	if err != nil {
-		return nil, err
+	renamed := make(map[string]any, len(sources))
+	for k, j := range sources {
+		renamed[s.inputs[k].name] = row[keys[j]]
 	}
-	values = values[:0]
-	for _, j := range sources {
-		values = append(values, row[keys[j]])
-	}
-	return values, nil
+	return s.readRow(renamed)
 }
 
 // readValue is read for a value of any type.

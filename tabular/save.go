@@ -1,7 +1,6 @@
 package tabular
 
 import (
-	"encoding"
 	"math"
 	"slices"
 
@@ -44,7 +43,7 @@ func (m *Model) MarshalBinary() ([]byte, error) {
 }
 
 func (m *Model) writePredictor(out *envelope.Writer, p *predictor) error {
-	if err := writeNested(out, &p.learner); err != nil {
+	if err := p.write(out); err != nil {
 		return err
 	}
 	if p.regressor != nil {
@@ -81,13 +80,7 @@ func (m *Model) writePredictor(out *envelope.Writer, p *predictor) error {
 	if p.intervals.scale == nil {
 		return nil
 	}
-	return writeNested(out, p.intervals.scale)
-}
-
-func writeNested(out *envelope.Writer, value encoding.BinaryMarshaler) error {
-	saved, err := value.MarshalBinary()
-	out.Bytes(saved)
-	return err
+	return p.intervals.scale.write(out)
 }
 
 // UnmarshalBinary loads a saved model into m, which must be a zero value ([rff.ErrParameter]). It

@@ -1,6 +1,7 @@
 package tabular
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"strings"
@@ -115,24 +116,24 @@ func (s *Schema) Categorical() []int {
 // absent input, and records without a row, are [rff.ErrShape]. Words that training took for
 // missing are so again. Any other cell that does not parse is [rff.ErrNonFinite].
 func (s *Schema) Matrix(records [][]string) (*mat.Dense, error) {
-	if s.isZero() {
-		return nil, errZeroSchema
-	}
-	return s.matrix(records, allRows(records), 1)
+	return s.orZero().matrix(records, allRows(records), 1)
 }
 
 // allRows returns the indexes of the records under the header.
-func allRows(records [][]string) []int {
-	rows := make([]int, max(0, len(records)-1))
-	for i := range rows {
-		rows[i] = i + 1
+func allRows(records [][]string) []int { return indexes(max(1, len(records)))[1:] }
+
+// indexes returns 0 to n - 1.
+func indexes(n int) []int {
+	all := make([]int, n)
+	for i := range all {
+		all[i] = i
 	}
-	return rows
+	return all
 }
 
 // matrix is Matrix for some rows.
 func (s *Schema) matrix(records [][]string, rows []int, workers int) (*mat.Dense, error) {
-	sources, err := s.open(records)
+	sources, err := s.open(records, s.inputs)
 	if err != nil {
 		return nil, err
 	}
@@ -163,41 +164,8 @@ func (s *Schema) matrix(records [][]string, rows []int, workers int) (*mat.Dense
 
 var errNoRows = errs.TooFewRows("the records have a header, but no rows")
 
-// open checks records, and returns the column of each input.
-func (s *Schema) open(records [][]string) ([]int, error) {
-	h, err := headerOf(records)
-	if err != nil {
-		return nil, err
-	}
-	sources, err := s.locate(h)
-	if err != nil {
-		return nil, err
-	}
-	return sources, checkLengths(records, sources)
-}
-
-// locate returns the column of each input.
-func (s *Schema) locate(h header) ([]int, error) {
-	sources := make([]int, len(s.inputs))
-	taken := make([]bool, len(h.names))
-	for k, c := range s.inputs {
-		j, err := h.find(c.name, s.names)
-		if err != nil {
-			return nil, err
-		}
-		if taken[j] {
-			return nil, h.absent(c.name)
-		}
-		sources[k] = j
-		taken[j] = true
-	}
-	return sources, nil
-}
-
-// Targets returns the target of every row: its value, or its index in [Schema.Labels], or NaN if
-// it is missing or the row is a last one of totals. Only the target's column is needed, and without it the error is [rff.ErrShape].
-// A cell that does not parse, and a label that training lacked, are [rff.ErrNonFinite].
-func (s *Schema) Targets(records [][]string) ([]float64, error) {
+// open checks records, and returns the place of each of some columns among theirs.
+func (s *Schema) open(records [][]string, columns []*column) ([]int, error) {
 	if s.isZero() {
 		return nil, errZeroSchema
 	}
@@ -205,11 +173,24 @@ func (s *Schema) Targets(records [][]string) ([]float64, error) {
 	if err != nil {
 		return nil, err
 	}
-	j, err := h.find(s.target.name, s.names)
-	if err != nil {
-		return nil, err
+	sources, taken := make([]int, len(columns)), make([]bool, len(h.names))
+	for k, c := range columns {
+		j, err := h.find(c.name, s.names)
+		if err != nil || taken[j] {
+			return nil, cmp.Or(err, h.absent(c.name))
+		}
+		sources[k] = j
+		taken[j] = true
 	}
-	if err := checkLengths(records, []int{j}); err != nil {
+	return sources, checkLengths(records, sources)
+}
+
+// Targets returns the target of every row: its value, or its index in [Schema.Labels], or NaN if
+// it is missing or the row is a last one of totals. Only the target's column is needed, and without it the error is [rff.ErrShape].
+// A cell that does not parse, and a label that training lacked, are [rff.ErrNonFinite].
+func (s *Schema) Targets(records [][]string) ([]float64, error) {
+	sources, err := s.open(records, []*column{&s.orZero().target.column})
+	if err != nil {
 		return nil, err
 	}
 	y := make([]float64, len(records)-1)
@@ -219,7 +200,7 @@ func (s *Schema) Targets(records [][]string) ([]float64, error) {
 		y[len(rows)] = math.NaN()
 	}
 	for i, row := range rows {
-		text := strings.TrimSpace(row[j])
+		text := strings.TrimSpace(row[sources[0]])
 		y[i], err = s.target.value(text)
 		if err != nil {
 			return nil, cellError(i+1, s.target.name, text, err)

@@ -56,11 +56,6 @@ func (t *target) setLabels(byClass map[int]string) {
 	}
 }
 
-// numbered gives labels the classes 0, 1, 2 in the order of their text.
-func numbered(labels []string) map[int]string {
-	return maps.Collect(slices.All(slices.Sorted(slices.Values(labels))))
-}
-
 // readTarget chooses the task and the labels, and drops the rows without a target from in.rows.
 func (in *inference) readTarget() (err error) {
 	t := &in.schema.target
@@ -75,11 +70,13 @@ func (in *inference) readTarget() (err error) {
 	if err := in.chooseTask(c); err != nil {
 		return err
 	}
-	in.warnings = append(in.warnings, c.Warnings...)
+	in.schema.warnings = append(in.schema.warnings, c.Warnings...)
 	var kept []int
-	for i, text := range c.Cells {
-		if v, _ := t.value(text); !math.IsNaN(v) {
-			kept = append(kept, in.rows[i])
+	in.targets = make([]float64, len(in.records))
+	for i, row := range in.rows {
+		in.targets[row], _ = t.value(c.Cells[i]) // it takes the cells that it was typed from
+		if !math.IsNaN(in.targets[row]) {
+			kept = append(kept, row)
 		}
 	}
 	if len(kept) < len(in.rows) {
@@ -97,7 +94,7 @@ func (in *inference) chooseTask(c *cell.Column) error {
 	for v := range spellings {
 		isWhole = isWhole && v == math.Trunc(v) && math.Abs(v) < min(cell.MaxWhole, math.MaxInt)
 	}
-	labels := slices.Collect(maps.Values(spellings))
+	labels := slices.Sorted(maps.Values(spellings))
 	if len(labels) >= 2 && !in.areClasses(len(labels), rows, isWhole) {
 		return nil
 	}
@@ -110,12 +107,8 @@ func (in *inference) chooseTask(c *cell.Column) error {
 		t.Reading = c.AsText()
 	}
 	if t.Kind == cell.Category {
-		labels, rows, isWhole = t.Categories, 0, false
-		for _, v := range c.Values() {
-			if !cell.Missing(v.Text) {
-				rows += v.Count
-			}
-		}
+		labels, isWhole = t.Categories, false
+		rows = len(c.Cells) - count(c.Cells, cell.Missing)
 	}
 	switch {
 	case len(labels) < 2:
@@ -126,8 +119,8 @@ func (in *inference) chooseTask(c *cell.Column) error {
 		return errs.Parameter("the target, %q, has %d different values in %d rows, which look like names, not classes: %s; "+
 			"choose another column with Options.Target, or say Options.Task = Classify", t.name, len(labels), rows, errs.Excerpt(labels))
 	}
-	byClass := numbered(labels)
-	if isWhole { // such numbers are their own classes
+	byClass := maps.Collect(slices.All(labels)) // text is numbered in its order
+	if isWhole {                                // such numbers are their own classes
 		clear(byClass)
 		for v, label := range spellings {
 			byClass[int(v)] = label
