@@ -9,6 +9,9 @@ require (
 	gonum.org/v1/netlib v0.0.0-20230729102104-8b8060e7531f
 )
 
-require golang.org/x/exp v0.0.0-20260112195511-716be5621a96 // indirect
+require (
+	golang.org/x/exp v0.0.0-20260112195511-716be5621a96 // indirect
+	golang.org/x/text v0.28.0 // indirect
+)
 
 replace github.com/rff/rff => ../

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/rff/rff/internal/cell"
 	"github.com/rff/rff/internal/errs"
 )
 
@@ -39,7 +40,7 @@ var sepLine = regexp.MustCompile(`(?i)^"?sep=([^"\x{FFFD}])"?[,;\t ]*$`)
 //
 // What is malformed or could be read in two ways is [rff.ErrFormat], with the line and the option that settles it. Reading stops at a
 // line of over 4 MiB or 65,536 cells, which is [rff.ErrTooLarge], and at a quote that stays open for that long.
-func ReadCSV(r io.Reader, opts CSVOptions) ([][]string, error) {
+func ReadCSV(r io.Reader, opts CSVOptions) (records [][]string, err error) {
 	if r == nil || opts.Skip < 0 || !utf8.ValidRune(opts.Comma) || strings.ContainsRune("\"\r\n\uFFFD", opts.Comma) {
 		return nil, errs.Parameter("r is nil, CSVOptions.Skip (%d) is negative, or CSVOptions.Comma (%q) cannot part cells", opts.Skip, opts.Comma)
 	}
@@ -59,19 +60,20 @@ func ReadCSV(r io.Reader, opts CSVOptions) ([][]string, error) {
 	if slices.ContainsFunc(head, func(line string) bool { return strings.Contains(line, "\x00") }) {
 		return nil, errs.Format("the file holds NUL bytes, so it is not text; unzip it, or save it as CSV in UTF-8")
 	}
-	comma, err := chooseComma(head, opts)
-	if err != nil {
+	if opts.Comma, err = chooseComma(head, opts); err != nil {
 		return nil, err
 	}
-	rows := newRowReader(head, lines, comma, opts.Skip)
-	records, err := rows.table(opts.NoHeader)
+	rows := newRowReader(head, lines, opts.Comma, opts.Skip)
+	file, _ := r.(*cell.File)
+	t := csvTable{File: cmp.Or(file, new(cell.File)), CSVOptions: opts}
+	err = t.read(rows)
 	if errors.Is(lines.Err(), bufio.ErrTooLong) {
 		return nil, errs.TooLarge("line %d is longer than the limit of %d bytes", rows.line, maxRowBytes)
 	}
-	if lines.Err() != nil {
-		return nil, lines.Err()
+	if err = cmp.Or(lines.Err(), err); !errors.Is(err, io.EOF) {
+		return nil, err
 	}
-	return records, err
+	return t.records, nil
 }
 
 // scanLines is bufio.ScanLines for lines that may also end in CR alone.
@@ -156,24 +158,21 @@ func (r *rowReader) take(rows []row, n int) (_ []row, err error) {
 	return rows, err
 }
 
-// table returns the header, and the rows below it.
-func (r *rowReader) table(noHeader bool) ([][]string, error) {
+// read takes the header, and the rows below it. If all is well its error is io.EOF.
+func (t *csvTable) read(r *rowReader) error {
 	rows, err := r.take(nil, max(1, len(r.head)))
 	if err != nil && !errors.Is(err, io.EOF) {
-		return nil, err
+		return err
 	}
-	t := csvTable{comma: r.csv.Comma}
-	rows, fault := t.readHeader(rows, noHeader)
-	for {
-		for k := 0; k < len(rows) && fault == nil; k++ {
-			fault = t.add(rows[k])
-		}
-		switch {
-		case fault == nil && errors.Is(err, io.EOF):
-			return t.records, nil
-		case fault != nil || err != nil:
-			return nil, cmp.Or(fault, err)
-		}
+	rows, fault := t.readHeader(rows)
+	for ; fault == nil && len(rows) > 0; rows = rows[1:] {
+		fault = t.add(rows[0])
+	}
+	for fault == nil && err == nil {
 		rows, err = r.take(rows[:0], 1)
+		if len(rows) > 0 {
+			fault = t.add(rows[0])
+		}
 	}
+	return cmp.Or(fault, err)
 }

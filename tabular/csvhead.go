@@ -55,9 +55,10 @@ func (r row) isRemark() bool { return strings.HasPrefix(r.cells[0], "# ") }
 
 // A csvTable is the records so far.
 type csvTable struct {
+	*cell.File
+	CSVOptions
 	records [][]string
 	width   int
-	comma   rune
 }
 
 func (t *csvTable) fits(r row) bool { return len(r.cells) >= t.width && used(r.cells) <= t.width }
@@ -70,6 +71,7 @@ func (t *csvTable) add(r row) error {
 	case !t.fits(r):
 		return t.widthError(r)
 	case !slices.EqualFunc(r.cells[:t.width], t.records[0], isSame) || !slices.ContainsFunc(r.cells, isWord):
+		t.Lines = append(t.Lines[:len(t.records)], r.line)
 		t.records = append(t.records, r.cells[:t.width])
 	case len(t.records) > 1 && t.width > 2 && used(last) == 1 && isWord(last[0]): // which was the title of this part
 		t.records = t.records[:len(t.records)-1]
@@ -79,12 +81,12 @@ func (t *csvTable) add(r row) error {
 
 func (t *csvTable) widthError(r row) error {
 	return errs.Format("line %d has %d cells parted by %q, %.40q, where most have %d; give every row the same columns, pass over lines above "+
-		"the table with CSVOptions.Skip, or name another CSVOptions.Comma", r.line, len(r.cells), t.comma, strings.Join(r.cells, string(t.comma)), t.width)
+		"the table with CSVOptions.Skip, or name another CSVOptions.Comma", r.line, len(r.cells), t.Comma, strings.Join(r.cells, string(t.Comma)), t.width)
 }
 
 // readHeader sets the width and the first record, and returns the rows below that. Titles and comments are whatever stands above the
 // first row that fills over half of the columns. If that row is data, the header can only be the line before it, as with "# of rooms,area".
-func (t *csvTable) readHeader(head []row, noHeader bool) (below []row, err error) {
+func (t *csvTable) readHeader(head []row) (below []row, err error) {
 	for _, r := range head {
 		t.width = max(t.width, used(r.cells))
 	}
@@ -96,18 +98,19 @@ func (t *csvTable) readHeader(head []row, noHeader bool) (below []row, err error
 	if len(head) == 0 {
 		return nil, errs.Format("the file has no rows")
 	}
-	top = max(0, top)
+	top, t.Lines = max(0, top), []int{0}
 	first, above := head[top], head[max(0, top-1)]
 	// R's write.table has no name over its row names. Unquoted, with commas, that could also be a decimal comma.
-	if len(above.cells) == t.width-1 && (above.isQuoted && first.isQuoted || t.comma != ',' && t.width > 2 && first.cells[0] == "1") {
+	if len(above.cells) == t.width-1 && (t.HasHeader || above.isQuoted && first.isQuoted || t.Comma != ',' && t.width > 2 && first.cells[0] == "1") {
 		above.cells = slices.Insert(above.cells, 0, "")
 	}
+	isAbove := top > 0 && t.fits(above) && count(above.cells, isFilled) >= t.width-1
 	isNames, hasName := judgeFirst(head[top:])
 	switch {
-	case noHeader:
-	case isNames && t.fits(first):
+	case t.NoHeader:
+	case t.fits(first) && (isNames || t.HasHeader && !isAbove):
 		t.records, top = [][]string{first.cells[:t.width]}, top+1
-	case top > 0 && t.fits(above) && count(above.cells, isFilled) >= t.width-1:
+	case isAbove:
 		t.records = [][]string{above.cells[:t.width]}
 	case top > 0 && !strings.HasPrefix(above.cells[0], "#") || !t.fits(first): // it may be a header, or a row that lacks cells
 		return nil, t.widthError(above)
@@ -141,6 +144,8 @@ func judgeFirst(rows []row) (isNames, hasName bool) {
 		}
 		hasName = hasName || isName(rows, j) && !unicode.IsDigit(rune(text[0])) // unlike 5 kg
 	}
+	repeats := count(rows[1:], func(r row) bool { return slices.Equal(r.cells, rows[0].cells) })
+	hasName = hasName && cell.FewRows*(repeats-1) < len(rows) // data repeats more often than a header does
 	rises := len(numbers) > 2 || len(numbers) == 2 && hasName
 	for k := 1; k < len(numbers); k++ {
 		rises = rises && numbers[k] > numbers[k-1] && numbers[k]-numbers[k-1] == numbers[1]-numbers[0]

@@ -48,7 +48,9 @@ func Example() {
 	}
 	handler := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		var row map[string]any
-		if err := json.NewDecoder(http.MaxBytesReader(w, r.Body, 1<<20)).Decode(&row); err != nil {
+		decoder := json.NewDecoder(http.MaxBytesReader(w, r.Body, 1<<20))
+		decoder.UseNumber() // so that long codes keep their digits
+		if err := decoder.Decode(&row); err != nil {
 			http.Error(w, err.Error(), http.StatusBadRequest)
 			return
 		}

@@ -83,7 +83,7 @@ func (in *inference) checkRecords() error {
 	if len(in.rows) == 0 {
 		return errNoRows
 	}
-	if err := checkLengths(in.records, in.roles.read()); err != nil {
+	if err := checkLengths(in.records, in.roles.read); err != nil {
 		return err
 	}
 	in.mark = cell.Comma

@@ -1,15 +1,12 @@
 package tabular
 
-import (
-	"slices"
-
-	"github.com/rff/rff/internal/errs"
-)
+import "github.com/rff/rff/internal/errs"
 
 // roles are the columns that Options name.
 type roles struct {
 	target, weight, group, time int    // the last three may be none
 	ignored, categorical        []bool // by column
+	read                        []int  // the columns whose cells are read
 }
 
 const none = -1
@@ -45,10 +42,13 @@ func assignRoles(h header, opts Options) (r roles, err error) {
 		target: one("Target", opts.Target), weight: one("Weight", opts.Weight), group: one("Group", opts.Group), time: one("Time", opts.Time),
 		ignored: several("Ignore", opts.Ignore), categorical: several("Categorical", opts.Categorical),
 	}
-	for j, name := range slices.Backward(h.names) {
+	for j, name := range h.names {
 		r.ignored[j] = r.ignored[j] || name == "" || j == r.weight || j == r.group
-		if r.target == none && !r.ignored[j] && j != r.time {
+		if opts.Target == "" && !r.ignored[j] && j != r.time {
 			r.target = j
+		}
+		if !r.ignored[j] || j == r.weight || j == r.group {
+			r.read = append(r.read, j)
 		}
 	}
 	switch {
@@ -62,20 +62,10 @@ func assignRoles(h header, opts Options) (r roles, err error) {
 		return r, errs.Parameter("Options.Time, %q, must be an input of dates or numbers, "+
 			"and is the target or is in Options.Ignore, Options.Categorical, Options.Weight or Options.Group", h.names[r.time])
 	}
-	for _, j := range r.read() {
+	for _, j := range r.read {
 		if _, err := h.find(h.names[j], nil); err != nil {
 			return r, err
 		}
 	}
 	return r, nil
-}
-
-// read returns the columns whose cells are read.
-func (r roles) read() (columns []int) {
-	for j, ignored := range r.ignored {
-		if !ignored || j == r.weight || j == r.group {
-			columns = append(columns, j)
-		}
-	}
-	return columns
 }

@@ -6,9 +6,8 @@
 // it parsed its training rows. [Infer] gives that reading alone, as a [Schema], which turns records
 // into the matrices that the other packages take. docs/tabular.md says how cells are typed.
 //
-// Records are what [encoding/csv.Reader.ReadAll] returns: a header, and then rows of text. The
-// package opens no file, guesses no separator or encoding, and never changes the records. It
-// drops the spaces around names and cells, and a byte order mark. In its messages row i is
+// Records are a header, and then rows of text, as [ReadCSV] returns them. The package never changes
+// them. It drops the spaces around names and cells, and a byte order mark. In its messages row i is
 // records[i], so the first under the header is row 1.
 //
 // Rows of unequal lengths are [rff.ErrShape]. More than 65,536 columns, or more than 1 MiB in
@@ -28,7 +27,7 @@ type Task int
 
 // The tasks.
 const (
-	// Detect takes text, or up to 20 distinct whole numbers, for classes, and other numbers
+	// Detect takes text, or up to 20 whole numbers that repeat, for classes, and other numbers
 	// for a regression. It warns where the target could be either.
 	Detect Task = iota
 	Classify
@@ -75,7 +74,7 @@ type Options struct {
 	// Date whose median is the latest, among those that most rows have. With ten distinct times or more,
 	// rows after the last are served by a fit that was tuned for them, and Report.Loss is for such rows.
 	Time string
-	// DecimalComma says that numbers are written 1.234,5 and not 1,234.5.
+	// DecimalComma says that 1,234 is a fraction and 1.234 has thousands, in a column that does not show its mark.
 	DecimalComma bool
 	// DateLayout is a layout for time.Parse, such as "2/1/2006", for dates that leave day
 	// and month in doubt or have an unusual form. A time of day may follow it.

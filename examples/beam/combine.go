@@ -52,16 +52,17 @@ func (f *ridgeFn) add(ctx context.Context, s sums, b batch, from, to int) error 
 	return s.add(ctx, mat.NewDense(n, d, b.X[from*d:to*d]), b.Y[from:to])
 }
 
-// locate gives a refusal of b the file and the first row that is refused on its own.
+// locate gives a refusal of b the file and line of the first row that is
+// refused on its own.
 func (f *ridgeFn) locate(ctx context.Context, b batch, refusal error) error {
 	scratch, err := f.CreateAccumulator()
 	if err != nil {
 		return err
 	}
-	for i := range b.Y {
+	for i, line := range b.Lines {
 		if err := f.add(ctx, scratch, b, i, i+1); errors.Is(err, rff.ErrNonFinite) {
-			return fmt.Errorf("%s: row %d (row 0 in what follows; columns count from 0) is refused: %w", b.File, b.FirstRow+i, err)
+			return fmt.Errorf("%s:%d: this row (row 0 in what follows; columns count from 0) is refused: %w", b.File, line, err)
 		}
 	}
-	return fmt.Errorf("%s: rows %d to %d: %w", b.File, b.FirstRow, b.FirstRow+len(b.Y)-1, refusal)
+	return fmt.Errorf("%s:%d-%d: %w", b.File, b.Lines[0], b.Lines[len(b.Lines)-1], refusal)
 }

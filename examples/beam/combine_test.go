@@ -12,8 +12,9 @@ import (
 )
 
 func batchOf(x, y *mat.Dense, from, to int) batch {
-	b := batch{File: "part.csv", FirstRow: from + 1}
+	b := batch{File: "part.csv"}
 	for i := from; i < to; i++ {
+		b.Lines = append(b.Lines, i+1)
 		b.X = append(b.X, x.RawRowView(i)...)
 		b.Y = append(b.Y, y.At(i, 0))
 	}
@@ -64,7 +65,7 @@ func TestCombineNamesRefusedRow(t *testing.T) {
 			map[string]*mat.Dense{"input": x, "target": y}[column].Set(76, 0, 1e308)
 			f, s := newWorker(t, saved)
 			s, err := f.AddInput(t.Context(), s, batchOf(x, y, 50, 100))
-			wantError(t, err, "part.csv: row 77 ")
+			wantError(t, err, "part.csv:77:")
 			if !errors.Is(err, rff.ErrNonFinite) || s.targets.Rows() != 0 {
 				t.Errorf("error %v and %d rows, want ErrNonFinite and none", err, s.targets.Rows())
 			}

@@ -28,10 +28,10 @@ const batchRows = 512
 
 // A batch is consecutive rows of one shard.
 type batch struct {
-	File     string
-	FirstRow int       // its place in the shard, from 1
-	X        []float64 // the inputs, row after row, with NaN where one is missing
-	Y        []float64 // the target or label of each row
+	File  string
+	Lines []int     // the line number of each row
+	X     []float64 // the inputs, row after row, with NaN where one is missing
+	Y     []float64 // the target or label of each row
 }
 
 // A format says how to read the shards.
@@ -129,7 +129,7 @@ func (f *readFn) ProcessElement(ctx context.Context, file string, emit func(batc
 
 // readBatch returns the rows of s from one on. Their cells are parsed one by one, so that every shard is read alike.
 func (f *readFn) readBatch(s shard, first int) (batch, error) {
-	b := batch{File: s.File, FirstRow: first}
+	b := batch{File: s.File}
 	labels := f.Format.labels()
 	var categories cell.Reading
 	for row := first; row < min(first+batchRows, len(s.Records)); row++ {
@@ -149,6 +149,7 @@ func (f *readFn) readBatch(s shard, first int) (batch, error) {
 			return b, err
 		}
 		b.Y = append(b.Y, y)
+		b.Lines = append(b.Lines, s.Lines[row])
 	}
 	return b, nil
 }
@@ -165,13 +166,13 @@ func (f *readFn) target(s shard, row int, labels []int) (float64, error) {
 		if i := slices.Index(f.Format.Classes, strconv.FormatFloat(y, 'f', -1, 64)); err == nil && i >= 0 {
 			return float64(labels[i]), nil
 		}
-		return 0, fmt.Errorf("%s: the label %.40q in row %d is not among -classes, %s", s.File, text, row, errs.Excerpt(f.Format.Classes))
+		return 0, fmt.Errorf("%s: the label %.40q on line %d is not among -classes, %s", s.File, text, s.Lines[row], errs.Excerpt(f.Format.Classes))
 	}
 	if err != nil {
 		return 0, fmt.Errorf("%w; for a classifier, list the -classes", err)
 	}
 	if math.IsNaN(y) {
-		return 0, fmt.Errorf("%s: the target, %q, has no value in row %d; fill it in or remove the row", s.File, s.Names[s.target], row)
+		return 0, fmt.Errorf("%s: the target, %q, has no value on line %d; fill it in or remove the row", s.File, s.Names[s.target], s.Lines[row])
 	}
 	return y, nil
 }

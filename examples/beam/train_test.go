@@ -179,13 +179,13 @@ func TestBadShardFailsJob(t *testing.T) {
 		shard []byte
 		want  []string
 	}{
-		{"text", around("1,two,3,4"), []string{"part-1: ", "row 701", "two"}},
-		{"NaN", around("1,NaN,3,4"), []string{"part-1: ", "row 701", "NaN"}},
-		{"no target", around("1,2,3,"), []string{"part-1: ", "row 701", "has no value"}},
+		{"text", around("1,two,3,4"), []string{"part-1: ", "line 703", "two"}},
+		{"NaN", around("1,NaN,3,4"), []string{"part-1:703:", "NaN"}},
+		{"no target", around("1,2,3,"), []string{"part-1: ", "line 703", "has no value"}},
 		{"short row", around("1,2,3"), []string{"part-1: ", "line 703 has 3 cells"}},
 		{"long row", around("1,2,3,4,5"), []string{"part-1: ", "line 703 has 5 cells"}},
-		{"huge input", around("1,1e308,3,4"), []string{"part-1: ", "row 701", "is refused"}},
-		{"huge target", around("1,2,3,1e308"), []string{"part-1: ", "row 701", "is refused"}},
+		{"huge input", around("1,1e308,3,4"), []string{"part-1:703:", "is refused"}},
+		{"huge target", around("1,2,3,1e308"), []string{"part-1:703:", "is refused"}},
 		{"narrow shard", []byte("a,b,y\n1,2,3\n"), []string{"part-1 has 2 columns", "part-0 calls for 3"}},
 		{"empty shard", nil, []string{"part-1: ", "has no rows"}},
 		{"bad checksum", badChecksum, []string{"part-1.gz", "checksum"}},

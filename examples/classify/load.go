@@ -73,6 +73,16 @@ func load(path string) (*model, error) {
 	return m, err
 }
 
+// checkReplaceable refuses to save over anything but a model.
+func checkReplaceable(path string) error {
+	if info, err := os.Stat(path); err == nil && info.Size() > 0 {
+		if _, err := load(path); err != nil {
+			return fmt.Errorf("%s exists and is no saved model; remove it or choose another name", path)
+		}
+	}
+	return nil
+}
+
 // predict takes a table's columns by position, unless both it and training's had a header.
 func (m *model) predict(t *input.Table) (predictions []tabular.Prediction, err error) {
 	places := t.AllBut()
@@ -125,7 +135,7 @@ func (m *model) respell(t *input.Table) {
 		})
 		for i, row := range t.Records {
 			if v, err := t.Number(i, j); isNumber && i > 0 && err == nil {
-				row[j] = strings.Replace(spell(tabular.Number, v), ".", mark, 1)
+				row[j] = strings.Replace(strconv.FormatFloat(v, 'e', -1, 64), ".", mark, 1)
 			} else if isNumber && i > 0 && t.Mark != "" && t.Mark != mark {
 				row[j] = swapMarks.Replace(row[j])
 			} else if replacesBytes {

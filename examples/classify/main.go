@@ -6,6 +6,7 @@
 package main
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -13,12 +14,15 @@ import (
 	"fmt"
 	"io"
 	"log"
+	"maps"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/rff/rff/examples/internal/cli"
 	"github.com/rff/rff/examples/internal/dataset"
 	"github.com/rff/rff/examples/internal/input"
+	"github.com/rff/rff/internal/errs"
 	"github.com/rff/rff/learn"
 	"github.com/rff/rff/tabular"
 )
@@ -52,7 +56,7 @@ func run(args []string, stdout, stderr io.Writer) (err error) {
 	if err != nil {
 		return fmt.Errorf("-model: %w", err)
 	}
-	return p.predict(m, test, nil)
+	return p.predict(m, test)
 }
 
 func (p *program) parse(args []string) error {
@@ -92,16 +96,6 @@ func (p *program) parse(args []string) error {
 	return err
 }
 
-// checkReplaceable refuses to save over anything but a model.
-func checkReplaceable(path string) error {
-	if info, err := os.Stat(path); err == nil && info.Size() > 0 {
-		if _, err := load(path); err != nil {
-			return fmt.Errorf("%s exists and is no saved model; remove it or choose another name", path)
-		}
-	}
-	return nil
-}
-
 // fit fits all the training rows, and saves that model last, so that a run that fails leaves the old one.
 func (p *program) fit(test *input.Table) error {
 	train, err := p.readTraining()
@@ -114,7 +108,7 @@ func (p *program) fit(test *input.Table) error {
 	}
 	p.printFit(train, m.Schema(), report)
 	if test != nil {
-		err = p.predict(newModel(m), test, nil)
+		err = p.predict(newModel(m), test)
 	} else {
 		err = p.testOnAFifth(train, m.Schema(), report.Time)
 	}
@@ -132,28 +126,51 @@ func (p *program) fit(test *input.Table) error {
 func (p *program) readTraining() (t *input.Table, err error) {
 	if p.train == "" {
 		x, rings := dataset.Rings(1000, 3, 1)
-		t = &input.Table{File: "generated data", Names: []string{"x", "y", "noise", "ring"}}
-		t.Records = [][]string{t.Names}
+		text := bytes.NewBufferString("x y noise ring\n")
 		for i, ring := range rings {
-			t.Records = append(t.Records, strings.Fields(fmt.Sprintln(x.At(i, 0), x.At(i, 1), x.At(i, 2), []string{"inner", "middle", "outer"}[ring])))
+			fmt.Fprintln(text, x.At(i, 0), x.At(i, 1), x.At(i, 2), []string{"inner", "middle", "outer"}[ring])
 		}
-		return t, nil
+		return input.Options{}.Read(text, "generated data")
 	}
 	if t, err = p.files.ReadFile(p.train); err != nil {
 		return nil, err
 	}
-	names := []*string{&p.opts.Target, &p.opts.Group, &p.opts.Weight, &p.opts.Time}
-	for _, list := range [][]string{p.opts.Ignore, p.opts.Categorical} {
-		for k := range list {
-			names = append(names, &list[k])
+	roles := []string{p.opts.Target, p.opts.Group, p.opts.Weight, p.opts.Time}
+	for _, names := range [][]string{roles, p.opts.Ignore, p.opts.Categorical} {
+		for k, name := range names {
+			if found, err := t.Find(name); err == nil && name != "" {
+				names[k] = cmp.Or(t.Names[found[0]], name)
+			}
 		}
 	}
-	for _, name := range names {
-		if found, err := t.Find(*name); err == nil && *name != "" && t.Names[found[0]] != "" {
-			*name = t.Names[found[0]]
-		}
-	}
+	p.opts.Target, p.opts.Group, p.opts.Weight, p.opts.Time = roles[0], roles[1], roles[2], roles[3]
 	return t, nil
+}
+
+// printFit says what was read, how well it was fitted, and which columns matter most.
+func (p *program) printFit(t *input.Table, s *tabular.Schema, r tabular.Report) {
+	const mostColumns = 10
+	task := "a number to fit by regression"
+	if labels := s.Labels(); labels != nil {
+		task = fmt.Sprintf("with %d classes: %s", len(labels), errs.Excerpt(labels))
+	}
+	p.out.Printf("Read %d rows from %s\n  Target:     %q, %s", len(t.Records)-1, t.File, s.Target(), task)
+	byKind := map[tabular.Kind][]string{}
+	for _, c := range s.Columns() {
+		byKind[c.Kind] = append(byKind[c.Kind], c.Name)
+	}
+	for _, kind := range slices.Sorted(maps.Keys(byKind)) {
+		p.out.Printf("  %-11s %s", []string{"Ignored:", "Numbers:", "Categories:", "Dates:"}[kind], errs.Excerpt(byKind[kind]))
+	}
+	for _, warning := range r.Warnings {
+		p.warnings.Print(warning)
+	}
+	names := slices.Compact(s.Inputs())
+	slices.SortStableFunc(names, func(a, b string) int { return cmp.Compare(r.Importance[b], r.Importance[a]) })
+	p.out.Printf("Held-out loss: %.4g, against a constant's %.4g\nImportance of %d of %d columns:", r.Loss, r.Baseline, min(mostColumns, len(names)), len(names))
+	for _, name := range names[:min(mostColumns, len(names))] {
+		p.out.Printf("  %5.1f%%  %s", 100*r.Importance[name], name)
+	}
 }
 
 // progress redraws one line of a terminal, and clears it at the end of each stage. It is nil for a file or a pipe.

@@ -5,6 +5,7 @@ import (
 	"encoding/csv"
 	"fmt"
 	"io"
+	"maps"
 	"math"
 	"os"
 	"path/filepath"
@@ -177,7 +178,7 @@ func TestRegression(t *testing.T) {
 		t.Fatalf("the columns are %q (%v)", names, err)
 	}
 	for i := range 40 {
-		if r := got.RawRowView(i); r[2] >= r[1] || r[1] >= r[3] || math.Abs(r[1]-1000*math.Sin(x.At(int(r[0])-2, 0))) > 400 {
+		if r := got.RawRowView(i); r[2] >= r[1] || r[1] >= r[3] || math.Abs(r[1]-1000*math.Sin(x.At(int(r[0])-1, 0))) > 400 {
 			t.Errorf("row %d is %v", i, r)
 		}
 	}
@@ -218,6 +219,49 @@ func TestWeights(t *testing.T) {
 	if e := testError(t, clitest.Output(t, quickly, "-train", train, "-weight", "n", "-test", test)); e > 1 {
 		t.Errorf("the prediction is %v from the weighted mean", e)
 	}
+}
+
+func TestTestRowsAreWeighted(t *testing.T) {
+	train := table(t, "x,n,y", 40, func(i int) []any { return []any{i % 2, 1, []string{"even", "odd"}[i%2]} })
+	test := clitest.File(t, "x,n,y\n0,3,even\n1,1,even\n1,0,even\n")
+	clitest.Contains(t, clitest.Output(t, quickly, "-train", train, "-weight", "n", "-test", test), "25.00% (1 of 2 rows)")
+}
+
+func TestCopiesAreTestedTogether(t *testing.T) {
+	x := dataset.Normal(50, 3, 1)
+	path := clitest.CSV(t, nil, 150, func(i int) []float64 { return x.RawRowView(i % 50) })
+	predictions := filepath.Join(t.TempDir(), "out.csv")
+	clitest.Output(t, quickly, "-train", path, "-predictions", predictions)
+	copies := map[int]int{}
+	for _, record := range records(predictions)[1:] {
+		copies[kit.Must(strconv.Atoi(record[0]))%50]++
+	}
+	if counts := slices.Collect(maps.Values(copies)); !slices.Equal(counts, slices.Repeat([]int{3}, 10)) {
+		t.Errorf("the tested rows have %v copies", counts)
+	}
+}
+
+func TestPredictionsNameTheLinesOfTheFile(t *testing.T) {
+	train := table(t, "x,note,y", 40, func(i int) []any { return []any{i % 2, "a", []string{"even", "odd"}[i%2]} })
+	test := clitest.File(t, "Title\nx,note,y\n0,\"a\nb\",even\n\n# c\n1,a,odd\nSouth,,\nx,note,y\n0,a,even\n")
+	predictions := filepath.Join(t.TempDir(), "out.csv")
+	clitest.Output(t, quickly, "-train", train, "-test", test, "-predictions", predictions)
+	var lines []string
+	for _, record := range records(predictions) {
+		lines = append(lines, record[0])
+	}
+	if fmt.Sprint(lines) != "[line 3 7 10]" {
+		t.Errorf("got %q", lines)
+	}
+}
+
+func TestHeaderFlag(t *testing.T) {
+	for header, want := range map[string]string{"5,3,9": `"5", "3"`, "7,2,kind": `"7", "2"`, "# of rooms,2,9": `"# of rooms", "2"`} {
+		path := clitest.File(t, header+"\n"+strings.Repeat("1,4,a\n2,6,b\n", 10))
+		clitest.Contains(t, clitest.Output(t, quickly, "-train", path, "-header", "yes"), "Read 20 rows", want)
+	}
+	path := clitest.File(t, "x,y\n"+strings.Repeat("r,1,a\ns,2,b\n", 10))
+	clitest.Contains(t, clitest.Output(t, quickly, "-train", path, "-header", "short"), "Read 20 rows", `Numbers:    "x"`)
 }
 
 func TestTextIsNoFormula(t *testing.T) {

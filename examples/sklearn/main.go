@@ -95,7 +95,7 @@ func inputs(t *input.Table, p *pipeline) (x *mat.Dense, err error) {
 				return nil, err
 			}
 			if math.IsNaN(v) {
-				return nil, fmt.Errorf("%s: %q has no value in row %d, and the pipeline needs one", t.File, t.Names[j], row)
+				return nil, fmt.Errorf("%s: %q has no value on line %d, and the pipeline needs one", t.File, t.Names[j], t.Lines[row])
 			}
 			x.Set(row-1, k, v)
 		}
@@ -118,7 +118,7 @@ func serve(w *csv.Writer, p *pipeline, x *mat.Dense) (err error) {
 		}
 		cells = cells[:0]
 		if p.Classes != nil {
-			cells = append(cells, p.class(values))
+			cells = append(cells, cli.AsText(p.class(values)))
 		}
 		for _, v := range values {
 			cells = append(cells, strconv.FormatFloat(v, 'g', 6, 64))

@@ -98,7 +98,7 @@ func TestBadInput(t *testing.T) {
 	}
 	named := edited(t, map[string]any{"columns": []string{"a", "b", "c"}})
 	clitest.Fails(t, run, `no column "c"`, "-model", named, clitest.File(t, "b,a,d\n1,2,3\n"))
-	clitest.Fails(t, run, `"b" has no value in row 1`, "-model", named, clitest.File(t, "b,a,c\n,2,3\n"))
+	clitest.Fails(t, run, `"b" has no value on line 2`, "-model", named, clitest.File(t, "b,a,c\n,2,3\n"))
 	clitest.Fails(t, run, "has 2 columns, but the model takes 3", clitest.File(t, "1,2\n"))
 	clitest.Fails(t, run, "not JSON", "-model", clitest.File(t, "1,2\n"))
 	clitest.Fails(t, run, "unexpected argument", "a", "b")

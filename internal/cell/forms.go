@@ -4,6 +4,7 @@ package cell
 
 import (
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 
@@ -32,6 +33,13 @@ var forms = []struct {
 	{Number, (*Column).fitTimesOfDay}, // 21:29, 9:29 PM
 	{Number, (*Column).fitAmounts},    // $1,200, 1,5 kg, 1.5M, <1, true
 	{Category, (*Column).fitText},
+}
+
+// A File is a reader through which the examples tell tabular.ReadCSV that there is a header, and learn the line of each record.
+type File struct {
+	io.Reader
+	HasHeader bool
+	Lines     []int // 0 for the header
 }
 
 // A Column is the cells that are to be typed, and what is known of them.

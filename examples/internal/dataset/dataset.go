@@ -11,11 +11,9 @@ import (
 // Normal returns n rows of d independent standard normal values.
 func Normal(n, d int, seed uint64) *mat.Dense {
 	rnd := rand.New(rand.NewPCG(seed, 0))
-	values := make([]float64, n*d)
-	for i := range values {
-		values[i] = rnd.NormFloat64()
-	}
-	return mat.NewDense(n, d, values)
+	x := mat.NewDense(n, d, nil)
+	x.Apply(func(int, int, float64) float64 { return rnd.NormFloat64() }, x)
+	return x
 }
 
 // Rings returns n rows of d >= 2 columns in three equally likely classes, which no linear model

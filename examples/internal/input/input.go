@@ -25,6 +25,7 @@ import (
 // Options settle what a file leaves in doubt.
 type Options struct {
 	tabular.CSVOptions
+	Header   string // "yes", "no", or "" to leave it to the file
 	Mark     string // the decimal mark, or ""
 	Encoding string // as a web page would name it; "" is UTF-8
 }
@@ -32,7 +33,7 @@ type Options struct {
 // Define adds the flags that set o.
 func (o *Options) Define(flags *flag.FlagSet) {
 	Choice(flags, &o.Comma, "separator", "CSVOptions.Comma: `comma|semicolon|tab|space|bar`", map[string]rune{"comma": ',', "semicolon": ';', "tab": '\t', "space": ' ', "bar": '|'})
-	Choice(flags, &o.NoHeader, "header", "`no` is CSVOptions.NoHeader; yes and short leave it to the file", map[string]bool{"no": true, "yes": false, "short": false})
+	Choice(flags, &o.Header, "header", "whether the first row is names, `yes|no`; no is CSVOptions.NoHeader", map[string]string{"yes": "yes", "no": "no", "short": "yes"})
 	Choice(flags, &o.Mark, "decimal", "the decimal mark, `point|comma`; comma is Options.DecimalComma", map[string]string{"point": cell.Point, "comma": cell.Comma})
 	flags.IntVar(&o.Skip, "skip", 0, "CSVOptions.Skip: `lines` to pass over at the top of a file")
 	flags.StringVar(&o.Encoding, "encoding", "", "`name` of the files' encoding, such as windows-1252 (default: UTF-8)")
@@ -63,6 +64,7 @@ func List(flags *flag.FlagSet, list *[]string, name, usage string) {
 type Table struct {
 	File    string
 	Records [][]string
+	Lines   []int    // of the file, for each record; 0 for the header
 	Names   []string // trimmed
 	Named   bool     // the file has a header
 	Mark    string   // the decimal mark that is given or shown, or ""
@@ -94,14 +96,16 @@ func (o Options) Read(r io.Reader, file string) (_ *Table, err error) {
 		r = transform.NewReader(r, unicode.BOMOverride(encoding.NewDecoder()))
 	}
 	t := &Table{File: file, isGiven: o.Mark != ""}
-	if t.Records, err = tabular.ReadCSV(r, o.CSVOptions); err != nil {
+	source := &cell.File{Reader: r, HasHeader: o.Header == "yes"}
+	o.NoHeader = o.Header == "no"
+	if t.Records, err = tabular.ReadCSV(source, o.CSVOptions); err != nil {
 		return nil, fmt.Errorf("%s: %w", file, err)
 	}
 	for j, name := range t.Records[0] {
 		t.Names = append(t.Names, strings.TrimSpace(name))
 		t.Named = t.Named || name != strconv.Itoa(j+1)
 	}
-	t.Mark = cmp.Or(o.Mark, cell.ShownMark(t.Records[1:]))
+	t.Lines, t.Mark = source.Lines, cmp.Or(o.Mark, cell.ShownMark(t.Records[1:]))
 	return t, nil
 }
 
@@ -135,7 +139,7 @@ func (t *Table) Number(row, j int) (float64, error) {
 	text := strings.TrimSpace(t.Records[row][j])
 	v, err := (&cell.Reading{Mark: cmp.Or(t.Mark, cell.Point), Grouped: t.isGiven}).Number(text)
 	if err != nil {
-		return 0, fmt.Errorf("%s: column %q in row %d: %.40q %w", t.File, t.Names[j], row, text, err)
+		return 0, fmt.Errorf("%s: line %d, column %q: %.40q %w", t.File, t.Lines[row], t.Names[j], text, err)
 	}
 	return v, nil
 }
