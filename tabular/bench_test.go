@@ -72,6 +72,11 @@ func BenchmarkOrders(b *testing.B) {
 	}
 }
 
+// Short rows are the worst case for ReadCSV, whose own work is mostly for each line.
+func BenchmarkPairs(b *testing.B) {
+	benchmarkReading(b, "x,y\n"+strings.Repeat("1.5,0\n-2,1\n", 500_000))
+}
+
 func TestMemoryIsInProportion(t *testing.T) {
 	bytesPerRow := func(n int) float64 {
 		records := orders(n)

@@ -30,6 +30,7 @@ const (
 	maxRowBytes = 4 << 20 // room for the most columns; a longer row is most often a quote that was never closed
 	// The separator and the header are chosen from the first headLines, or from fewer if they fill headBytes.
 	headLines, headBytes = 200, 1 << 20
+	cellsAtOnce          = 4096 // are allocated together, which is much quicker than a slice for each row
 )
 
 var sepLine = regexp.MustCompile(`(?i)^"?sep=([^"\x{FFFD}])"?[,;\t ]*$`)
@@ -45,12 +46,12 @@ func ReadCSV(r io.Reader, opts CSVOptions) (records [][]string, err error) {
 		return nil, errs.Parameter("r is nil, CSVOptions.Skip (%d) is negative, or CSVOptions.Comma (%q) cannot part cells", opts.Skip, opts.Comma)
 	}
 	lines := bufio.NewScanner(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))
-	lines.Buffer(make([]byte, 1<<16), maxRowBytes)
+	lines.Buffer(nil, maxRowBytes)
 	lines.Split(scanLines)
 	var head []string
 	for n, size := 0, 0; len(head) < headLines && (size < headBytes || len(head) < 3) && lines.Scan(); n++ {
-		if hint := sepLine.FindStringSubmatch(lines.Text()); n == 0 && hint != nil {
-			opts.Skip, opts.Comma = max(opts.Skip, 1), cmp.Or(opts.Comma, []rune(hint[1])[0])
+		if n == 0 && sepLine.Match(lines.Bytes()) {
+			opts.Skip, opts.Comma = max(opts.Skip, 1), cmp.Or(opts.Comma, []rune(sepLine.ReplaceAllString(lines.Text(), "$1"))[0])
 		}
 		if n >= opts.Skip {
 			head = append(head, lines.Text())
@@ -70,14 +71,18 @@ func ReadCSV(r io.Reader, opts CSVOptions) (records [][]string, err error) {
 	if errors.Is(lines.Err(), bufio.ErrTooLong) {
 		return nil, errs.TooLarge("line %d is longer than the limit of %d bytes", rows.line, maxRowBytes)
 	}
-	if err = cmp.Or(lines.Err(), err); !errors.Is(err, io.EOF) {
-		return nil, err
+	if lines.Err() != nil || !errors.Is(err, io.EOF) {
+		return nil, cmp.Or(lines.Err(), err)
 	}
 	return t.records, nil
 }
 
 // scanLines is bufio.ScanLines for lines that may also end in CR alone.
 func scanLines(data []byte, atEOF bool) (advance int, line []byte, err error) {
+	const near = 1024 // so that a file without any LF is not searched far for each line
+	if advance, line, _ = bufio.ScanLines(data[:min(len(data), near)], false); advance > 0 && bytes.IndexByte(line, '\r') < 0 {
+		return advance, line, nil
+	}
 	if k := bytes.IndexAny(data, "\r\n"); k >= 0 && k+1 < len(data) && data[k] == '\r' && data[k+1] != '\n' {
 		return k + 1, data[:k], nil
 	}
@@ -100,6 +105,7 @@ type rowReader struct {
 	line, size int // the number of the last line, and the bytes of the row so far
 	row        row
 	unread     bytes.Buffer
+	spare      []string // room for the cells of the next rows
 }
 
 func newRowReader(head []string, rest *bufio.Scanner, comma rune, skipped int) *rowReader {
@@ -107,7 +113,7 @@ func newRowReader(head []string, rest *bufio.Scanner, comma rune, skipped int) *
 	r.csv = csv.NewReader(r)
 	r.csv.Comma = comma
 	r.csv.FieldsPerRecord = -1
-	r.csv.TrimLeadingSpace = comma != '\t' // which would swallow empty cells
+	r.csv.ReuseRecord = true
 	return r
 }
 
@@ -131,6 +137,8 @@ func (r *rowReader) Read(p []byte) (int, error) {
 		if r.size == 0 {
 			r.row = row{line: r.line, isQuoted: line[0] == '"'}
 		}
+		// Trimming is slow, and would swallow empty cells between tabs, but a quote after a space needs it.
+		r.csv.TrimLeadingSpace = r.csv.Comma == ' ' || r.csv.Comma != '\t' && bytes.IndexByte(line, '"') >= 0 && bytes.Contains(line, []byte(` "`))
 		r.size += len(line) + 1
 		if r.size > maxRowBytes {
 			return 0, csv.ErrQuote
@@ -148,7 +156,12 @@ func (r *rowReader) take(rows []row, n int) (_ []row, err error) {
 	for len(rows) < n && err == nil {
 		r.size = 0
 		r.row.cells, err = r.csv.Read()
+		width := len(r.row.cells)
+		if len(r.spare) < width {
+			r.spare = make([]string, max(width, min(r.line*width, cellsAtOnce)))
+		}
 		if err == nil && used(r.row.cells) > 0 {
+			r.row.cells, r.spare = append(r.spare[:0:width], r.row.cells...), r.spare[width:]
 			rows = append(rows, r.row)
 		}
 	}
@@ -165,14 +178,13 @@ func (t *csvTable) read(r *rowReader) error {
 		return err
 	}
 	rows, fault := t.readHeader(rows)
-	for ; fault == nil && len(rows) > 0; rows = rows[1:] {
-		fault = t.add(rows[0])
-	}
-	for fault == nil && err == nil {
-		rows, err = r.take(rows[:0], 1)
-		if len(rows) > 0 {
-			fault = t.add(rows[0])
+	for {
+		for k := 0; k < len(rows) && fault == nil; k++ {
+			fault = t.add(rows[k])
 		}
+		if fault != nil || err != nil {
+			return cmp.Or(fault, err)
+		}
+		rows, err = r.take(rows[:0], 1)
 	}
-	return cmp.Or(fault, err)
 }

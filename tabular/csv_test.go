@@ -130,8 +130,9 @@ func TestReadCSVRefuses(t *testing.T) {
 	}
 	kit.Is(t, kit.Err(tabular.ReadCSV(nil, tabular.CSVOptions{})), rff.ErrParameter)
 	for _, text := range []string{"", "a,b\n1,2\n3", long + "3", long} {
-		r := io.MultiReader(strings.NewReader(text), iotest.ErrReader(io.ErrUnexpectedEOF))
-		if _, err := tabular.ReadCSV(r, tabular.CSVOptions{}); !errors.Is(err, io.ErrUnexpectedEOF) {
+		broken := fmt.Errorf("the connection broke: %w", io.EOF)
+		r := io.MultiReader(strings.NewReader(text), iotest.ErrReader(broken))
+		if _, err := tabular.ReadCSV(r, tabular.CSVOptions{}); !errors.Is(err, broken) {
 			t.Errorf("after %d bytes the error is %v", len(text), err)
 		}
 	}

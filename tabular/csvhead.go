@@ -2,6 +2,7 @@ package tabular
 
 import (
 	"bufio"
+	"math/bits"
 	"slices"
 	"strconv"
 	"strings"
@@ -18,7 +19,13 @@ func chooseComma(head []string, opts CSVOptions) (best rune, err error) {
 		return opts.Comma, nil
 	}
 	best, bestScore := ',', 0.0
-	for _, comma := range ",;\t| " {
+	text := strings.TrimSpace(strings.Join(head, "\n"))
+	top, _, _ := strings.Cut(text, "\n")
+	commas := slices.DeleteFunc([]rune(",;\t| "), func(c rune) bool { return !strings.ContainsRune(text, c) || c == ' ' && !strings.Contains(top, " ") })
+	if len(commas) == 1 && commas[0] != ' ' {
+		return commas[0], nil
+	}
+	for _, comma := range commas {
 		rows, _ := newRowReader(head, bufio.NewScanner(strings.NewReader("")), comma, 0).take(nil, headLines)
 		parted := slices.DeleteFunc(slices.Clone(rows), func(r row) bool { return len(r.cells) < 2 || r.isRemark() })
 		width, score := commonWidth(parted), 0.0
@@ -71,13 +78,16 @@ func (t *csvTable) add(r row) error {
 	case !t.fits(r):
 		return t.widthError(r)
 	case !slices.EqualFunc(r.cells[:t.width], t.records[0], isSame) || !slices.ContainsFunc(r.cells, isWord):
-		t.Lines = append(t.Lines[:len(t.records)], r.line)
-		t.records = append(t.records, r.cells[:t.width])
+		t.Lines = push(t.Lines[:len(t.records)], r.line)
+		t.records = push(t.records, r.cells[:t.width])
 	case len(t.records) > 1 && t.width > 2 && used(last) == 1 && isWord(last[0]): // which was the title of this part
 		t.records = t.records[:len(t.records)-1]
 	}
 	return nil
 }
+
+// push is append that doubles the capacity, and so copies a long slice a third as often.
+func push[T any](s []T, v T) []T { return append(slices.Grow(s, 1<<bits.Len(uint(len(s)))-len(s)), v) }
 
 func (t *csvTable) widthError(r row) error {
 	return errs.Format("line %d has %d cells parted by %q, %.40q, where most have %d; give every row the same columns, pass over lines above "+

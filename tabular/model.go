@@ -54,12 +54,7 @@ var errZeroModel = errs.Parameter("the Model is a zero value; make one with Fit 
 func (m *Model) isZero() bool { return m == nil || m.schema == nil }
 
 // Schema returns the reading of the columns, or nil for a zero Model.
-func (m *Model) Schema() *Schema {
-	if m.isZero() {
-		return nil
-	}
-	return m.schema
-}
+func (m *Model) Schema() *Schema { return cmp.Or(m, new(Model)).schema }
 
 // Predict returns a Prediction for each row under the header. It reads records as
 // [Schema.Matrix] does, with the same errors: columns are found by name, an absent input is

@@ -52,12 +52,7 @@ func (s *Schema) index() {
 }
 
 // orZero lets the accessors take a nil Schema.
-func (s *Schema) orZero() *Schema {
-	if s == nil {
-		return new(Schema)
-	}
-	return s
-}
+func (s *Schema) orZero() *Schema { return cmp.Or(s, new(Schema)) }
 
 func (s *Schema) isZero() bool { return s.orZero().width == 0 }
 

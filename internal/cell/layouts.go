@@ -78,6 +78,4 @@ func parse(s string, layouts ...string) (time.Time, string) {
 	return time.Time{}, ""
 }
 
-func hasShortYear(layout string) bool {
-	return strings.Contains(layout, "06") && !strings.Contains(layout, "2006")
-}
+func hasShortYear(s string) bool { return strings.Count(s, "06") > strings.Count(s, "2006") }
