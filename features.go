@@ -222,13 +222,7 @@ const (
 
 // String returns the constant's name.
 func (b Backend) String() string {
-	switch b {
-	case BackendAuto:
-		return "BackendAuto"
-	case BackendBLAS:
-		return "BackendBLAS"
-	}
-	return fmt.Sprintf("Backend(%d)", int(b))
+	return errs.ConstantName("Backend", int(b), "BackendAuto", "BackendBLAS")
 }
 
 // WithBackend returns a cheap copy of the map that uses b; an unknown b is

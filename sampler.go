@@ -49,22 +49,11 @@ const (
 )
 
 // String returns the constant's name.
-func (e Embedding) String() string {
-	switch e {
-	case CosSin:
-		return "CosSin"
-	case Cos:
-		return "Cos"
-	}
-	return fmt.Sprintf("Embedding(%d)", int(e))
-}
+func (e Embedding) String() string { return errs.ConstantName("Embedding", int(e), "CosSin", "Cos") }
 
 // String returns the constant's name.
 func (s Sampling) String() string {
-	if s < 0 || int(s) >= len(kernel.SchemeNames) {
-		return fmt.Sprintf("Sampling(%d)", int(s))
-	}
-	return kernel.SchemeNames[s]
+	return errs.ConstantName("Sampling", int(s), kernel.SchemeNames[:]...)
 }
 
 func (e Embedding) validate() error {

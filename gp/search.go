@@ -323,10 +323,7 @@ func (s *search) shortenColumns(o *objective, best candidate) (candidate, error)
 // that. For independent residuals, their autocorrelation times the root of their number is standard normal.
 func columnWithDetail(x matrix.View, residuals []float64) int {
 	const significant = 4
-	order := make([]int, x.Rows)
-	for i := range order {
-		order[i] = i
-	}
+	order := matrix.Indexes(x.Rows)
 	best, most := -1, significant*floats.Dot(residuals, residuals)/math.Sqrt(float64(x.Rows))
 	for c := range x.Cols {
 		slices.SortFunc(order, func(i, k int) int { return cmp.Or(cmp.Compare(x.Row(i)[c], x.Row(k)[c]), i-k) })

@@ -10,7 +10,6 @@ package neural
 
 import (
 	"cmp"
-	"fmt"
 	"math"
 	"math/rand/v2"
 
@@ -40,17 +39,7 @@ const (
 
 // String returns the constant's name.
 func (a Activation) String() string {
-	switch a {
-	case ReLU:
-		return "ReLU"
-	case Step:
-		return "Step"
-	case Erf:
-		return "Erf"
-	case Tanh:
-		return "Tanh"
-	}
-	return fmt.Sprintf("Activation(%d)", int(a))
+	return errs.ConstantName("Activation", int(a), "ReLU", "Step", "Erf", "Tanh")
 }
 
 // Config describes a [Map] and its [LimitKernel].

@@ -10,6 +10,7 @@ import (
 
 	"github.com/rff/rff/internal/cell"
 	"github.com/rff/rff/internal/job"
+	"github.com/rff/rff/internal/matrix"
 	"github.com/rff/rff/internal/parallel"
 	"github.com/rff/rff/tabular/internal/conformal"
 )
@@ -128,7 +129,7 @@ func (s levelSet) sorted() []float64 { return slices.Sorted(maps.Keys(s)) }
 
 // descending returns the indexes of some values, from that of the largest.
 func descending(values []float64) []int {
-	order := indexes(len(values))
+	order := matrix.Indexes(len(values))
 	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(values[b], values[a]) })
 	return order
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/rff/rff/internal/cell"
 	"github.com/rff/rff/internal/errs"
 	"github.com/rff/rff/internal/limit"
+	"github.com/rff/rff/internal/matrix"
 	"github.com/rff/rff/internal/parallel"
 )
 
@@ -115,16 +116,7 @@ func (s *Schema) Matrix(records [][]string) (*mat.Dense, error) {
 }
 
 // allRows returns the indexes of the records under the header.
-func allRows(records [][]string) []int { return indexes(max(1, len(records)))[1:] }
-
-// indexes returns 0 to n - 1.
-func indexes(n int) []int {
-	all := make([]int, n)
-	for i := range all {
-		all[i] = i
-	}
-	return all
-}
+func allRows(records [][]string) []int { return matrix.Indexes(max(1, len(records)))[1:] }
 
 // matrix is Matrix for some rows.
 func (s *Schema) matrix(records [][]string, rows []int, workers int) (*mat.Dense, error) {

@@ -16,8 +16,6 @@
 package tabular
 
 import (
-	"fmt"
-
 	"github.com/rff/rff/internal/errs"
 	"github.com/rff/rff/learn"
 )
@@ -35,7 +33,9 @@ const (
 )
 
 // String returns the name of the constant.
-func (t Task) String() string { return nameOf("Task", int(t), "Detect", "Classify", "Regress") }
+func (t Task) String() string {
+	return errs.ConstantName("Task", int(t), "Detect", "Classify", "Regress")
+}
 
 // A Kind says how a column is read.
 type Kind int
@@ -49,13 +49,8 @@ const (
 )
 
 // String returns the name of the constant.
-func (k Kind) String() string { return nameOf("Kind", int(k), "Ignored", "Number", "Category", "Date") }
-
-func nameOf(typeName string, v int, names ...string) string {
-	if v < 0 || v >= len(names) {
-		return fmt.Sprintf("%s(%d)", typeName, v)
-	}
-	return names[v]
+func (k Kind) String() string {
+	return errs.ConstantName("Kind", int(k), "Ignored", "Number", "Category", "Date")
 }
 
 // Options are the settings of [Fit] and [Infer]. The zero value predicts the last column from

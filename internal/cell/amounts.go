@@ -3,6 +3,7 @@ package cell
 import (
 	"cmp"
 	"math"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -214,13 +215,18 @@ func (c *Column) TwoSpellings() (pair []string) {
 	return pair
 }
 
-// checkCodes warns of inputs that are written as codes are.
+// A date that has lost its format in a spreadsheet shows as its days since 1900. These are from 1982 to 2064.
+var dayName, serialDay = regexp.MustCompile(`(?i)date|day$`), regexp.MustCompile(`^[345]\d{4}(\.\d+)?$`)
+
+// checkCodes warns of inputs that are written as codes or dates are.
 func (c *Column) checkCodes() {
 	padded := slices.IndexFunc(c.Cells[:min(len(c.Cells), headCells)], func(text string) bool { return len(text) > len("07") && text[0] == '0' && allDigits(text) })
 	switch pair := c.TwoSpellings(); {
 	case c.IsAmount || c.IsTarget:
 	case pair != nil:
 		c.warn("%q holds both %.40q and %.40q, which count as one number; if they are codes, name it in Options.Categorical", c.Name, pair[0], pair[1])
+	case dayName.MatchString(c.Name) && serialDay.MatchString(c.Cells[0]) && serialDay.MatchString(c.Cells[len(c.Cells)-1]):
+		c.warn("%q is read as a number, but %q looks like a spreadsheet's count of days; save it as dates, or name it in Options.Time", c.Name, c.Cells[0])
 	case padded >= 0:
 		c.warn("%q is read as a number, but %.40q looks like a code; if it is, name the column in Options.Categorical", c.Name, c.Cells[padded])
 	}

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"golang.org/x/text/unicode/norm"
 )
 
 // The decimal marks. The other one may group thousands.
@@ -85,6 +87,9 @@ const longestUnit = 16
 // ParseNumeral parses a number as people and spreadsheets write it: -$1,234.50, 12 %, (12) for -12, $- for 0, <1 for 1,
 // and true and false for 1 and 0. Only a currency may stand before it, where other letters make it a code.
 func ParseNumeral(s, mark string) (n Numeral, ok bool) {
+	if !hasDigit(s) { // but perhaps those of full width
+		s = norm.NFKC.String(s)
+	}
 	start := strings.IndexAny(s, "0123456789")
 	if start < 0 {
 		if sign, isDash := cutEitherEnd(s, "-"); isDash {

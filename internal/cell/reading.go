@@ -138,7 +138,7 @@ func (r *Reading) Code(text string) float64 {
 	}
 	alike := r.byFold[Fold(text)]
 	for _, category := range alike {
-		if len(alike) == 1 || norm.NFC.String(category) == norm.NFC.String(text) {
+		if len(alike) == 1 || norm.NFKC.String(category) == norm.NFKC.String(text) {
 			return r.codes[category]
 		}
 	}

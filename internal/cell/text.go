@@ -47,7 +47,7 @@ func (c *Column) fitText(r *Reading) (bool, error) {
 	var values []Value
 	for _, v := range c.values {
 		keepsMarker := hasWord && (c.IsText || !c.IsTarget && hasBlank || c.IsTarget && commonShare*v.Count >= len(c.Cells))
-		normal := norm.NFC.String(v.Text)
+		normal := norm.NFKC.String(v.Text)
 		if seen[normal] || Missing(v.Text) && !keepsMarker {
 			continue
 		}
@@ -97,5 +97,5 @@ func Fold(s string) string {
 	if !utf8.ValidString(s) { // whose bytes lower case would merge
 		return s
 	}
-	return strings.ToLower(norm.NFC.String(s))
+	return strings.ToLower(norm.NFKC.String(s))
 }

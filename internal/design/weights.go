@@ -7,6 +7,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/rff/rff/internal/errs"
+	"github.com/rff/rff/internal/matrix"
 	"github.com/rff/rff/internal/random"
 )
 
@@ -90,13 +91,7 @@ func (f *Features) TotalWeight() float64 {
 func sumWeights(weights []float64) float64 { return floats.SumCompensated(weights) }
 
 // AllRows lists them.
-func (f *Features) AllRows() []int {
-	rows := make([]int, f.Rows)
-	for i := range rows {
-		rows[i] = i
-	}
-	return rows
-}
+func (f *Features) AllRows() []int { return matrix.Indexes(f.Rows) }
 
 // Subset returns the listed rows, of which there is at least one, with their weights.
 func (f *Features) Subset(rows []int) *Features {

@@ -150,3 +150,11 @@ type also struct {
 }
 
 func (a also) Unwrap() []error { return []error{a.error, a.second} }
+
+// ConstantName returns the name of v, given those of its type's constants from 0, or else the type and the number.
+func ConstantName(typeName string, v int, names ...string) string {
+	if v < 0 || v >= len(names) {
+		return fmt.Sprintf("%s(%d)", typeName, v)
+	}
+	return names[v]
+}

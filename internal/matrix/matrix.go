@@ -92,3 +92,12 @@ func Finite(name string, first int, v View) error {
 func General(v View) blas64.General {
 	return blas64.General{Rows: v.Rows, Cols: v.Cols, Stride: v.Stride, Data: v.Data}
 }
+
+// Indexes returns 0 to n - 1, as a list of all rows or all columns.
+func Indexes(n int) []int {
+	all := make([]int, n)
+	for i := range all {
+		all[i] = i
+	}
+	return all
+}

@@ -44,10 +44,7 @@ func (r Rows) eachRun(ctx context.Context, workers int, visit runVisitor) error 
 		return r.eachEntry(ctx, visit)
 	}
 	const fewestRows, mostRows = 16, 1 << 14 // for a visit to be worth its call, and for narrow tables to take little memory
-	columns := make([]int, r.Source.Cols)
-	for j := range columns {
-		columns[j] = j
-	}
+	columns := matrix.Indexes(r.Source.Cols)
 	// An odd length spreads the columns over the sets of a cache.
 	size := min(max(blockCells/len(columns), fewestRows), mostRows) | 1
 	var buf []float64

@@ -170,10 +170,7 @@ func (t tally) commonest(count int) []float64 {
 	if count == len(t.values) {
 		return t.values
 	}
-	order := make([]int, len(t.values))
-	for k := range order {
-		order[k] = k
-	}
+	order := matrix.Indexes(len(t.values))
 	slices.SortFunc(order, func(a, b int) int { return cmp.Or(t.counts[b]-t.counts[a], a-b) })
 	codes := make([]float64, count)
 	for i, k := range order[:count] {

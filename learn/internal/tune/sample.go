@@ -162,10 +162,7 @@ func (s *sample) scaleRow(out []float64, entries []matrix.Entry, centres, scales
 // first returns the first n rows, scaled.
 func (s *sample) first(r job.Run, n int, scales []float64) matrix.View {
 	x := matrix.New(n, s.width())
-	rows := make([]int, n)
-	for i := range rows {
-		rows[i] = i
-	}
+	rows := matrix.Indexes(n)
 	s.scale(r, x, rows, scales)
 	return x
 }
