@@ -39,6 +39,7 @@ func TestColumnsAreTyped(t *testing.T) {
 	}{
 		{"plain", cycle("1.5", " -2 ", "NA", "", "None", "3e2"), plain, number, values{1.5, -2, nan, nan, nan, 300}, ""},
 		{"booleans", cycle("True", "FALSE"), plain, number, values{1, 0}, ""},
+		{"digits of full width", cycle("５．４５", "－２", "3"), plain, number, values{5.45, -2, 3}, ""},
 		{"money", cycle("$67,071.00", "($12)", "$-", "5", "-"), plain, number, values{67071, -12, 0, 5, nan}, ""},
 		{"whole dollars", cycle("$1,200", "$950"), plain, number, values{1200, 950}, ""},
 		{"percentages", cycle("12.5%", "0", "-3 %"), plain, number, values{12.5, 0, -3}, ""},
@@ -82,6 +83,8 @@ func TestColumnsAreTyped(t *testing.T) {
 		{"a marker beside blanks", cycle("EU", "NA", ""), plain, category, values{code("EU"), code("NA"), nan}, ""},
 		{"a marker as text", cycle("EU", "NA"), forced, category, values{code("EU"), code("NA")}, ""},
 		{"Unicode forms", cycle("caf\u00e9", "cafe\u0301", "tea"), plain, category, values{code("caf\u00e9"), code("caf\u00e9")}, ""},
+		{"letters of full width", cycle("ash", "ａｓｈ", "elm"), plain, category, values{code("ash"), code("ash")}, ""},
+		{"ranges", cycle("<1", "1<=X<4", ">=4"), plain, category, values{code("<1")}, ""},
 		{"long codes", cycle("9007199254740993", "9007199254740992", "12"), plain, category, values{code("9007199254740993"), code("9007199254740992"), 12}, ""},
 		{"long numbers", func(i int) string { return fmt.Sprint(int64(i*37%200+1) * 1e16) }, plain, number, values{1e16}, ""},
 		{"words with digits", cycle("Q1", "Q2"), plain, category, values{code("Q1")}, ""},
@@ -147,6 +150,14 @@ func TestCellsInDoubtAreErrors(t *testing.T) {
 		kit.Is(t, kit.Err(tabular.Infer(withInput(tc.x), tc.opts)), rff.ErrParameter, `column "x"`, tc.want)
 	}
 	kit.Is(t, kit.Err(tabular.Infer(withInput(cycle("1", "-inf")), tabular.Options{})), rff.ErrNonFinite, `"x" in row 2`, "infinite")
+}
+
+func TestDatesThatLostTheirFormat(t *testing.T) {
+	for name, warning := range map[string]string{"Order date": "count of days", "salary": ""} {
+		records := withInput(cycle("45352", "45360.5"))
+		records[0][0] = name
+		wantWarning(t, kit.Must(tabular.Infer(records, tabular.Options{})).Warnings(), warning)
+	}
 }
 
 func TestDateParts(t *testing.T) {

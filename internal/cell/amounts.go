@@ -101,7 +101,7 @@ func (c *Column) fitAmounts(r *Reading) (bool, error) {
 		}
 	}
 	if all := (survey{s.read, slices.Concat(s.strays, bare)}); !all.fits() || !c.IsAmount && c.areCodes(a, all, r.Scaled) {
-		isPlainlyText := len(s.read) == 0 || len(c.values) <= fewNumbers && a.numerals[0].Joined // 1st, 4WD
+		isPlainlyText := len(s.read) == 0 || len(c.values) <= fewNumbers && (a.numerals[0].Joined || a.numerals[0].Bound) // 1st, 4WD, <100
 		return !isPlainlyText && c.conclude(r, all, false), nil
 	}
 	if k := slices.IndexFunc(a.numerals, func(n Numeral) bool { return math.IsInf(n.Value, 0) }); k >= 0 {

@@ -55,7 +55,7 @@ func TestWhatIsNoNumber(t *testing.T) {
 	for _, text := range []string{
 		"", "-", ".", "$", "NaN", "1,5", "1,23", "1,2345", "0,123", "1234,567", "1,234 567", "1.234,5", "1.2.3", "1,", ",5", "1,234,56",
 		"1_000", "PC 47765", "A1", "<<", "3++", "=3", "2-", "1-2", "1/2", "10:30", "2024-03-01", "--1", "-(1)", "(1", "1)", "-1.5-", "1e5.5",
-		"5'11\"", "12 is the number of this house", "１２", "1\xff",
+		"5'11\"", "12 is the number of this house", "1\xff",
 	} {
 		if n, ok := ParseNumeral(text, Point); ok {
 			t.Errorf("%q is %+v", text, n)
