@@ -53,7 +53,7 @@ func (e Embedding) String() string { return errs.ConstantName("Embedding", int(e
 
 // String returns the constant's name.
 func (s Sampling) String() string {
-	return errs.ConstantName("Sampling", int(s), kernel.SchemeNames[:]...)
+	return errs.ConstantName("Sampling", int(s), kernel.SchemeNames...)
 }
 
 func (e Embedding) validate() error {

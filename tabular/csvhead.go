@@ -28,7 +28,7 @@ func chooseComma(head []string, opts CSVOptions) (best rune, err error) {
 	for _, comma := range commas {
 		rows, _ := newRowReader(head, bufio.NewScanner(strings.NewReader("")), comma, 0).take(nil, headLines)
 		parted := slices.DeleteFunc(slices.Clone(rows), func(r row) bool { return len(r.cells) < 2 || r.isRemark() })
-		width, score := commonWidth(parted), 0.0
+		width, score := commonWidth(parted, length), 0.0
 		for _, r := range parted {
 			if len(r.cells) == width {
 				score += 1 + float64(count(r.cells, isNumeral))/float64(width*headLines+1)
@@ -45,17 +45,19 @@ func chooseComma(head []string, opts CSVOptions) (best rune, err error) {
 	return best, err
 }
 
-// commonWidth returns the most frequent number of cells.
-func commonWidth(rows []row) (width int) {
+// commonWidth returns the most frequent number of cells, as they are counted by widthOf.
+func commonWidth(rows []row, widthOf func([]string) int) (width int) {
 	counts := map[int]int{}
 	for _, r := range rows {
-		counts[len(r.cells)]++
-		if counts[len(r.cells)] >= counts[width] {
-			width = len(r.cells)
+		counts[widthOf(r.cells)]++
+		if counts[widthOf(r.cells)] >= counts[width] {
+			width = widthOf(r.cells)
 		}
 	}
 	return width
 }
+
+func length(cells []string) int { return len(cells) }
 
 // isRemark reports whether a row starts as a comment does, and a colour or a tag does not.
 func (r row) isRemark() bool { return strings.HasPrefix(r.cells[0], "# ") }
@@ -70,11 +72,13 @@ type csvTable struct {
 
 func (t *csvTable) fits(r row) bool { return len(r.cells) >= t.width && used(r.cells) <= t.width }
 
-// add takes a row below the header, unless it is a comment or the header again.
+// add takes a row below the header, unless it is a comment, a rule under the header, or the header again.
 func (t *csvTable) add(r row) error {
-	isSame := func(a, b string) bool { return cleanName(a) == cleanName(b) }
+	isSame := func(a, b string) bool { return strings.Trim(cleanName(a), `"`) == cleanName(b) } // quotes stay after a byte order mark
 	switch last := t.records[len(t.records)-1]; {
-	case strings.HasPrefix(r.cells[0], "#") && !t.fits(r), r.isRemark() && used(r.cells) == 1 && t.width > 1:
+	case strings.HasPrefix(r.cells[0], "#") && !t.fits(r) && !strings.HasPrefix(last[0], "#"):
+	case r.isRemark() && (!t.fits(r) || used(r.cells) == 1 && t.width > 1):
+	case len(t.records) == 1 && t.width > 1 && strings.Trim(strings.Join(r.cells, ""), "-= ") == "":
 	case !t.fits(r):
 		return t.widthError(r)
 	case !slices.EqualFunc(r.cells[:t.width], t.records[0], isSame) || !slices.ContainsFunc(r.cells, isWord):
@@ -95,26 +99,28 @@ func (t *csvTable) widthError(r row) error {
 }
 
 // readHeader sets the width and the first record, and returns the rows below that. Titles and comments are whatever stands above the
-// first row that fills over half of the columns. If that row is data, the header can only be the line before it, as with "# of rooms,area".
+// first row that reaches over half of the columns. If that row is data, the header can only be the line before it, as with "# of rooms,area".
 func (t *csvTable) readHeader(head []row) (below []row, err error) {
 	for _, r := range head {
 		t.width = max(t.width, used(r.cells))
 	}
-	t.width = min(t.width, commonWidth(head))
+	t.width = min(t.width, commonWidth(head, length))
+	usual := commonWidth(head, used) // which is less if a note stands beside the table
 	top := slices.IndexFunc(head, func(r row) bool {
-		isTitle := 2*count(r.cells, isFilled) <= t.width && slices.ContainsFunc(r.cells, isWord)
+		isTitle := (2*used(r.cells) <= usual || count(r.cells, isFilled) == 1 && usual > 2) && slices.ContainsFunc(r.cells, isWord)
 		return t.fits(r) && !isTitle && !r.isRemark()
 	})
 	if len(head) == 0 {
 		return nil, errs.Format("the file has no rows")
 	}
-	top, t.Lines = max(0, top), []int{0}
+	top, t.Lines, t.Separator = max(0, top), []int{0}, t.Comma
 	first, above := head[top], head[max(0, top-1)]
 	// R's write.table has no name over its row names. Unquoted, with commas, that could also be a decimal comma.
-	if len(above.cells) == t.width-1 && (t.HasHeader || above.isQuoted && first.isQuoted || t.Comma != ',' && t.width > 2 && first.cells[0] == "1") {
+	hasRowNames := first.cells[0] == "1" || isName(head[top:], 0)
+	if len(above.cells) == t.width-1 && (t.HasHeader || above.isQuoted && first.isQuoted || t.Comma != ',' && t.width > 2 && hasRowNames) {
 		above.cells = slices.Insert(above.cells, 0, "")
 	}
-	isAbove := top > 0 && t.fits(above) && count(above.cells, isFilled) >= t.width-1
+	isAbove := top > 0 && t.fits(above) && used(above.cells) >= usual
 	isNames, hasName := judgeFirst(head[top:])
 	switch {
 	case t.NoHeader:
@@ -123,7 +129,7 @@ func (t *csvTable) readHeader(head []row) (below []row, err error) {
 	case isAbove:
 		t.records = [][]string{above.cells[:t.width]}
 	case top > 0 && !strings.HasPrefix(above.cells[0], "#") || !t.fits(first): // it may be a header, or a row that lacks cells
-		return nil, t.widthError(above)
+		return nil, t.widthError(row{cells: above.cells[:used(above.cells)], line: above.line})
 	case hasName:
 		return nil, errs.Format("line %d has both names and numbers; if it is data set CSVOptions.NoHeader, and if it is names, also drop the first record", first.line)
 	}
@@ -144,7 +150,7 @@ func positions(width int) (names []string) {
 }
 
 // judgeFirst reports whether the first of some rows is surely names, or perhaps. A word that is not found below it is a sign
-// of names. Numbers are a sign of data, unless they rise in even steps, as years and pandas' default names do.
+// of names. Numbers are a sign of data, unless they rise in even steps and are many, years, or pandas' default names.
 func judgeFirst(rows []row) (isNames, hasName bool) {
 	var numbers []float64
 	for j, text := range rows[0].cells {
@@ -156,8 +162,9 @@ func judgeFirst(rows []row) (isNames, hasName bool) {
 	}
 	repeats := count(rows[1:], func(r row) bool { return slices.Equal(r.cells, rows[0].cells) })
 	hasName = hasName && cell.FewRows*(repeats-1) < len(rows) // data repeats more often than a header does
-	rises := len(numbers) > 2 || len(numbers) == 2 && hasName
-	for k := 1; k < len(numbers); k++ {
+	n := len(numbers)
+	rises := n > 4 || (n > 2 || n == 2 && hasName) && (numbers[0] == 0 && numbers[1] == 1 || numbers[0] >= 1900 && numbers[n-1] < 2100)
+	for k := 1; k < n; k++ {
 		rises = rises && numbers[k] > numbers[k-1] && numbers[k]-numbers[k-1] == numbers[1]-numbers[0]
 	}
 	return rises || hasName && numbers == nil || namesNumbers(rows), hasName
@@ -211,5 +218,5 @@ func isNumeral(text string) bool {
 }
 
 func isWord(text string) bool {
-	return strings.ContainsFunc(text, unicode.IsLetter) && !isNumeral(text) && !cell.NoNumber(strings.TrimSpace(text))
+	return strings.ContainsFunc(text, unicode.IsLetter) && !isNumeral(text) && !cell.NoNumber(strings.TrimSpace(text)) && cell.IsUnexplained(text)
 }

@@ -1,6 +1,7 @@
 package tabular
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -43,10 +44,7 @@ func (p problem) cases(ctx context.Context) (cases []holdout.Case, err error) {
 	if err != nil {
 		return nil, err
 	}
-	largest := 0.0
-	for _, c := range units.Cases {
-		largest = max(largest, c.TestWeight)
-	}
+	largest := slices.MaxFunc(units.Cases, func(a, b holdout.Case) int { return cmp.Compare(a.TestWeight, b.TestWeight) }).TestWeight
 	for k := range units.Cases {
 		units.Cases[k].TestWeight /= largest
 	}

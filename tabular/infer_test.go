@@ -67,6 +67,15 @@ func TestColumnsAreTyped(t *testing.T) {
 		{"thousands after hundreds", cycle("950", "2.500"), plain, number, values{950, 2500}, ""},
 		{"thousands of money after hundreds", cycle("1.234 €", "950 €"), plain, number, values{1234, 950}, ""},
 		{"commas after hundreds", cycle("1,234", "950"), plain, number, values{1234, 950}, ""},
+		{"thousands after tens", cycle("2.500", "13.000", "80"), plain, number, values{2500, 13000, 80}, ""},
+		{"thousands that are not round", cycle("1.234", "951", "17.205", "640"), plain, number, values{1234, 951, 17205}, ""},
+		{"decimals beside a whole", cycle("100", "27.202", "8.557", "1.031"), plain, number, values{100, 27.202}, ""},
+		{"decimals beside a code", cycle("888", "1.202", "8.557", ">100"), plain, number, values{888, 1.202}, ""},
+		{"decimals among hundreds", cycle("301", "384.407", "421.810", "517"), plain, number, values{301, 384.407}, ""},
+		{"fuel", cycle("1,818 €", "1,797 €"), plain, number, values{1818}, "say Options.DecimalComma"},
+		{"no cents", cycle("418,-", "12,50", "3,50-"), plain, number, values{418, 12.5, -3.5}, ""},
+		{"lamps", cycle("2700K", "3591K", "6500K", "4000K", "5000K", "3000K", "3500K", "2200K", "5700K"), plain, number, values{2700}, ""},
+		{"sizes", cycle("32B", "34B"), plain, category, values{code("32B")}, ""},
 		{"three decimals", cycle("5.450", "3.630", "999", "-999"), plain, number, values{5.45, 3.63, 999}, ""},
 		{"a mean filled in", cycle("12", "29.699", "150"), plain, number, values{12, 29.699}, ""},
 		{"decimal comma", cycle("1.234,5 €", "1.234 €", "0,5 €"), comma, number, values{1234.5, 1234, 0.5}, ""},
@@ -105,6 +114,9 @@ func TestColumnsAreTyped(t *testing.T) {
 		{"short years", cycle("03/04/24", "13/04/24"), plain, date, values{unix("2024-04-03")}, ""},
 		{"short years that may lead", cycle("03-04-24", "13-04-24"), plain, date, values{unix("2024-04-03")}, "years of two digits"},
 		{"births", func(i int) string { return fmt.Sprintf("3/17/%d", 45+(i+13)%55) }, plain, date, values{unix("1958-03-17")}, ""},
+		{"earlier births", func(i int) string { return fmt.Sprintf("6/18/%d", 20+i%31) }, plain, date, values{unix("1920-06-18")}, ""},
+		{"years that may be days", func(i int) string { return fmt.Sprintf("24/08/%02d", 1+i%31) }, plain, date, nil, "years of two digits"},
+		{"months with a point", cycle("04.2017", "12.2016"), plain, date, values{unix("2017-04-01")}, ""},
 		{"early births", func(i int) string { return fmt.Sprintf("17-Mar-%d", 25+i%30) }, plain, date, values{unix("1925-03-17")}, ""},
 		{"years across a century", cycle("13/1/05", "13/1/62", "13/1/85", "13/1/26"), plain, date, values{unix("2005-01-13"), unix("1962-01-13")}, ""},
 		{"expiries", cycle("13/1/27", "13/1/35"), plain, date, values{unix("2027-01-13"), unix("2035-01-13")}, ""},
@@ -250,6 +262,15 @@ func TestOtherColumnsShowTheMark(t *testing.T) {
 			t.Errorf("beside %s the row is %v", shown, got)
 		}
 		wantWarning(t, s.Warnings(), "")
+	}
+}
+
+func TestListsShowNoMark(t *testing.T) {
+	for _, tags := range []cells{cycle("1,2", "3", "2,5"), cycle("4,1", "1,2,3")} {
+		records := kit.Records("a,tags,y", 20, func(i int) []any { return []any{"4.770", tags(i), i % 2} })
+		if got := kit.Must(kit.Must(tabular.Infer(records, tabular.Options{})).Matrix(records)).At(0, 0); got != 4.77 {
+			t.Errorf("beside %s it is %v", tags(0), got)
+		}
 	}
 }
 

@@ -47,11 +47,8 @@ func (in *inference) namesRows(c *cell.Column, r cell.Reading) (surely, perhaps 
 
 // hasTotals reports whether the last record says that it is a total, and whether it has the sum of some column.
 func hasTotals(records [][]string) (saysSo, sums bool) {
-	if len(records) <= cell.FewRows {
-		return false, false
-	}
-	for j, text := range records[len(records)-1] {
-		saysSo = saysSo || cell.TotalLabel.MatchString(text)
+	for j := 0; len(records) > cell.FewRows && j < len(records[0]); j++ {
+		saysSo = saysSo || cell.TotalLabel.MatchString(records[len(records)-1][j])
 		sums = sums || endsInSum(records[1:], j, cell.Point) || endsInSum(records[1:], j, cell.Comma)
 	}
 	return saysSo, sums

@@ -127,14 +127,14 @@ func TestClassifierOnRawColumns(t *testing.T) {
 	c, _, err := parse(append(args, "oak,ash")...)
 	check(t, err)
 	_, err = train(t.Context(), c)
-	wantError(t, err, `the label "elm" is not among -classes`)
+	wantError(t, err, `the label "elm" on line`, "is not among -classes")
 }
 
 func TestWholeNumbersAreTheirOwnLabels(t *testing.T) {
 	f := readFn{Format: format{Classes: []string{"7", "-1"}}, Inputs: 1}
 	s, err := f.Format.open(strings.NewReader("0.5,-1\n0.5,7.0\n"), "part")
 	check(t, err)
-	if b, err := f.readBatch(s); err != nil || !slices.Equal(b.Y, []float64{-1, 7}) {
+	if b, err := f.readBatch(s, 1); err != nil || !slices.Equal(b.Y, []float64{-1, 7}) {
 		t.Errorf("labels = %v (%v)", b.Y, err)
 	}
 }

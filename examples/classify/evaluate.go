@@ -179,7 +179,7 @@ func (p *program) score(s *tabular.Schema, t *input.Table, predictions []tabular
 			continue
 		}
 		if labels == nil {
-			miss = math.Pow(predictions[i].Value-y, 2)
+			miss = (predictions[i].Value - y) * (predictions[i].Value - y)
 		} else if y < 0 || labels[int(y)] != predictions[i].Label {
 			miss = 1
 		}

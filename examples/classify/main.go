@@ -38,11 +38,10 @@ type program struct {
 }
 
 func run(args []string, stdout, stderr io.Writer) (err error) {
-	p := program{out: log.New(stdout, "", 0), warnings: log.New(stderr, "Warning: ", 0)}
+	p := program{opts: tabular.Options{Progress: progress(stderr)}, out: log.New(stdout, "", 0), warnings: log.New(stderr, "Warning: ", 0)}
 	if err := p.parse(args); err != nil {
 		return err
 	}
-	p.opts.Progress = progress(stderr)
 	var test *input.Table
 	if p.test != "" {
 		if test, err = p.files.ReadFile(p.test); err != nil {

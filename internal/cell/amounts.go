@@ -16,14 +16,25 @@ const (
 	headCells  = 1000 // are enough to show how numbers are spelled
 )
 
-// ShownMark returns the decimal mark that the first cells of a table agree on, or "".
+var (
+	endsInHundreds = regexp.MustCompile(`[.,]\d00`)
+	// A date that has lost its format in a spreadsheet shows as its days since 1900. These are from 1982 to 2064.
+	dayName, serialDay = regexp.MustCompile(`(?i)date|day$`), regexp.MustCompile(`^[345]\d{4}(\.\d+)?$`)
+)
+
+// ShownMark returns the decimal mark that the first rows of a table agree on, or "". A column of lists, as 1,2,3 is and a rising 2,5 may be, shows none.
 func ShownMark(rows [][]string) (shown string) {
-	for i := 0; i < len(rows) && i*len(rows[i]) < headCells; i++ {
-		for _, text := range rows[i] {
-			for mark := range otherMark {
-				if n, _ := ParseNumeral(strings.TrimSpace(text), mark); strings.Contains(text, mark) && n.Marked && !n.Doubtful && !strings.Contains(shown, mark) {
-					shown += mark
-				}
+	for j := 0; len(rows) > 0 && j < min(len(rows[0]), headCells); j++ {
+		for mark := range otherMark {
+			shows, reads := false, true
+			for _, row := range rows[:min(len(rows), max(FewRows, headCells/len(rows[0])))] {
+				n, ok := ParseNumeral(strings.TrimSpace(row[j]), mark)
+				before, after, _ := strings.Cut(row[j], Comma)
+				shows = shows || strings.Contains(row[j], mark) && n.Marked && !n.Doubtful && (before <= "0" || before >= after)
+				reads = reads && (ok || !hasDigit(row[j]))
+			}
+			if shows && reads && !strings.Contains(shown, mark) {
+				shown += mark
 			}
 		}
 	}
@@ -94,7 +105,7 @@ func (c *Column) fitAmounts(r *Reading) (bool, error) {
 		switch {
 		case n.Unit == r.Unit, n.Unit == "" && (n.Value == 0 || isMoney):
 			s.read = append(s.read, a.read[k])
-		case n.Unit == "" && !(n.Doubtful && n.Grouped):
+		case n.Unit == "" && (!n.Doubtful || !n.Grouped):
 			bare = append(bare, a.read[k])
 		default:
 			s.strays = append(s.strays, a.read[k])
@@ -110,8 +121,8 @@ func (c *Column) fitAmounts(r *Reading) (bool, error) {
 	if bare != nil {
 		c.warn("%q is in %q, and so %.40q in row %d is taken to be", c.Name, r.Unit, bare[0].Text, bare[0].Row)
 	}
-	// Money seldom has three decimals, and programs write no thousands.
-	if doubt >= 0 && (r.Grouped && !isMoney || !r.Grouped && r.Unit != "") {
+	// Programs write no thousands, and money after its sign seldom has three decimals.
+	if doubt >= 0 && (r.Unit != "" && !r.Grouped || r.Grouped && (!isMoney || isDigit(a.read[doubt].Text[0]))) {
 		c.warn("column %q in row %d: %.40q is read as %v; if commas are decimal and points group thousands, say Options.DecimalComma",
 			c.Name, a.read[doubt].Row, a.read[doubt].Text, a.numerals[doubt].Value)
 	}
@@ -120,7 +131,7 @@ func (c *Column) fitAmounts(r *Reading) (bool, error) {
 }
 
 // chooseMark reads the column by the decimal mark that reads more of it. If both do as well, as with 1,234, the choice is that of an
-// option, of whole hundreds in the column, or of the other columns. Failing those it is the point, and doubt is the first such numeral, not -1.
+// option, of whole hundreds in the column, or of the other columns. Failing those it is the point. doubt is the first such numeral if that is a guess, or -1.
 func (c *Column) chooseMark() (a amounts, doubt int) {
 	a = c.amounts(cmp.Or(c.Mark, Point))
 	isShown := a.has(func(n Numeral) bool { return n.Marked && !n.Doubtful })
@@ -139,28 +150,30 @@ func (c *Column) chooseMark() (a amounts, doubt int) {
 	return a, doubt
 }
 
-// areThousands reports whether marks that are all in doubt carry on from bare hundreds, as 2.500 does from 950. A writer of decimals would
-// have dropped those zeros, and a mean that was filled in would lie among the bare numbers. 999 may stand for a missing value.
+// areThousands reports whether marks that are all in doubt part thousands, as bare numbers among them may show. A writer of decimals who
+// left 80 bare would have dropped the zeros of 2.500. And 1.234 carries on from bare hundreds, unless those are one code for a missing value.
 func (a amounts) areThousands() bool {
-	least, largest := math.Inf(1), 0.0
+	const widestGap = 4 // from the largest bare number to the least marked one, as a ratio
+	bare, marked, largest, least := 0, 0, 0.0, math.Inf(1)
 	for _, n := range a.numerals {
-		if !n.Marked && n.Value != 999 {
-			least, largest = min(least, n.Value), max(largest, n.Value)
+		if n.Marked && !n.Grouped {
+			marked, least = marked+1, min(least, 1000*n.Value)
+		} else if !n.Marked && !n.Bound && n.Value > 0 && n.Value != 999 {
+			bare, largest = bare+1, max(largest, n.Value)
 		}
 	}
-	isNoFraction := func(n Numeral) bool {
-		return n.Grouped || n.Marked && (n.Value < least || int(math.Round(1000*n.Value))%10 == 0)
-	}
-	return largest >= 100 && largest < 1000 && a.has(isNoFraction) && !a.areScaled()
+	round, _ := count(a.read, endsInHundreds.MatchString)
+	carriesOn := marked == 0 || least <= widestGap*largest && (bare > 1 || currency.MatchString(a.numerals[0].Unit))
+	return bare > 0 && largest < 1000 && (carriesOn || 2*round > marked) && !a.areScaled()
 }
 
-// areScaled reports whether letters such as k and M multiply. Alone, the K of 300 K and the m of 5m are units.
+// areScaled reports whether letters such as k and M multiply. Alone, those of 300 K, 2700K and 5m are units.
 func (a amounts) areScaled() bool {
 	var first string
 	return a.has(func(n Numeral) bool {
 		n, suffix := n.scaled()
 		first = cmp.Or(first, suffix)
-		return suffix != "" && (suffix != first || len(suffix) > 1 || currency.MatchString(n.Unit) || n.Joined && strings.Contains("kKMB", suffix))
+		return suffix != "" && (suffix != first || len(suffix) > 1 || currency.MatchString(n.Unit) || n.Joined && (suffix == "k" || suffix == "M" || suffix == "K" && n.Value < 1e6))
 	})
 }
 
@@ -185,7 +198,7 @@ func (a amounts) commonUnit() (unit string) {
 func (c *Column) areCodes(a amounts, s survey, areScaled bool) bool {
 	merge := c.TwoSpellings() != nil
 	n, rows := count(s.read, nil)
-	unexplained, _ := count(s.strays, isUnexplained)
+	unexplained, _ := count(s.strays, IsUnexplained)
 	isLong := slices.ContainsFunc(s.read, func(v Value) bool { return len(v.Text) >= len("9007199254740992") && allDigits(v.Text) })
 	if merge && len(s.strays) > 0 || isLong && a.has(func(n Numeral) bool { return n.Value >= MaxWhole }) && !NamesRows(n, rows) {
 		return true
@@ -214,9 +227,6 @@ func (c *Column) TwoSpellings() (pair []string) {
 	}
 	return pair
 }
-
-// A date that has lost its format in a spreadsheet shows as its days since 1900. These are from 1982 to 2064.
-var dayName, serialDay = regexp.MustCompile(`(?i)date|day$`), regexp.MustCompile(`^[345]\d{4}(\.\d+)?$`)
 
 // checkCodes warns of inputs that are written as codes or dates are.
 func (c *Column) checkCodes() {

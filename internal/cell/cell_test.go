@@ -123,9 +123,10 @@ func FuzzCell(f *testing.F) {
 		if err != nil {
 			return
 		}
-		if r.Kind == Date {
+		switch r.Kind {
+		case Date:
 			kit.Must(r.Time(text))
-		} else if r.Kind == Number {
+		case Number:
 			kit.Must(r.Number(text))
 		}
 	})

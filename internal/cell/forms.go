@@ -35,11 +35,12 @@ var forms = []struct {
 	{Category, (*Column).fitText},
 }
 
-// A File is a reader through which the examples tell tabular.ReadCSV that there is a header, and learn the line of each record.
+// A File is a reader through which the examples tell tabular.ReadCSV that there is a header, and learn its layout.
 type File struct {
 	io.Reader
 	HasHeader bool
-	Lines     []int // 0 for the header
+	Separator rune
+	Lines     []int // of each record; 0 for the header
 }
 
 // A Column is the cells that are to be typed, and what is known of them.
@@ -142,7 +143,7 @@ func (c *Column) survey(reads func(Value) bool) (s survey) {
 func (s survey) fits() bool {
 	slips := len(s.read) / slipsPer
 	withDigits, _ := count(s.strays, hasDigit)
-	unexplained, _ := count(s.strays, isUnexplained)
+	unexplained, _ := count(s.strays, IsUnexplained)
 	return len(s.strays) <= gapWords+slips && withDigits <= gapsWithDigits+slips && unexplained < len(s.read)
 }
 

@@ -106,6 +106,9 @@ func ParseNumeral(s, mark string) (n Numeral, ok bool) {
 	}
 	digits := s[start : start+lengthOfDigits(s[start:])]
 	after := s[start+len(digits):]
+	if strings.HasSuffix(digits, mark) { // the dash of 418,- stands for no cents
+		after = strings.TrimLeft(after, "-–")
+	}
 	first, _ := utf8.DecodeRuneInString(after)
 	n = Numeral{Joined: unicode.IsLetter(first), Marked: strings.ContainsAny(digits, ".,"), Doubtful: isDoubtful(digits)}
 	n.Value, ok = Plain(digits, mark)

@@ -65,9 +65,8 @@ func (z Zone) In(t time.Time) time.Time {
 	if len(z) == 0 {
 		return t
 	}
-	own := offsetOf(t)
 	offset, isSure := z.forecast(t.Unix())
-	if own == offset || !isSure && z.mayHave(own) {
+	if own := offsetOf(t); own == offset || !isSure && z.mayHave(own) {
 		return t
 	}
 	return t.In(time.FixedZone("", offset))

@@ -28,11 +28,10 @@ func Main(run Run) {
 
 // Parse parses args, which may end in at most maxFiles file names.
 func Parse(flags *flag.FlagSet, args []string, maxFiles int) error {
-	err := flags.Parse(args)
-	if err == nil && flags.NArg() > maxFiles {
-		err = fmt.Errorf("unexpected argument %q\nusage: %s", flags.Arg(maxFiles), flags.Name())
+	if err := flags.Parse(args); err != nil || flags.NArg() <= maxFiles {
+		return err
 	}
-	return err
+	return fmt.Errorf("unexpected argument %q\nusage: %s", flags.Arg(maxFiles), flags.Name())
 }
 
 // CheckOutput refuses, before the work is done, a path that is in no folder, is a folder, or is one of some other files.

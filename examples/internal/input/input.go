@@ -95,17 +95,20 @@ func (o Options) Read(r io.Reader, file string) (_ *Table, err error) {
 		}
 		r = transform.NewReader(r, unicode.BOMOverride(encoding.NewDecoder()))
 	}
-	t := &Table{File: file, isGiven: o.Mark != ""}
 	source := &cell.File{Reader: r, HasHeader: o.Header == "yes"}
 	o.NoHeader = o.Header == "no"
-	if t.Records, err = tabular.ReadCSV(source, o.CSVOptions); err != nil {
+	records, err := tabular.ReadCSV(source, o.CSVOptions)
+	if err != nil {
 		return nil, fmt.Errorf("%s: %w", file, err)
 	}
+	t := &Table{File: file, Records: records, Lines: source.Lines, Mark: o.Mark, isGiven: o.Mark != ""}
 	for j, name := range t.Records[0] {
 		t.Names = append(t.Names, strings.TrimSpace(name))
 		t.Named = t.Named || name != strconv.Itoa(j+1)
 	}
-	t.Lines, t.Mark = source.Lines, cmp.Or(o.Mark, cell.ShownMark(t.Records[1:]))
+	if shown := cell.ShownMark(t.Records[1:]); shown != string(source.Separator) { // between commas, 1,2 is more likely a list
+		t.Mark = cmp.Or(t.Mark, shown)
+	}
 	return t, nil
 }
 
