@@ -88,7 +88,7 @@ func (in *inference) checkRecords() error {
 	}
 	in.mark = cell.Comma
 	if !in.opts.DecimalComma {
-		in.mark = cell.ShownMark(in.records[1:])
+		in.mark = cell.ShownMark(in.records)
 	}
 	names := in.header.names
 	if 2*count(names, isNumeral) >= len(names) && !slices.Equal(names, positions(len(names))) {

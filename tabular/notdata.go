@@ -47,9 +47,9 @@ func (in *inference) namesRows(c *cell.Column, r cell.Reading) (surely, perhaps 
 
 // hasTotals reports whether the last record says that it is a total, and whether it has the sum of some column.
 func hasTotals(records [][]string) (saysSo, sums bool) {
-	for j := 0; len(records) > cell.FewRows && j < len(records[0]); j++ {
-		saysSo = saysSo || cell.TotalLabel.MatchString(records[len(records)-1][j])
-		sums = sums || endsInSum(records[1:], j, cell.Point) || endsInSum(records[1:], j, cell.Comma)
+	for j, text := range records[len(records)-1] {
+		saysSo = saysSo || cell.TotalLabel.MatchString(text)
+		sums = sums || len(records) > cell.FewRows && (endsInSum(records[1:], j, cell.Point) || endsInSum(records[1:], j, cell.Comma))
 	}
 	return saysSo, sums
 }

@@ -22,12 +22,12 @@ var (
 	dayName, serialDay = regexp.MustCompile(`(?i)date|day$`), regexp.MustCompile(`^[345]\d{4}(\.\d+)?$`)
 )
 
-// ShownMark returns the decimal mark that the first rows of a table agree on, or "". A column of lists, as 1,2,3 is and a rising 2,5 may be, shows none.
-func ShownMark(rows [][]string) (shown string) {
-	for j := 0; len(rows) > 0 && j < min(len(rows[0]), headCells); j++ {
+// ShownMark returns the decimal mark that the first rows under a header agree on, or "". A column of lists, as 1,2,3 is and a rising 2,5 may be, shows none.
+func ShownMark(records [][]string) (shown string) {
+	for j := range min(len(records[0]), headCells) {
 		for mark := range otherMark {
 			shows, reads := false, true
-			for _, row := range rows[:min(len(rows), max(FewRows, headCells/len(rows[0])))] {
+			for _, row := range records[1:min(len(records), 1+max(FewRows, headCells/len(records[0])))] {
 				n, ok := ParseNumeral(strings.TrimSpace(row[j]), mark)
 				before, after, _ := strings.Cut(row[j], Comma)
 				shows = shows || strings.Contains(row[j], mark) && n.Marked && !n.Doubtful && (before <= "0" || before >= after)

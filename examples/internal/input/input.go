@@ -106,7 +106,7 @@ func (o Options) Read(r io.Reader, file string) (_ *Table, err error) {
 		t.Names = append(t.Names, strings.TrimSpace(name))
 		t.Named = t.Named || name != strconv.Itoa(j+1)
 	}
-	if shown := cell.ShownMark(t.Records[1:]); shown != string(source.Separator) { // between commas, 1,2 is more likely a list
+	if shown := cell.ShownMark(t.Records); shown != string(source.Separator) { // between commas, 1,2 is more likely a list
 		t.Mark = cmp.Or(t.Mark, shown)
 	}
 	return t, nil
