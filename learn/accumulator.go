@@ -170,14 +170,6 @@ func newAccumulator(m rff.Transformer, targets int) (accumulator, error) {
 	return accumulator{m: m, stats: design.NewStatistics(m.OutputDim(), targets), tally: holdout.NewTally(nil, m.OutputDim())}, nil
 }
 
-// units is the number that the rows are worth, given one of the tally's sums of squares.
-func (a accumulator) units(squares float64) float64 {
-	if squares == 0 { // they have underflowed
-		return float64(a.stats.Rows)
-	}
-	return a.stats.Weight / squares * a.stats.Weight
-}
-
 func (a accumulator) empty() bool { return a.stats == nil }
 
 // workers is the map's own setting, which the methods without one of their own follow.
@@ -276,6 +268,7 @@ func (a accumulator) solve(ctx context.Context, opts Options) (*linear, error) {
 	if err != nil {
 		return nil, err
 	}
-	solution, err := solve.RidgeByEvidence(r, a.stats, a.units(a.tally.Squares().Kish), opts.alphas())
+	units := holdout.Count(a.tally.Roots().Current, a.stats.Weight)
+	solution, err := solve.RidgeByEvidence(r, a.stats, units, opts.alphas())
 	return fitted(a.m, solution, err)
 }

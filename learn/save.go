@@ -188,20 +188,20 @@ func readAccumulator(in *envelope.Reader, m rff.Transformer) accumulator {
 
 // writeWeights ends an accumulator.
 func (a accumulator) writeWeights(out *envelope.Writer) {
-	squares := a.tally.Squares()
-	out.Floats(a.stats.Weight, squares.Kish, squares.Remembered)
+	roots := a.tally.Roots()
+	out.Floats(a.stats.Weight, roots.Current, roots.Remembered)
 }
 
 func (a accumulator) readWeights(in *envelope.Reader) {
 	weight := readWeight(in, a.stats.Rows)
-	squares := holdout.Squares{Kish: weight, Remembered: weight} // before version 4, a weight of 1 was a unit
+	roots := holdout.Roots{Current: weight, Remembered: weight} // before version 4, a weight of 1 was a unit
 	if !in.EndsBefore(4) {
-		squares = holdout.Squares{Kish: in.Float(), Remembered: in.Float()}
+		roots = holdout.Roots{Current: in.Float(), Remembered: in.Float()}
 	}
-	in.Require(min(weight, squares.Kish, squares.Remembered) >= 0, "a sum of the weights is negative")
-	in.Require(a.stats.Rows > 0 || max(weight, squares.Kish, squares.Remembered) == 0, "there are weights, but no rows")
+	in.Require(min(weight, roots.Current, roots.Remembered) >= 0, "a sum of the weights is negative")
+	in.Require(a.stats.Rows > 0 || max(weight, roots.Current, roots.Remembered) == 0, "there are weights, but no rows")
 	a.stats.Weight = weight
-	a.tally.Rest = squares
+	a.tally.Rest = roots
 }
 
 // readWeight returns the total weight of the rows. Before version 4 it is left out if it is their number.

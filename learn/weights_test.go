@@ -210,6 +210,43 @@ func TestDecayIsFallingWeights(t *testing.T) {
 	kit.Near(t, "Rows", float64(a.Rows()), 180, 0)
 }
 
+// The best of a grid of alphas, judged on the test rows themselves, is the yardstick.
+func TestUnevenWeightsLeaveTheEvidenceAGoodAlpha(t *testing.T) {
+	const n, mostExcess = 1000, 1.5
+	ctx, m := t.Context(), newMap(3, 64, 1)
+	x, y := oneTarget(1, n)
+	testX, testY := oneTarget(2, n)
+	testError := func(model *learn.Regressor) float64 {
+		return math.Pow(floats.Distance(kit.Must(model.Predict(nil, testX)).RawMatrix().Data, testY.RawMatrix().Data, 2), 2) / n
+	}
+	normal := kit.Normal(3, n, 1)
+	for name, weightOf := range map[string]func(i float64) float64{
+		"one heavy row": func(i float64) float64 { return max(1, 1e4*(1-i)) },
+		"Zipf":          func(i float64) float64 { return 1 / (1 + i) },
+		"lognormal":     func(i float64) float64 { return math.Exp(3 * normal.At(int(i), 0)) },
+		"decayed":       func(i float64) float64 { return math.Exp(-i / 20) },
+	} {
+		weights := make([]float64, n)
+		for i := range weights {
+			weights[i] = weightOf(float64(i))
+		}
+		a := kit.Must(learn.NewAccumulator(m, 1))
+		kit.Must(0, a.AddWeighted(ctx, x, y, weights))
+		best := math.Inf(1)
+		for _, alpha := range floats.LogSpan(make([]float64, 21), 1e-6, 1e4) {
+			best = min(best, testError(kit.Must(a.Solve(ctx, fixed(alpha)))))
+		}
+		for call, model := range map[string]*learn.Regressor{
+			"Solve":     kit.Must(a.Solve(ctx, learn.Options{})),
+			"Posterior": kit.Must(a.Posterior(ctx, learn.PosteriorOptions{})).Mean(),
+		} {
+			if got := testError(model); got > mostExcess*best {
+				t.Errorf("%s: %s has a test error of %.3g, where the best alpha has %.3g", name, call, got, best)
+			}
+		}
+	}
+}
+
 func TestGoldenWeightedValues(t *testing.T) {
 	const weightBytes = 8
 	ctx, m := t.Context(), newMap(3, 2, 1)
