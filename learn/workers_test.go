@@ -18,7 +18,11 @@ func startsGoroutines(f func()) bool {
 	go func() {
 		seen := 0
 		for !done.Load() {
-			seen = max(seen, runtime.NumGoroutine())
+			// NumGoroutine is quick, but can read high while the scheduler moves dead goroutines. A profile stops the world.
+			if runtime.NumGoroutine() > max(seen, before) {
+				exact, _ := runtime.GoroutineProfile(make([]runtime.StackRecord, 1))
+				seen = max(seen, exact)
+			}
 			runtime.Gosched()
 		}
 		most <- seen

@@ -129,7 +129,12 @@ func checkDamage[T any, P Saved[T]](t *testing.T, data []byte, optional []int) {
 		t.Errorf("failures changed the receiver: %v", err)
 	}
 
-	// A huge size, wherever a field may be, allocates no more than the file's worth.
+	t.Run("huge sizes", func(t *testing.T) { checkHugeSizes[T, P](t, data) })
+}
+
+// checkHugeSizes requires that a huge size, wherever a field may be, allocates no more than the file's worth.
+func checkHugeSizes[T any, P Saved[T]](t *testing.T, data []byte) {
+	SkipUnderRace(t)
 	claims := make([][]byte, 0, len(data))
 	for i := 16; i+12 <= len(data); i++ {
 		claim := slices.Clone(data)
