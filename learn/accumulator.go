@@ -268,7 +268,7 @@ func (a accumulator) solve(ctx context.Context, opts Options) (*linear, error) {
 	if err != nil {
 		return nil, err
 	}
-	units := holdout.Count(a.tally.Roots().Current, a.stats.Weight)
+	units := a.tally.Worth().Current.Count(a.stats.Weight)
 	solution, err := solve.RidgeByEvidence(r, a.stats, units, opts.alphas())
 	return fitted(a.m, solution, err)
 }

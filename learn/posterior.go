@@ -8,7 +8,6 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/rff/rff/internal/errs"
-	"github.com/rff/rff/internal/holdout"
 	"github.com/rff/rff/internal/matrix"
 	"github.com/rff/rff/learn/internal/solve"
 )
@@ -55,7 +54,7 @@ func (a *Accumulator) Posterior(ctx context.Context, opts PosteriorOptions) (*Po
 	if s.Targets != 1 {
 		return nil, errs.Unsupported("a Posterior has one target, and the accumulator has %d; use one for each", s.Targets)
 	}
-	units := holdout.Count(a.acc.tally.Roots().Remembered, s.Weight)
+	units := a.acc.tally.Worth().Remembered.Count(s.Weight)
 	solution, distribution, err := solve.NewPosterior(r, s, units, solve.Variances{Signal: opts.SignalVariance, Noise: opts.NoiseVariance})
 	mean, err := fitted(a.acc.m, solution, err)
 	if err != nil {
@@ -88,8 +87,9 @@ func (p *Posterior) NoiseVariance() float64 {
 // which has n-1 degrees of freedom. Of two kernels on the same rows, the data favour
 // the one with more. Estimated variances maximise it.
 //
-// n counts independent units, as √((Σ∛w)³/Σw), and one that has decayed by a factor counts as that
-// share of one. So c copies of every row are c observations of c times the noise.
+// n counts independent units, by Kish's formula, or more if a few outweigh the rest. One that has
+// decayed by a factor counts as that share of one. So c copies of every row are c observations of
+// c times the noise.
 func (p *Posterior) LogEvidence() float64 {
 	if p.model() == nil {
 		return 0

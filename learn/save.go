@@ -188,20 +188,23 @@ func readAccumulator(in *envelope.Reader, m rff.Transformer) accumulator {
 
 // writeWeights ends an accumulator.
 func (a accumulator) writeWeights(out *envelope.Writer) {
-	roots := a.tally.Roots()
-	out.Floats(a.stats.Weight, roots.Current, roots.Remembered)
+	worth := a.tally.Worth()
+	out.Floats(a.stats.Weight, worth.Current.Squares, worth.Current.Roots, worth.Remembered.Squares, worth.Remembered.Roots)
 }
 
 func (a accumulator) readWeights(in *envelope.Reader) {
 	weight := readWeight(in, a.stats.Rows)
-	roots := holdout.Roots{Current: weight, Remembered: weight} // before version 4, a weight of 1 was a unit
+	sums := []float64{weight, weight, weight, weight} // before version 4, a weight of 1 was a unit
 	if !in.EndsBefore(4) {
-		roots = holdout.Roots{Current: in.Float(), Remembered: in.Float()}
+		for k := range sums {
+			sums[k] = in.Float()
+		}
 	}
-	in.Require(min(weight, roots.Current, roots.Remembered) >= 0, "a sum of the weights is negative")
-	in.Require(a.stats.Rows > 0 || max(weight, roots.Current, roots.Remembered) == 0, "there are weights, but no rows")
+	in.Require(min(weight, slices.Min(sums)) >= 0, "a sum of the weights is negative")
+	in.Require(a.stats.Rows > 0 || max(weight, slices.Max(sums)) == 0, "there are weights, but no rows")
 	a.stats.Weight = weight
-	a.tally.Rest = roots
+	a.tally.Rest.Current = holdout.Sums{Squares: sums[0], Roots: sums[1]}
+	a.tally.Rest.Remembered = holdout.Sums{Squares: sums[2], Roots: sums[3]}
 }
 
 // readWeight returns the total weight of the rows. Before version 4 it is left out if it is their number.

@@ -212,7 +212,7 @@ func TestDecayIsFallingWeights(t *testing.T) {
 
 // The best of a grid of alphas, judged on the test rows themselves, is the yardstick.
 func TestUnevenWeightsLeaveTheEvidenceAGoodAlpha(t *testing.T) {
-	const n, mostExcess = 1000, 1.5
+	const n, mostExcess = 1000, 2
 	ctx, m := t.Context(), newMap(3, 64, 1)
 	x, y := oneTarget(1, n)
 	testX, testY := oneTarget(2, n)

@@ -4,7 +4,7 @@
 //   - What is held out is independent of what is fitted. A unit is a row with its copies, or
 //     a caller's group, and is never parted.
 //   - Evidence is counted in units, by Kish's (Σw)²/Σw², and not in rows or in total weight.
-//     A marginal likelihood, which holds nothing out, takes [Count].
+//     A marginal likelihood, which holds nothing out, takes [Sums.Count].
 //   - Which rows are copies is a guess, so it decides only how rows are held out. Each keeps its weight in the fit.
 //
 // copies.go has the one rule for copies, and near.go extends it to rows that differ by rounding. split.go makes folds.

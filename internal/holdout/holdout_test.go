@@ -199,10 +199,8 @@ func TestClassesOfOneUnitArePooledIfTheyAreSeveral(t *testing.T) {
 	}
 }
 
-func TestTalliesOfBatchesCountTheUnitsOfTheWholeTable(t *testing.T) {
+func TestTalliesOfBatchesAgreeWithTheWholeTable(t *testing.T) {
 	smooth := continuousRows(300)
-	// The copies make 150 units of weight 2, and leave 150 of weight 1.
-	counts := map[string]float64{"copies": math.Sqrt(math.Pow(150*math.Cbrt(2)+150, 3) / 450), "recurring": 450}
 	for name, all := range map[string]rows{"copies": slices.Concat(smooth, smooth[:150]), "recurring": coinRows(450)} {
 		merged := NewTally(nil, 0)
 		for batch := range slices.Chunk(all, 100) {
@@ -212,13 +210,13 @@ func TestTalliesOfBatchesCountTheUnitsOfTheWholeTable(t *testing.T) {
 			}
 			merged.Merge(tally)
 		}
-		want := counts[name]
-		testkit.Near(t, name, Count(merged.Roots().Current, 450), want, 1e-9)
+		want := find(all.table()).Evidence()
+		testkit.Near(t, name, merged.Worth().Current.Count(450), want, 1e-9)
 
 		// Decay keeps the evidence that the rows give, and halves what is remembered of them.
 		merged.Decay(0.5)
-		testkit.Near(t, name+", decayed", Count(merged.Roots().Current, 225), want, 1e-9)
-		testkit.Near(t, name+", remembered", Count(merged.Roots().Remembered, 225), want/2, 1e-9)
+		testkit.Near(t, name+", decayed", merged.Worth().Current.Count(225), want, 1e-9)
+		testkit.Near(t, name+", remembered", merged.Worth().Remembered.Count(225), want/2, 1e-9)
 	}
 }
 
@@ -232,5 +230,5 @@ func TestATallyStopsGrowingPastWhatCouldBeMemorised(t *testing.T) {
 	if len(tally.rows) != 0 {
 		t.Errorf("it keeps %d rows", len(tally.rows))
 	}
-	testkit.Near(t, "Σ∛w", tally.Roots().Current, float64(n), 0)
+	testkit.Near(t, "Σw²", tally.Worth().Current.Squares, float64(n), 0)
 }

@@ -20,8 +20,8 @@ type Tally struct {
 	total            int  // rows
 	fractions, above bool // whether any weight is not whole, and whether any is over 1
 
-	// Rest is what the units that are not in the tally add to Roots: those that came after it closed, or before it was saved.
-	Rest Roots
+	// Rest is what the units that are not in the tally add to Worth: those that came after it closed, or before it was saved.
+	Rest Worth
 }
 
 // profileParts give each column of a narrow table its own, in 16 bytes.
@@ -37,29 +37,6 @@ type distinct struct {
 
 	recurs  bool // as classify found
 	isSpike bool // it recurs with one target, and not as noisy targets do by chance
-}
-
-// Roots are sums of the cube roots of the weights of independent units. [Count] makes either a number of units.
-type Roots struct {
-	// Current is Σ∛w, for the evidence that the units give now.
-	Current float64
-	// Remembered is Σf∛(w/f), where f is the factor by which a unit has decayed. So it counts a decayed unit as f of one.
-	Remembered float64
-}
-
-// Count returns the number of units that a marginal likelihood has to learn from, given one of the Roots and the total weight.
-// It is their effective number of order 1/3 (Hill, 1973), and so their number if they weigh the same.
-//
-// Kish's number, of order 2, suits a mean. It sees only the heaviest units, though a fit matches those with a few of its
-// coefficients and learns the rest from the others. With it, one row of 10,000 times the weight leaves a constant model.
-// Order 0, the plain number, counts rows that have all but decayed away, and so takes noise for signal.
-func Count(roots, weight float64) float64 {
-	const negligible = 1e-3 // of a unit, so that neither rounding nor rows of next to no weight make one unit more than one
-	count := roots * math.Sqrt(roots/weight)
-	if math.Abs(count-1) < negligible {
-		return 1
-	}
-	return count
 }
 
 // mostMemorised is far more distinct rows than so many features could memorise. Among more, copies do no harm. 0 is any number of features.
@@ -173,7 +150,7 @@ func (t *Tally) put(row distinct) int32 {
 	key := hash(row.x, row.y)
 	place, seen := t.places[key]
 	if !seen && len(t.rows) == t.most && !t.isClosed() {
-		*t = Tally{Rest: t.Roots()}
+		*t = Tally{Rest: t.Worth()}
 	}
 	if t.isClosed() {
 		t.Rest.add(row.given, row.weight, float64(row.count))
@@ -193,8 +170,8 @@ func (t *Tally) put(row distinct) int32 {
 
 // Merge adds the rows of another tally, which may be t.
 func (t *Tally) Merge(other *Tally) {
-	t.Rest.Current += other.Rest.Current
-	t.Rest.Remembered += other.Rest.Remembered
+	t.Rest.Current.add(other.Rest.Current, 1)
+	t.Rest.Remembered.add(other.Rest.Remembered, 1)
 	t.fractions = t.fractions || other.fractions
 	t.above = t.above || other.above
 	t.values.merge(&other.values)
@@ -205,15 +182,14 @@ func (t *Tally) Merge(other *Tally) {
 
 // Decay multiplies the weight of every row by a factor.
 func (t *Tally) Decay(factor float64) {
-	t.Rest.Current *= math.Cbrt(factor)
-	t.Rest.Remembered *= factor
+	t.Rest.decay(factor)
 	for k := range t.rows {
 		t.rows[k].weight *= factor
 	}
 }
 
-// Roots returns those of all the rows so far.
-func (t *Tally) Roots() Roots {
+// Worth returns those of all the rows so far.
+func (t *Tally) Worth() Worth {
 	sums := t.Rest
 	copies, areCounts := t.classify()
 	for _, row := range t.rows {
@@ -224,15 +200,6 @@ func (t *Tally) Roots() Roots {
 		sums.add(row.given, row.weight, units)
 	}
 	return sums
-}
-
-// add counts so many equal units, of a total weight as given and as it is now.
-func (s *Roots) add(given, weight, units float64) {
-	if weight == 0 {
-		return
-	}
-	s.Current += units * math.Cbrt(weight/units)
-	s.Remembered += weight / given * units * math.Cbrt(given/units)
 }
 
 // hashX takes the nonzeros of a row. Rows of different groups are never equal.
