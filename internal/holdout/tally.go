@@ -188,7 +188,7 @@ func (t *Tally) Decay(factor float64) {
 	}
 }
 
-// Worth returns those of all the rows so far.
+// Worth returns the sums over the units of all the rows so far.
 func (t *Tally) Worth() Worth {
 	sums := t.Rest
 	copies, areCounts := t.classify()
