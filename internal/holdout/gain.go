@@ -19,6 +19,13 @@ func (g *Gain) Add(loss, constant float64) {
 	g.luckiest = max(g.luckiest, gain)
 }
 
+// TruncateLoss caps the weighted held-out loss of a row that has some share of the weight, given the constant's loss on it and on all
+// rows. Beyond the constant's, one of n rows may lose 2√n times the mean, as it may weigh. Unbounded features extrapolate a wild cell
+// without limit, and that one row would otherwise make every fit worse than a constant.
+func TruncateLoss(loss, constant, share, constantOnAll float64) float64 {
+	return min(loss, constant+2*math.Sqrt(share)*constantOnAll)
+}
+
 // Merge takes the rows of another gain.
 func (g *Gain) Merge(o Gain) {
 	g.Loss += o.Loss

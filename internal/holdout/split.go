@@ -56,6 +56,14 @@ func (f *Folds) HeldOut() []int {
 	return cases
 }
 
+// HeldOutWeight is the total TestWeight of those cases.
+func (f *Folds) HeldOutWeight() (total float64) {
+	for _, c := range f.HeldOut() {
+		total += f.Cases[c].TestWeight
+	}
+	return total
+}
+
 // Split makes folds of whole units. Every fit trains on every class, a class that two units have is also held out, and
 // each fold has its share of each class and of the units with the largest losses.
 func (u *Units) Split(plan Plan, rnd *rand.Rand) *Folds {

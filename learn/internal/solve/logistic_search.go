@@ -17,8 +17,10 @@ const (
 	// leastSearchTolerance moves a held-out loss by far less than the step between two alphas does.
 	leastSearchTolerance = 1e-3
 
-	// The search ends once its loss has been over its least for logisticPatience alphas: by the
-	// factor clearRise, unless all features count.
+	logisticPerDecade = 2 // of the alphas in a wide range
+
+	// The search ends once its loss has risen for logisticPatience alphas on end: to clearRise
+	// times its least, unless all features count and the plateau is past.
 	logisticPatience, clearRise = 3, 1.5
 )
 
@@ -45,7 +47,7 @@ func (p LogisticProblem) candidates(r job.Run, features *precisions) (alphas []f
 	if !(trace > constant) { // any scale will do
 		trace, forSmall = 1, 1
 	}
-	return logSpaced(highest*trace, min(lowest*trace, belowSmall*forSmall), 2), forSmall, nil
+	return logSpaced(highest*trace, min(lowest*trace, belowSmall*forSmall), logisticPerDecade), forSmall, nil
 }
 
 // search follows the solutions from large alphas to small, each starting from the last. It returns the
@@ -97,17 +99,18 @@ func (p LogisticProblem) search(r job.Run, features *precisions, folds *holdout.
 			atFirst = slices.Clone(heldOutLosses)
 		}
 		var gain holdout.Gain
+		constant, weight := floats.SumCompensated(atFirst), folds.HeldOutWeight()
 		for i, loss := range heldOutLosses {
-			gain.Add(loss, atFirst[i])
+			gain.Add(holdout.TruncateLoss(loss, atFirst[i], folds.Cases[i].TestWeight/weight, constant), atFirst[i])
 		}
 		losses = append(losses, gain.Loss)
 		criteria = append(criteria, math.Log(gain.Loss)+caution*gain.Luck())
 		if floats.MinIdx(criteria) == a {
 			copy(parameters.Data, paths[0].parameters.Data)
 		}
-		least := floats.MinIdx(losses)
-		hasTurned := a >= least+logisticPatience && (alpha <= forSmall || losses[a] > clearRise*losses[least])
-		if hasTurned && len(p.Alphas) == 0 {
+		isRising := a >= logisticPatience && slices.IsSorted(losses[a-logisticPatience:])
+		isSettled := alpha <= forSmall && isPastPlateau(criteria, logisticPerDecade)
+		if len(p.Alphas) == 0 && isRising && (isSettled || losses[a] > clearRise*slices.Min(losses)) {
 			break
 		}
 	}

@@ -145,7 +145,7 @@ func (p *probing) choose(r job.Run, e *design.Equations, alphas []float64) (choi
 	for t, scale := range p.scales {
 		floats.Scale(scale, c.parameters.Row(t))
 		if p.targets.variances[t] > 0 {
-			c.leastLoss = min(c.leastLoss, curve.at(best)[t].Loss)
+			c.leastLoss = min(c.leastLoss, curve.at(best)[t].truncated.Loss)
 		}
 	}
 	return c, nil
@@ -179,7 +179,7 @@ func (p *probing) leaveOut(r job.Run, curve Curve, alphas []int, parameters matr
 	outputs, targets := d.Targets.Cols, len(p.scales)
 	var parts [design.MaxParts]Curve
 	err := d.Pass(r, matrix.View{}, parameters, func(part, first int, scores matrix.View) {
-		if parts[part].gains == nil {
+		if parts[part].errors == nil {
 			parts[part] = p.newCurve(make([]float64, len(alphas)))
 		}
 		y, residuals := matrix.New(scores.Rows, outputs), make([]float64, targets)

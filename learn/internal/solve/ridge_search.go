@@ -100,7 +100,7 @@ func (s *ridgeSearch) crossValidate(r job.Run, curve Curve, a int) error {
 			return err
 		}
 	}
-	total := s.all.TotalWeight()
+	total := s.folds.HeldOutWeight()
 	for k, i := range heldOut {
 		curve.add(a, s.folds.Cases[i].TestWeight/total, residuals.Row(k), s.rows(i, 1).Data)
 	}
@@ -134,10 +134,8 @@ func (s *ridgeSearch) setResiduals(r job.Run, residuals matrix.View, heldOut []i
 // count, for a clear rise.
 func pastMinimum(criteria []float64, allCount bool) bool {
 	const (
-		gain     = 0.003 // the least fall that is worth another decade
-		learned  = 0.03  // a fall in all that shows that there is something to fit
-		rise     = 0.4   // that is clear: half as much loss again
-		patience = 6     // decades without anything learned
+		gain = 0.003 // the least fall that is worth another decade
+		rise = 0.4   // that is clear: half as much loss again
 	)
 	last := len(criteria) - 1
 	if last == 0 || criteria[last] < slices.Min(criteria[:last])-gain {
@@ -146,7 +144,16 @@ func pastMinimum(criteria []float64, allCount bool) bool {
 	if !allCount && criteria[last] < slices.Min(criteria)+rise {
 		return false
 	}
-	return slices.Min(criteria) < criteria[0]-learned || last >= patience
+	return isPastPlateau(criteria, 1)
+}
+
+// isPastPlateau reports whether logarithms of losses have left a constant's, or are no longer likely to.
+func isPastPlateau(criteria []float64, perDecade int) bool {
+	const (
+		learned  = 0.03 // a fall in all that shows that there is something to fit
+		patience = 6    // decades without anything learned
+	)
+	return slices.Min(criteria) < criteria[0]-learned || len(criteria) > patience*perDecade
 }
 
 // decadesToVertex returns how far above the best alpha the parabola through its criterion and its
