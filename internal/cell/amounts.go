@@ -92,10 +92,10 @@ func (a amounts) has(match func(Numeral) bool) bool { return slices.ContainsFunc
 // fitAmounts fits numbers as people write them, in one unit.
 func (c *Column) fitAmounts(r *Reading) (bool, error) {
 	a, doubt := c.chooseMark()
-	r.Mark, r.Scaled = a.mark, a.areScaled()
+	r.Mark, r.Scale = a.mark, a.scale()
 	r.Grouped = c.IsMarkGiven || a.has(func(n Numeral) bool { return n.Grouped })
-	for k := 0; k < len(a.numerals) && r.Scaled; k++ {
-		a.numerals[k], _ = a.numerals[k].scaled()
+	for k, n := range a.numerals {
+		a.numerals[k], _ = n.scaled(r.Scale)
 	}
 	r.Unit = a.commonUnit()
 	isMoney := currency.MatchString(r.Unit)
@@ -111,7 +111,7 @@ func (c *Column) fitAmounts(r *Reading) (bool, error) {
 			s.strays = append(s.strays, a.read[k])
 		}
 	}
-	if all := (survey{s.read, slices.Concat(s.strays, bare)}); !all.fits() || !c.IsAmount && c.areCodes(a, all, r.Scaled) {
+	if all := (survey{s.read, slices.Concat(s.strays, bare)}); !all.fits() || !c.IsAmount && c.areCodes(a, all, r.Scale != "") {
 		isPlainlyText := len(s.read) == 0 || len(c.values) <= fewNumbers && (a.numerals[0].Joined || a.numerals[0].Bound) // 1st, 4WD, <100
 		return !isPlainlyText && c.conclude(r, all, false), nil
 	}
@@ -164,17 +164,27 @@ func (a amounts) areThousands() bool {
 	}
 	round, _ := count(a.read, endsInHundreds.MatchString)
 	carriesOn := marked == 0 || least <= widestGap*largest && (bare > 1 || currency.MatchString(a.numerals[0].Unit))
-	return bare > 0 && largest < 1000 && (carriesOn || 2*round > marked) && !a.areScaled()
+	return bare > 0 && largest < 1000 && (carriesOn || 2*round > marked) && a.scale() == ""
 }
 
-// areScaled reports whether letters such as k and M multiply. Alone, those of 300 K, 2700K and 5m are units.
-func (a amounts) areScaled() bool {
+// scale returns the one of the scales by which letters such as k and M multiply, or "". Alone, those of 300 K, 2700K and 5m are units.
+// Beside thousands, hundreds of B are bytes, as few counts span nine decades.
+func (a amounts) scale() (scale string) {
 	var first string
-	return a.has(func(n Numeral) bool {
-		n, suffix := n.scaled()
+	var hasThousands, hasBytes bool
+	for _, written := range a.numerals {
+		n, suffix := written.scaled("count")
 		first = cmp.Or(first, suffix)
-		return suffix != "" && (suffix != first || len(suffix) > 1 || currency.MatchString(n.Unit) || n.Joined && (suffix == "k" || suffix == "M" || suffix == "K" && n.Value < 1e6))
-	})
+		if suffix != "" && (suffix != first || len(suffix) > 1 || currency.MatchString(n.Unit) || n.Joined && (suffix == "k" || suffix == "M" || suffix == "K" && n.Value < 1e6)) {
+			scale = "count"
+		}
+		hasThousands = hasThousands || written.Unit == "K"
+		hasBytes = hasBytes || written.Unit == "G" || written.Unit == "B" && written.Value >= 100 && !written.Marked
+	}
+	if hasThousands && hasBytes {
+		return "bytes"
+	}
+	return scale
 }
 
 // commonUnit returns the unit of most rows. A currency need not outnumber the bare numbers, since it does not scale them as % would.

@@ -170,19 +170,22 @@ func cutEitherEnd(s, sign string) (rest string, found bool) {
 	return strings.TrimSpace(rest), found
 }
 
-// exponents has the power of ten that each suffix may stand for.
-var exponents = map[string]string{
-	"k": "e3", "K": "e3", "thousand": "e3", "m": "e6", "M": "e6", "mn": "e6", "Mio": "e6", "million": "e6",
-	"b": "e9", "B": "e9", "bn": "e9", "billion": "e9", "T": "e12", "trillion": "e12",
+// scales have the power of ten that each suffix stands for, in counts and in the sizes of files.
+var scales = map[string]map[string]string{
+	"count": {"k": "e3", "K": "e3", "thousand": "e3", "m": "e6", "M": "e6", "mn": "e6", "Mio": "e6", "million": "e6",
+		"b": "e9", "B": "e9", "bn": "e9", "billion": "e9", "T": "e12", "trillion": "e12"},
+	"bytes": {"B": "e0", "K": "e3", "M": "e6", "G": "e9", "T": "e12"},
 }
 
 // scaled takes the M off the unit of 5M, $5M or 5M €, and multiplies by it. That is done in decimal, so that 67.59K is exactly 67590.
-func (n Numeral) scaled() (_ Numeral, suffix string) {
+// A T that stands apart stays in the unit, as in German it is a thousand.
+func (n Numeral) scaled(scale string) (_ Numeral, suffix string) {
+	exponents := scales[scale]
 	rest, suffix, _ := strings.Cut(n.Unit, " ")
 	if exponents[suffix] == "" {
 		rest, suffix = suffix, rest
 	}
-	if exponents[suffix] == "" || math.IsInf(n.Value, 0) {
+	if exponents[suffix] == "" || suffix == "T" && !n.Joined || math.IsInf(n.Value, 0) {
 		return n, ""
 	}
 	n.Value, _ = Plain(strconv.FormatFloat(n.Value, 'f', -1, 64)+exponents[suffix], Point)

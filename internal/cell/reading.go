@@ -25,7 +25,7 @@ type Reading struct {
 	Mark    string `json:"mark,omitempty"`
 	Unit    string `json:"unit,omitempty"`
 	Grouped bool   `json:"grouped,omitempty"` // the other mark is known to group thousands
-	Scaled  bool   `json:"scaled,omitempty"`  // k, M and the like multiply
+	Scale   string `json:"scale,omitempty"`   // by which k, M and the like multiply
 
 	FirstYear int  `json:"first_year,omitempty"` // of the century in which years of two digits lie; 0 is time.Parse's
 	Zone      Zone `json:"zone,omitempty"`
@@ -57,9 +57,7 @@ func (r *Reading) Number(text string) (float64, error) {
 		return Hours(t), nil
 	}
 	n, ok := ParseNumeral(text, r.Mark)
-	if r.Scaled {
-		n, _ = n.scaled()
-	}
+	n, _ = n.scaled(r.Scale)
 	switch {
 	case r.Layouts != nil:
 		return 0, errors.New("is not a time of day, such as 21:30")
