@@ -22,9 +22,10 @@ import (
 // The search of [SolverIterative] holds out a fifth of the rows, or about 10,000 if that is
 // enough, and up to five fifths in turn where the rows are few, or a few hold most of the loss.
 //
-// Every search leaves a row out with its copies, and sees its share of a rare class, or of rare large targets. It multiplies the errors
-// of several targets, so their units do not matter, and leaves out candidates under 1e-13 of
-// the trace of the centred ZᵀZ, which rounding would decide. It refuses Weights that are all under
+// Every search leaves a row out with its copies, and sees its share of a rare class, or of rare large targets. It caps the error
+// of a row that the features extrapolate wildly, and multiplies the errors of several targets, so their units do not matter. It leaves out
+// candidates under 1e-13 of the trace of the centred ZᵀZ, which rounding would decide, so remove a cell whose features are
+// over a million times the others'. It refuses Weights that are all under
 // 1e-100, and leave-one-out refuses a row that outweighs the rest some 1e14 times.
 //
 // A system that is singular or does not converge is rff.ErrParameter, naming what to

@@ -23,7 +23,8 @@ func (g *Gain) Add(loss, constant float64) {
 // rows. Beyond the constant's, one of n rows may lose 2√n times the mean, as it may weigh. Unbounded features extrapolate a wild cell
 // without limit, and that one row would otherwise make every fit worse than a constant.
 func TruncateLoss(loss, constant, share, constantOnAll float64) float64 {
-	return min(loss, constant+2*math.Sqrt(share)*constantOnAll)
+	const ordinary = 25 // times the mean: a miss of five standard deviations, which among few rows is a fair sign of overfitting
+	return min(loss, constant+max(2*math.Sqrt(share), ordinary*share)*constantOnAll)
 }
 
 // Merge takes the rows of another gain.
