@@ -42,14 +42,16 @@ func TestWildCellsDoNotMisleadASearchOfRidge(t *testing.T) {
 		"dual":      {150, 300, learn.SolverAuto},
 		"primal":    {600, 100, learn.SolverAuto},
 		"probes":    {2100, 520, learn.SolverAuto},
-		"iterative": {600, 100, learn.SolverIterative},
+		"iterative": {200, 100, learn.SolverIterative}, // so few that every row is held out in turn
 	} {
 		errorWith := func(code float64) float64 {
 			x, y, _ := rowsWithCode(1, tc.rows, code)
 			return relativeError(kit.Must(learn.FitRidge(t.Context(), reluMap(tc.width), x, y, learn.Options{Solver: tc.solver})), testX, testY)
 		}
 		want := errorWith(0)
-		kit.Near(t, name, errorWith(9999), want, 0.2*want)
+		for _, code := range []float64{9999, 99999} {
+			kit.Near(t, fmt.Sprint(name, " with ", code), errorWith(code), want, 0.2*want)
+		}
 	}
 }
 

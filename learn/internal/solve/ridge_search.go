@@ -138,7 +138,7 @@ func pastMinimum(criteria []float64, allCount bool) bool {
 		rise = 0.4   // that is clear: half as much loss again
 	)
 	last := len(criteria) - 1
-	if last == 0 || criteria[last] < slices.Min(criteria[:last])-gain {
+	if last == 0 || criteria[last] < criteria[last-1]-gain {
 		return false
 	}
 	if !allCount && criteria[last] < slices.Min(criteria)+rise {
@@ -147,13 +147,16 @@ func pastMinimum(criteria []float64, allCount bool) bool {
 	return isPastPlateau(criteria, 1)
 }
 
-// isPastPlateau reports whether logarithms of losses have left a constant's, or are no longer likely to.
+// isPastPlateau reports whether logarithms of losses have fallen below a constant's, or rose above it too long ago for that. The
+// plateau itself may have any length, as a few wild rows can hold nearly all of the trace from which the alphas start.
 func isPastPlateau(criteria []float64, perDecade int) bool {
 	const (
 		learned  = 0.03 // a fall in all that shows that there is something to fit
-		patience = 6    // decades without anything learned
+		risen    = 0.1  // more than wild rows move the loss while the others are fitted by a constant
+		patience = 3    // decades after a rise, for a fall to make up for the wild rows' losses
 	)
-	return slices.Min(criteria) < criteria[0]-learned || len(criteria) > patience*perDecade
+	rise := slices.IndexFunc(criteria, func(c float64) bool { return c > criteria[0]+risen })
+	return slices.Min(criteria) < criteria[0]-learned || rise >= 0 && len(criteria) > rise+patience*perDecade
 }
 
 // decadesToVertex returns how far above the best alpha the parabola through its criterion and its
