@@ -5,7 +5,7 @@
 // The method has one path, which [Problem.Fit] follows. Cut the independent units into folds, and encode the
 // rows (data.go). Choose the strength of the regularisation and the bandwidth by cross-validating short runs of
 // a narrow network (search.go, trial.go), each calibrated on its held-out rows (validation.go). Train an ensemble of such
-// networks on all the rows (run.go); on a small table, ridge regression takes its place if it validates better
+// networks on all the rows (descent.go); on a small table, ridge regression takes its place if it validates better
 // (exact.go). Meanwhile fit grids on the same folds, and blend the two (blend.go). Report the blend's held-out predictions
 // (result.go, importance.go).
 package train
