@@ -1,6 +1,7 @@
 // Package lbfgs minimises a smooth function by limited-memory BFGS (Liu and
 // Nocedal, 1989). It evaluates on the calling goroutine, so that a panic in
-// the function reaches the caller, and it is deterministic.
+// the function reaches the caller, and it is deterministic. gonum's optimize
+// evaluates on another goroutine, and links x/tools.
 //
 // It is for a few parameters, and for functions that need not be convex. Logistic regression
 // has millions, and its own solver, which is preconditioned and relies on convexity.
