@@ -70,7 +70,7 @@ func AutoRegressor(ctx context.Context, x, y mat.Matrix, opts AutoOptions) (*Reg
 // [Classifier.Probabilities], which are calibrated on the leave-one-out scores, and rank the classes as the scores do.
 //
 // It is the one for dense embeddings, such as a neural network's, on which [TrainClassifier]
-// had twice its error. TrainClassifier is for tables, whose columns each have a meaning.
+// can have twice its error. TrainClassifier is for tables, whose columns each have a meaning.
 func AutoClassifier(ctx context.Context, x mat.Matrix, labels []int, opts AutoOptions) (*Classifier, Tuning, error) {
 	var classes []int
 	fit, err := autoFit(ctx, x, opts, func(rows int) (_ design.Targets, err error) {

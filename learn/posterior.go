@@ -29,7 +29,7 @@ type PosteriorOptions struct {
 // and for Bayesian optimisation, use package gp, which corrects them with the exact kernel.
 // A Posterior suits many noisy rows, and rows that arrive in batches.
 //
-// Like any stationary kernel it does not extrapolate a trend; subtract one first, or add
+// A shift-invariant kernel does not extrapolate a trend; subtract one first, or add
 // it as features with pipeline.Concat, as examples/gp does.
 //
 // It is immutable, and safe for concurrent use. Using the zero value is rff.ErrParameter.

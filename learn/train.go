@@ -21,7 +21,7 @@ import (
 )
 
 // TrainOptions are the settings of [TrainRegressor] and [TrainClassifier]. Only
-// Categorical depends on the table.
+// Categorical, Groups and Weights depend on the table.
 type TrainOptions struct {
 	// Categorical lists the columns whose values are codes with no order: any
 	// finite numbers, such as those of pipeline.Category.
