@@ -10,7 +10,9 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/rff/rff/internal/errs"
+	"github.com/rff/rff/internal/kernel"
 	"github.com/rff/rff/internal/limit"
+	"github.com/rff/rff/internal/matrix"
 )
 
 // Calibrate returns a small map whose [Audit] on x has a MaxError of at most eps.
@@ -19,6 +21,8 @@ import (
 // typical rows are enough; the promise is for these rows, and others fare a little
 // worse.
 //
+// An InputDim of 0 is taken from x. [SamplingAuto] often needs a small part of IID's frequencies.
+//
 // cfg.NumFrequencies, if set, caps the search and so its memory, which is that of two maps,
 // of 16 d·D bytes each. Calibrate gives up with [ErrTooLarge] as soon as the errors show
 // that the cap, or the library's limit, is too low.
@@ -26,8 +30,15 @@ import (
 // cannot explain: then the kernel's Sample and Eval disagree, or eps is under what
 // rounding or the sampling's bias allows.
 func Calibrate(ctx context.Context, cfg Config, x mat.Matrix, eps float64) (*FeatureMap, error) {
-	if err := cmp.Or(errs.NotNil("ctx", ctx), errs.Positive("eps", eps), limit.Width(cfg.InputDim)); err != nil {
+	if err := cmp.Or(errs.NotNil("ctx", ctx), errs.Positive("eps", eps)); err != nil {
 		return nil, err
+	}
+	if cfg.InputDim == 0 {
+		src, err := matrix.Open("x", x, 0)
+		if err != nil {
+			return nil, err
+		}
+		cfg.InputDim = src.Cols
 	}
 	if cfg.NumFrequencies < 0 {
 		return nil, errs.Parameter("NumFrequencies is %d, but must be a cap or 0", cfg.NumFrequencies)
@@ -41,7 +52,11 @@ func Calibrate(ctx context.Context, cfg Config, x mat.Matrix, eps float64) (*Fea
 
 // calibrate grows the map until it passes, and then shrinks it by bisection.
 func calibrate(ctx context.Context, cfg Config, x mat.Matrix, eps float64, draw func(size int) (*FeatureMap, error)) (*FeatureMap, error) {
-	c := calibration{ctx: ctx, cfg: cfg, x: x, eps: eps, draw: draw, most: limit.MapSize(cfg.InputDim)}
+	k, err := cfg.compile()
+	if err != nil {
+		return nil, err
+	}
+	c := calibration{ctx: ctx, cfg: cfg, kernel: k, x: x, eps: eps, draw: draw, most: limit.MapSize(cfg.InputDim)}
 	if cfg.NumFrequencies > 0 {
 		c.most = min(c.most, cfg.NumFrequencies)
 	}
@@ -61,12 +76,13 @@ func calibrate(ctx context.Context, cfg Config, x mat.Matrix, eps float64, draw 
 // A calibration is a search for a small map whose largest error on x is at most eps.
 // Its sizes are numbers of frequencies.
 type calibration struct {
-	ctx  context.Context
-	cfg  Config
-	x    mat.Matrix
-	eps  float64
-	draw func(size int) (*FeatureMap, error)
-	most int
+	ctx    context.Context
+	cfg    Config
+	kernel *kernel.Kernel
+	x      mat.Matrix
+	eps    float64
+	draw   func(size int) (*FeatureMap, error)
+	most   int
 
 	best     *FeatureMap // the last map that passed
 	failures []trial     // of grow, by size
@@ -104,9 +120,12 @@ const (
 	stepMisses  = 3
 )
 
+// sampling is that of the map of a size.
+func (c *calibration) sampling(size int) Sampling { return c.cfg.Sampling.resolve(c.kernel, size) }
+
 // try audits a fresh map, since draws of different sizes need not nest.
 func (c *calibration) try(size int) (maxError float64, err error) {
-	if size >= collectSize || c.cfg.Sampling != Hadamard && size*c.cfg.InputDim >= collectWeights {
+	if size >= collectSize || c.sampling(size) != Hadamard && size*c.cfg.InputDim >= collectWeights {
 		runtime.GC()
 	}
 	m, err := c.draw(size)
@@ -152,7 +171,7 @@ func (c *calibration) checkFalling(t trial) error {
 	pairs := float64(rows) * float64(rows)
 	// Hoeffding's bound for either embedding. Users' kernels are sampled IID.
 	chance := math.Sqrt(8 * math.Log(2*pairs/unlucky) / float64(t.size))
-	if c.cfg.Sampling == IID && t.maxError-chance > c.eps {
+	if c.sampling(t.size) == IID && t.maxError-chance > c.eps {
 		return errs.Parameter("the error is still %.3g at %d frequencies, more than chance allows: "+
 			"the Kernel's Sample disagrees with its Eval", t.maxError, t.size)
 	}
@@ -162,7 +181,7 @@ func (c *calibration) checkFalling(t trial) error {
 	if beyondChance && c.stalled(t, shortStall) || c.stalled(t, longStall) {
 		return errs.Parameter("the error has stopped falling, at %.3g with %d frequencies, so eps = %g is out of reach: "+
 			"it is under the rounding or the bias of %s sampling, or the Kernel's Sample disagrees with its Eval",
-			t.maxError, t.size, c.eps, c.cfg.Sampling)
+			t.maxError, t.size, c.eps, c.sampling(t.size))
 	}
 	return nil
 }
@@ -184,7 +203,7 @@ func (c *calibration) stalled(t trial, factor int) bool {
 func (c *calibration) checkCap(t trial) error {
 	// Errors fall as 1/sqrt(D); Halton's in few dimensions nearly as 1/D.
 	rate := 0.5
-	if c.cfg.Sampling == Halton {
+	if c.sampling(t.size) == Halton || c.sampling(c.most) == Halton {
 		rate = min(1, 0.5+2/float64(c.cfg.InputDim))
 	}
 	need := float64(t.size) * math.Pow(t.maxError/c.eps, 1/rate)

@@ -50,7 +50,35 @@ func TestCalibrateKeepsTheConfig(t *testing.T) {
 		kit.Is(t, kit.Err(rff.Calibrate(t.Context(), cfg, x, 1e-9)), rff.ErrTooLarge, "at 256 frequencies")
 		kit.Is(t, kit.Err(rff.Calibrate(t.Context(), cfg, x, 0)), rff.ErrParameter, "eps")
 	}
-	kit.Is(t, kit.Err(rff.Calibrate(t.Context(), rff.Config{Kernel: mistaken{unit}, InputDim: 2}, x, 0.1)), rff.ErrParameter, "disagrees")
+	for _, s := range []rff.Sampling{rff.IID, rff.SamplingAuto} {
+		kit.Is(t, kit.Err(rff.Calibrate(t.Context(), rff.Config{Kernel: mistaken{unit}, Sampling: s}, x, 0.1)), rff.ErrParameter, "disagrees")
+	}
+}
+
+func TestCalibrateTakesTheWidthFromX(t *testing.T) {
+	x := kit.Normal(1, 40, 3)
+	want := kit.Must(rff.Calibrate(t.Context(), rff.Config{Kernel: unit, InputDim: 3}, x, 0.2))
+	got := kit.Must(rff.Calibrate(t.Context(), rff.Config{Kernel: unit}, x, 0.2))
+	kit.Close(t, got.String(), got.Params().Frequencies, want.Params().Frequencies, 0)
+
+	kit.Is(t, kit.Err(rff.Calibrate(t.Context(), rff.Config{Kernel: unit}, nil, 0.2)), rff.ErrShape, "x is nil")
+	kit.Is(t, kit.Err(rff.Calibrate(t.Context(), rff.Config{Kernel: unit, InputDim: 2}, x, 0.2)), rff.ErrShape, "3 columns")
+	kit.Is(t, kit.Err(rff.Calibrate(t.Context(), rff.Config{Kernel: unit, InputDim: -1}, x, 0.2)), rff.ErrParameter, "InputDim")
+	kit.Is(t, kit.Err(rff.Calibrate(t.Context(), rff.Config{Kernel: ard(unit, 1, 2)}, x, 0.2)), rff.ErrShape, "3 columns")
+}
+
+// At the median length scale, orthogonal frequencies have a fifth of the variance or less.
+func TestCalibrateNeedsFewerFrequenciesWithSamplingAuto(t *testing.T) {
+	for _, d := range []int{3, 20, 100} {
+		x := kit.Normal(1, 100, d)
+		cfg := rff.Config{Kernel: rff.Gaussian{LengthScale: kit.Must(rff.MedianLengthScale(x))}}
+		independent := kit.Must(rff.Calibrate(t.Context(), cfg, x, 0.04))
+		cfg.Sampling = rff.SamplingAuto
+		auto := kit.Must(rff.Calibrate(t.Context(), cfg, x, 0.04))
+		if worst := allPairs(auto, cfg.Kernel, x).MaxError; worst > 0.04 || auto.NumFrequencies() >= independent.NumFrequencies() {
+			t.Errorf("%v has error %g, beside %v", auto, worst, independent)
+		}
+	}
 }
 
 func TestCalibrateOnRowsFarApart(t *testing.T) {

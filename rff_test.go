@@ -22,7 +22,7 @@ var (
 	unit       = rff.Gaussian{LengthScale: 1}
 	inf, nan   = math.Inf(1), math.NaN()
 	embeddings = []rff.Embedding{rff.CosSin, rff.Cos}
-	samplings  = []rff.Sampling{rff.IID, rff.Orthogonal, rff.Halton, rff.Hadamard}
+	samplings  = []rff.Sampling{rff.IID, rff.Orthogonal, rff.Halton, rff.Hadamard, rff.SamplingAuto}
 	backends   = []rff.Backend{rff.BackendAuto, rff.BackendBLAS}
 )
 
@@ -283,8 +283,8 @@ func TestExtremesOutsideTheTransforms(t *testing.T) {
 }
 
 func TestEnumsPrintTheirNames(t *testing.T) {
-	got := fmt.Sprint(embeddings, samplings, backends, rff.Embedding(-1), rff.Sampling(4), rff.Backend(2))
-	if got != "[CosSin Cos] [IID Orthogonal Halton Hadamard] [BackendAuto BackendBLAS] Embedding(-1) Sampling(4) Backend(2)" {
+	got := fmt.Sprint(embeddings, samplings, backends, rff.Embedding(-1), rff.Sampling(5), rff.Backend(2))
+	if got != "[CosSin Cos] [IID Orthogonal Halton Hadamard SamplingAuto] [BackendAuto BackendBLAS] Embedding(-1) Sampling(5) Backend(2)" {
 		t.Error(got)
 	}
 }

@@ -25,8 +25,8 @@ const (
 	Cos
 )
 
-// A Sampling is the way that frequencies are drawn. [New] refuses, with
-// [ErrUnsupported], a scheme that would be biased for the kernel.
+// A Sampling is the way that frequencies are drawn. Use [SamplingAuto] unless a [Bound]
+// chose D. [New] refuses, with [ErrUnsupported], a scheme that would be biased for the kernel.
 type Sampling int
 
 const (
@@ -38,14 +38,19 @@ const (
 	// ARD; a Sum or Product of these with proportional length scales; or any
 	// built-in kernel when d = 1.
 	Orthogonal
-	// Halton draws a scrambled low-discrepancy sequence, which is best for d up to
-	// about 8. It works for every kernel that is built in throughout.
+	// Halton draws a scrambled low-discrepancy sequence, which is best for few
+	// columns. It works for every kernel that is built in throughout.
 	Halton
 	// Hadamard is Orthogonal with the rotation replaced by fast Walsh-Hadamard
 	// transforms: a row takes O(D log d) time, and the map O(D + d) memory. It
 	// needs the same kernels, and has a bias under 0.002 at any distance. Maps
 	// saved in format 1 have one of up to 0.16; see CHANGELOG.md.
 	Hadamard
+	// SamplingAuto is whichever of the others reaches a kernel error soonest for this
+	// kernel, d and D, by the rule in docs/kernels.md. It takes every kernel. The map's
+	// String names the choice, which is the same on every CPU. It assumes dense rows: for
+	// sparse ones with many more columns than D, Orthogonal transforms sooner.
+	SamplingAuto
 )
 
 // String returns the constant's name.
@@ -54,6 +59,11 @@ func (e Embedding) String() string { return errs.ConstantName("Embedding", int(e
 // String returns the constant's name.
 func (s Sampling) String() string {
 	return errs.ConstantName("Sampling", int(s), kernel.SchemeNames...)
+}
+
+// resolve returns s, or the choice of SamplingAuto.
+func (s Sampling) resolve(k *kernel.Kernel, frequencies int) Sampling {
+	return Sampling(k.Resolve(kernel.Scheme(s), frequencies))
 }
 
 func (e Embedding) validate() error {
@@ -87,7 +97,7 @@ func (cfg Config) compile() (*kernel.Kernel, error) {
 	if err := cmp.Or(limit.Width(cfg.InputDim), cfg.Embedding.validate()); err != nil {
 		return nil, err
 	}
-	if cfg.Sampling < IID || cfg.Sampling > Hadamard {
+	if cfg.Sampling < IID || cfg.Sampling > SamplingAuto {
 		return nil, errs.Parameter("Sampling is %d, but must be one of %v", cfg.Sampling, kernel.SchemeNames)
 	}
 	return compile(cfg.Kernel, cfg.InputDim)
@@ -112,10 +122,11 @@ func (cfg Config) draw(ctx context.Context) (*FeatureMap, error) {
 	if err != nil {
 		return nil, err
 	}
-	request := kernel.Request{Scheme: kernel.Scheme(cfg.Sampling), NumFrequencies: cfg.NumFrequencies, Phases: cfg.Embedding == Cos}
+	sampling := cfg.Sampling.resolve(k, cfg.NumFrequencies)
+	request := kernel.Request{Scheme: kernel.Scheme(sampling), NumFrequencies: cfg.NumFrequencies, Phases: cfg.Embedding == Cos}
 	p, err := k.Draw(ctx, request, rnd)
 	if err != nil {
 		return nil, err
 	}
-	return newFeatureMap(p, cfg.Embedding, fmt.Sprintf("%s, %s sampling", k, cfg.Sampling)), nil
+	return newFeatureMap(p, cfg.Embedding, fmt.Sprintf("%s, %s sampling", k, sampling)), nil
 }

@@ -23,14 +23,15 @@ const (
 	Orthogonal
 	Halton
 	Hadamard
+	Auto // which [Kernel.Resolve] replaces by one of the others
 )
 
 // SchemeNames are the names of the schemes' constants.
-var SchemeNames = []string{IID: "IID", Orthogonal: "Orthogonal", Halton: "Halton", Hadamard: "Hadamard"}
+var SchemeNames = []string{IID: "IID", Orthogonal: "Orthogonal", Halton: "Halton", Hadamard: "Hadamard", Auto: "SamplingAuto"}
 
 // A Request describes the parameters of one map. Its sizes are within the limits.
 type Request struct {
-	Scheme         Scheme
+	Scheme         Scheme // not Auto
 	NumFrequencies int
 	Phases         bool // whether each frequency has a uniform offset
 }
@@ -55,7 +56,7 @@ func (s sampler) draw() (*project.Projection, error) {
 		return s.iid()
 	}
 	if !s.kernel.BuiltIn() {
-		return nil, errs.Unsupported("%s sampling needs built-in kernels throughout, not %s; use IID",
+		return nil, errs.Unsupported("%s sampling needs built-in kernels throughout, not %s; use SamplingAuto or IID",
 			SchemeNames[s.Scheme], s.kernel)
 	}
 	if s.Scheme == Halton {
@@ -70,7 +71,7 @@ func (s sampler) draw() (*project.Projection, error) {
 	case s.kernel.Dim == 1: // every kernel is isotropic, and every block is one frequency
 		return s.iid()
 	}
-	return nil, errs.Unsupported("%s sampling would be biased for %s, which is not isotropic; use Halton or IID",
+	return nil, errs.Unsupported("%s sampling would be biased for %s, which is not isotropic; use SamplingAuto, Halton or IID",
 		SchemeNames[s.Scheme], s.kernel)
 }
 
@@ -186,11 +187,16 @@ func (s sampler) hadamard(m scaleMixture) (*project.Projection, error) {
 	return project.AngularStructured(h, phases), nil
 }
 
+// haltonFits reports whether the points of so many frequencies, each with a phase, are within the limits.
+func (k *Kernel) haltonFits(frequencies int) bool {
+	return limit.Fits(frequencies, k.uniforms+1, 8, 4*limit.Weights)
+}
+
 // halton draws quasi-Monte Carlo features (Yang et al., 2014). It inverts one point
 // for each frequency, whose last coordinate is the phase.
 func (s sampler) halton() (*project.Projection, error) {
 	n := s.kernel.uniforms
-	if !limit.Fits(s.NumFrequencies, n+1, 8, 4*limit.Weights) {
+	if !s.kernel.haltonFits(s.NumFrequencies) {
 		return nil, errs.TooLarge("Halton needs %d coordinates for each of %d frequencies; use IID", n, s.NumFrequencies)
 	}
 	points := random.Halton(s.ctx, s.rnd, s.NumFrequencies, n+1)
