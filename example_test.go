@@ -17,7 +17,7 @@ import (
 func Example() {
 	x := mat.NewDense(2, 3, []float64{0, 0, 0, 1, 0.5, -0.5})
 	kernel := rff.Gaussian{LengthScale: 2}
-	m, err := rff.New(rff.Config{Kernel: kernel, InputDim: 3, NumFrequencies: 4096})
+	m, err := rff.New(rff.Config{Kernel: kernel, InputDim: 3, NumFrequencies: 256, Sampling: rff.SamplingAuto})
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -35,7 +35,7 @@ func ExampleConfig() {
 		Kernel:         rff.Matern{Nu: 2.5, LengthScale: 30},
 		InputDim:       768,
 		NumFrequencies: 2048,
-		Sampling:       rff.Hadamard, // the quickest on wide rows
+		Sampling:       rff.SamplingAuto,
 		Seed:           42,
 	})
 	if err != nil {
@@ -63,12 +63,12 @@ func ExampleEmbedding() {
 	// 100 features, z·z = 1.12
 }
 
-// In few dimensions Halton gives the least error.
+// On these two columns SamplingAuto chooses Halton, which has far less error than IID.
 func ExampleSampling() {
 	x := mat.NewDense(20, 2, nil)
 	x.Apply(func(i, j int, _ float64) float64 { return math.Sin(float64(i * (j + 1))) }, x)
 	cfg := rff.Config{Kernel: rff.Gaussian{LengthScale: 1}, InputDim: 2, NumFrequencies: 256}
-	for _, cfg.Sampling = range []rff.Sampling{rff.IID, rff.Halton} {
+	for _, cfg.Sampling = range []rff.Sampling{rff.IID, rff.SamplingAuto} {
 		m, err := rff.New(cfg)
 		if err != nil {
 			log.Fatal(err)
@@ -86,7 +86,7 @@ func ExampleSampling() {
 
 // A server keeps one map, and a buffer for each goroutine.
 func ExampleFeatureMap() {
-	m, err := rff.New(rff.Config{Kernel: rff.Gaussian{LengthScale: 1}, InputDim: 2, NumFrequencies: 2})
+	m, err := rff.New(rff.Config{Kernel: rff.Gaussian{LengthScale: 1}, InputDim: 2, NumFrequencies: 2, Sampling: rff.SamplingAuto})
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -104,7 +104,7 @@ func ExampleFeatureMap() {
 }
 
 func ExampleFeatureMap_MarshalBinary() {
-	m, err := rff.New(rff.Config{Kernel: rff.Laplacian{LengthScale: 3}, InputDim: 4, NumFrequencies: 64})
+	m, err := rff.New(rff.Config{Kernel: rff.Laplacian{LengthScale: 3}, InputDim: 4, NumFrequencies: 64, Sampling: rff.SamplingAuto})
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -118,11 +118,11 @@ func ExampleFeatureMap_MarshalBinary() {
 	}
 	fmt.Println(&loaded)
 	// Output:
-	// FeatureMap(Laplacian{LengthScale:3}, IID sampling, CosSin embedding, d=4, D=64, F=128)
+	// FeatureMap(Laplacian{LengthScale:3}, Halton sampling, CosSin embedding, d=4, D=64, F=128)
 }
 
 func ExampleFeatureMap_Transform32() {
-	m, err := rff.New(rff.Config{Kernel: rff.Gaussian{LengthScale: 60}, InputDim: 1, NumFrequencies: 64})
+	m, err := rff.New(rff.Config{Kernel: rff.Gaussian{LengthScale: 60}, InputDim: 1, NumFrequencies: 64, Sampling: rff.SamplingAuto})
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -208,7 +208,7 @@ func (squares) Transform(dst *mat.Dense, x mat.Matrix) (*mat.Dense, error) {
 
 // Package learn and Audit take any Transformer.
 func ExampleTransformer() {
-	random, err := rff.New(rff.Config{Kernel: rff.Gaussian{LengthScale: 1}, InputDim: 2, NumFrequencies: 8})
+	random, err := rff.New(rff.Config{Kernel: rff.Gaussian{LengthScale: 1}, InputDim: 2, NumFrequencies: 8, Sampling: rff.SamplingAuto})
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -249,7 +249,7 @@ func ExampleCalibrate() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	cfg := rff.Config{Kernel: rff.Gaussian{LengthScale: scale}, InputDim: 3, Sampling: rff.Halton}
+	cfg := rff.Config{Kernel: rff.Gaussian{LengthScale: scale}, Sampling: rff.SamplingAuto}
 	m, err := rff.Calibrate(context.Background(), cfg, x, 0.02)
 	if err != nil {
 		log.Fatal(err)
@@ -261,7 +261,7 @@ func ExampleCalibrate() {
 
 func ExampleAccuracy() {
 	kernel := rff.Cauchy{LengthScale: 1}
-	m, err := rff.New(rff.Config{Kernel: kernel, InputDim: 1, NumFrequencies: 1000})
+	m, err := rff.New(rff.Config{Kernel: kernel, InputDim: 1, NumFrequencies: 1000, Sampling: rff.SamplingAuto})
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -271,5 +271,5 @@ func ExampleAccuracy() {
 	}
 	fmt.Printf("largest %.3f, RMS %.3f\n", accuracy.MaxError, accuracy.RMSError)
 	// Output:
-	// largest 0.026, RMS 0.014
+	// largest 0.002, RMS 0.001
 }

@@ -36,7 +36,7 @@ func ExampleNewAdditive_exponential() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	gaussian, err := rff.New(rff.Config{Kernel: rff.GaussianFromGamma(1), InputDim: additive.OutputDim(), NumFrequencies: 5000})
+	gaussian, err := rff.New(rff.Config{Kernel: rff.GaussianFromGamma(1), InputDim: additive.OutputDim(), NumFrequencies: 5000, Sampling: rff.SamplingAuto})
 	if err != nil {
 		log.Fatal(err)
 	}

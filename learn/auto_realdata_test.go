@@ -45,7 +45,7 @@ func numeric(table kit.Table) (train, test *mat.Dense) {
 	return recode(table.Train.X), recode(table.Test.X)
 }
 
-// TestAutoOnTwelveTables gives the table of docs/automatic.md.
+// TestAutoOnTwelveTables holds the automatic fits to their errors on the classic tables.
 func TestAutoOnTwelveTables(t *testing.T) {
 	kit.SkipUnlessLong(t)
 	released := map[string]float64{ // the test errors in % of commit 0a434d3

@@ -28,7 +28,7 @@ func sine(n int) (x, y *mat.Dense, signs []int) {
 }
 
 func features() *rff.FeatureMap {
-	m, err := rff.New(rff.Config{Kernel: rff.Gaussian{LengthScale: 1.5}, InputDim: 1, NumFrequencies: 32, Sampling: rff.Halton})
+	m, err := rff.New(rff.Config{Kernel: rff.Gaussian{LengthScale: 1.5}, InputDim: 1, NumFrequencies: 32, Sampling: rff.SamplingAuto})
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -43,7 +43,7 @@ func Example_monitor() {
 	reference := embeddings(0, 500, 0)
 	scale, err := rff.MedianLengthScale(reference)
 	check(err)
-	m, err := rff.New(rff.Config{Kernel: rff.Gaussian{LengthScale: scale}, InputDim: 32, NumFrequencies: 128, Sampling: rff.Hadamard})
+	m, err := rff.New(rff.Config{Kernel: rff.Gaussian{LengthScale: scale}, InputDim: 32, NumFrequencies: 128, Sampling: rff.SamplingAuto})
 	check(err)
 	usual, err := mmd.NewMean(m)
 	check(err)
@@ -67,7 +67,7 @@ func Example_monitor() {
 	// Output:
 	// day 0: no drift
 	// day 1: no drift
-	// day 2: drift, p = 0.005; look at row 14 first
+	// day 2: drift, p = 0.005; look at row 17 first
 }
 
 func ExampleResult() {
@@ -75,12 +75,12 @@ func ExampleResult() {
 	check(err)
 	fmt.Printf("squared MMD %.2f, p = %g\n", result.Statistic, result.PValue)
 	// Output:
-	// squared MMD 0.06, p = 0.005
+	// squared MMD 0.07, p = 0.005
 }
 
 // A kernel of your own choosing, and enough permutations to show a p-value of 0.001.
 func ExampleOptions() {
-	m, err := rff.New(rff.Config{Kernel: rff.Matern{Nu: 1.5, LengthScale: 8}, InputDim: 32, NumFrequencies: 64})
+	m, err := rff.New(rff.Config{Kernel: rff.Matern{Nu: 1.5, LengthScale: 8}, InputDim: 32, NumFrequencies: 64, Sampling: rff.SamplingAuto})
 	check(err)
 	result, err := mmd.Test(context.Background(), embeddings(1, 100, 0), embeddings(2, 60, 30), mmd.Options{Map: m, Permutations: 999})
 	check(err)
@@ -118,7 +118,7 @@ func ExampleOptions_table() {
 // A gauge for a dashboard: the distance of a moving window from a reference, with no rows kept.
 func ExampleMean() {
 	ctx := context.Background()
-	m, err := rff.New(rff.Config{Kernel: rff.Gaussian{LengthScale: 8}, InputDim: 32, NumFrequencies: 128})
+	m, err := rff.New(rff.Config{Kernel: rff.Gaussian{LengthScale: 8}, InputDim: 32, NumFrequencies: 128, Sampling: rff.SamplingAuto})
 	check(err)
 	reference, err := mmd.NewMean(m)
 	check(err)
@@ -135,8 +135,8 @@ func ExampleMean() {
 	}
 	// Output:
 	// 0.00
-	// 0.11
-	// 0.18
+	// 0.12
+	// 0.19
 	// 0.04
 	// 0.01
 }

@@ -83,8 +83,6 @@ const (
 	// It then weighs all directions alike, as the exact kernel does, and so finds a shift nearly as well.
 	medianBlocks    = 2
 	mostFrequencies = 4096
-	// Up to this width Halton points cover the frequencies more evenly than orthogonal blocks do.
-	haltonColumns = 8
 )
 
 // gaussianMap draws the map of one length scale, which may be the median one.
@@ -93,15 +91,11 @@ func gaussianMap(k rff.Kernel, cols int, median bool, rnd *rand.Rand) (*rff.Feat
 	if median {
 		frequencies = min(mostFrequencies, max(usualFrequencies, medianBlocks*project.BlockSize(cols)))
 	}
-	sampling := rff.Hadamard
-	if cols <= haltonColumns {
-		sampling = rff.Halton
-	}
 	return rff.New(rff.Config{
 		Kernel:         k,
 		InputDim:       cols,
 		NumFrequencies: min(frequencies, limit.MapSize(cols)),
-		Sampling:       sampling,
+		Sampling:       rff.SamplingAuto,
 		Src:            rnd,
 	})
 }

@@ -22,7 +22,7 @@ func ExampleConcat() {
 		y.Set(month, 0, truth(float64(month)))
 	}
 
-	season, err := rff.New(rff.Config{Kernel: rff.Periodic{Period: 12, LengthScale: 1}, InputDim: 1, NumFrequencies: 32})
+	season, err := rff.New(rff.Config{Kernel: rff.Periodic{Period: 12, LengthScale: 1}, InputDim: 1, NumFrequencies: 32, Sampling: rff.SamplingAuto})
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -53,7 +53,7 @@ func ExampleChain() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	features, err := rff.New(rff.Config{Kernel: rff.Gaussian{LengthScale: 1}, InputDim: 2, NumFrequencies: 100})
+	features, err := rff.New(rff.Config{Kernel: rff.Gaussian{LengthScale: 1}, InputDim: 2, NumFrequencies: 100, Sampling: rff.SamplingAuto})
 	if err != nil {
 		log.Fatal(err)
 	}

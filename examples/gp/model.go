@@ -64,10 +64,10 @@ func newMap(first, last, period, drift float64, frequencies int) (*pipeline.Map,
 		rff.Gaussian{LengthScale: drift},
 		rff.Gaussian{LengthScale: 10 * drift},
 	}}
-	stationary, err1 := rff.New(rff.Config{Kernel: kernel, InputDim: 1, NumFrequencies: frequencies, Sampling: rff.Halton})
+	stationary, err1 := rff.New(rff.Config{Kernel: kernel, InputDim: 1, NumFrequencies: frequencies, Sampling: rff.SamplingAuto})
 	slope, err2 := pipeline.Linear(mat.NewDense(1, 1, []float64{1 / span}), nil)
 	// Over a tenth of its length scale, a Gaussian process is all but a parabola.
-	bend, err3 := rff.New(rff.Config{Kernel: rff.Gaussian{LengthScale: 10 * span}, InputDim: 1, NumFrequencies: 8, Sampling: rff.Halton})
+	bend, err3 := rff.New(rff.Config{Kernel: rff.Gaussian{LengthScale: 10 * span}, InputDim: 1, NumFrequencies: 8, Sampling: rff.SamplingAuto})
 	centre, err4 := pipeline.Linear(mat.NewDense(1, 1, []float64{1}), []float64{-first - span/2})
 	if err := errors.Join(err1, err2, err3, err4); err != nil {
 		return nil, err

@@ -1,6 +1,6 @@
 // Quickstart approximates a Gaussian kernel. It prints the number of frequencies D
 // that Szabó's bound and the tighter bounds ask for, and then the error and speed
-// measured as D grows.
+// measured as D grows, with the sampling that rff.SamplingAuto chooses.
 //
 //	go run ./examples/quickstart                       # generated data
 //	go run ./examples/quickstart data.csv              # every numeric column
@@ -110,7 +110,8 @@ func run(args []string, stdout, stderr io.Writer) error {
 // measure prints the error and speed on x of maps of up to maxD frequencies.
 func measure(out *log.Logger, cfg rff.Config, x *mat.Dense, maxD int) error {
 	n, d := x.Dims()
-	out.Printf("\nMeasured on all pairs of %d rows:", n)
+	cfg.Sampling = rff.SamplingAuto // the bounds are for IID, which has more error
+	out.Printf("\nMeasured with %v on all pairs of %d rows:", cfg.Sampling, n)
 	out.Printf("%8s %10s %10s %12s", "D", "max error", "RMS error", "rows/s")
 	buffer := make([]float64, min(budget, n*2*maxD))
 	for size := 16; ; size *= 4 {

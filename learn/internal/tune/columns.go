@@ -92,6 +92,7 @@ type columns struct {
 	varying  []column
 	position []int32 // of each column of x in varying, counted from 1
 	outlying []bool  // whether each row has an outlier
+	density  float64 // the share of x that is not zero
 }
 
 // at returns column j of x, which it adds if it is new.
@@ -119,6 +120,7 @@ func describeColumns(r job.Run, x *matrix.Source, sample []int) (*columns, error
 		if err != nil {
 			return nil, err
 		}
+		c.density += float64(len(entries)) / float64(x.Cols) / float64(x.Rows)
 		outliers := zeroIsOutlier
 		for _, e := range entries {
 			col := c.at(e.Col)

@@ -21,10 +21,9 @@ func (t *tuner) drawMap(frequencies int, src rand.Source) (*rff.FeatureMap, erro
 	if err := t.run.Ctx.Err(); err != nil {
 		return nil, err
 	}
-	dim := t.width()
 	return rff.New(rff.Config{
-		Kernel: rff.Gaussian{LengthScale: 1}, InputDim: dim, NumFrequencies: frequencies,
-		Sampling: samplingFor(dim, dim, frequencies), Src: src,
+		Kernel: rff.Gaussian{LengthScale: 1}, InputDim: t.width(), NumFrequencies: frequencies,
+		Sampling: rff.SamplingAuto, Src: src,
 	})
 }
 

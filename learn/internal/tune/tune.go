@@ -24,6 +24,7 @@ import (
 	"github.com/rff/rff/internal/design"
 	"github.com/rff/rff/internal/holdout"
 	"github.com/rff/rff/internal/job"
+	"github.com/rff/rff/internal/kernel"
 	"github.com/rff/rff/internal/limit"
 	"github.com/rff/rff/internal/matrix"
 )
@@ -100,7 +101,7 @@ func (t *tuner) config(width int, tr trial) rff.Config {
 		Kernel:         rff.ARD{Kernel: rff.Gaussian{LengthScale: 1}, LengthScales: t.columns.lengthScales(tr.scales)},
 		InputDim:       width,
 		NumFrequencies: t.frequencies,
-		Sampling:       samplingFor(width, len(t.columns.varying), t.frequencies),
+		Sampling:       t.sampling(width),
 		Seed:           t.seed,
 	}
 }
@@ -141,12 +142,9 @@ func (t *tuner) fit(s size) size {
 	return size{min(s.rows*s.frequencies/frequencies, t.y.Rows), frequencies}
 }
 
-// denseWeights is the most elements in a matrix of frequencies: 256 MiB.
-const denseWeights = 1 << 25
-
 // WideColumns is the width past which even the fewest default frequencies need a Hadamard
 // map, which spends as long on a zero as on a value.
-const WideColumns = denseWeights / fewestFrequencies
+const WideColumns = kernel.DenseWeights / fewestFrequencies
 
 // frequenciesFor is the most frequencies that repay their cost on so many independent rows of x.
 func frequenciesFor(rows int, x *matrix.Source) int {
@@ -159,20 +157,18 @@ func frequenciesFor(rows int, x *matrix.Source) int {
 	case rows <= 3*rowsForFewest:
 		frequencies = 2 * fewestFrequencies
 	}
-	if affordable := denseWeights / x.Cols; x.IsSparse() && affordable >= fewestFrequencies {
+	if affordable := kernel.DenseWeights / x.Cols; x.IsSparse() && affordable >= fewestFrequencies {
 		frequencies = min(frequencies, affordable) // only a matrix of frequencies skips the zeros
 	}
 	return min(frequencies, limit.MapSize(x.Cols))
 }
 
-// samplingFor picks the sampling with the least variance for the columns that vary, among those that fit in memory.
-func samplingFor(cols, varying, frequencies int) rff.Sampling {
-	const haltonColumns = 6 // past which evenly spread points gain less than orthogonal ones
-	switch {
-	case frequencies > denseWeights/cols:
-		return rff.Hadamard
-	case varying > 0 && varying <= haltonColumns:
-		return rff.Halton
+// sampling is that of the model. For wide rows that are mostly zeros it asks for a matrix of frequencies, if one
+// fits, since only that skips them. It goes by the values, so that sparse and dense storage give one model.
+func (t *tuner) sampling(width int) rff.Sampling {
+	const sparseDensity = 0.1 // past which a sparse product is no quicker than a dense one
+	if t.columns.density < sparseDensity && width > t.frequencies && t.frequencies <= kernel.DenseWeights/width {
+		return rff.Orthogonal
 	}
-	return rff.Orthogonal
+	return rff.SamplingAuto
 }
