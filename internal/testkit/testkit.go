@@ -6,6 +6,7 @@ import (
 	"encoding/csv"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"os"
@@ -134,10 +135,32 @@ func Data(t testing.TB, name string) (x, y *mat.Dense) {
 	return mat.DenseCopyOf(all.Slice(0, n, 0, d)), mat.DenseCopyOf(all.Slice(0, n, d, d+1))
 }
 
-// SkipUnlessLong skips a study that takes minutes, unless RFF_LONG is set.
+// SkipUnlessLong skips a study, or a further case of one, unless RFF_LONG is set.
 func SkipUnlessLong(t testing.TB) {
 	t.Helper()
 	if os.Getenv("RFF_LONG") == "" {
 		t.Skip("a long study: RFF_LONG is not set")
 	}
+}
+
+// Sweep runs a subtest for each value, named by what and the value. All but the first quick of them need RFF_LONG.
+func Sweep[T any](t *testing.T, what string, values []T, quick int, test func(t *testing.T, value T)) {
+	t.Helper()
+	for i, value := range values {
+		t.Run(fmt.Sprint(what, " ", value), func(t *testing.T) {
+			if i >= quick {
+				SkipUnlessLong(t)
+			}
+			test(t, value)
+		})
+	}
+}
+
+// Seeds returns the first n seeds, for a Sweep.
+func Seeds(n int) []uint64 {
+	seeds := make([]uint64, n)
+	for i := range seeds {
+		seeds[i] = uint64(i)
+	}
+	return seeds
 }
