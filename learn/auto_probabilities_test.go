@@ -52,6 +52,7 @@ func autoClassifier(t *testing.T, x mat.Matrix, labels []int, frequencies int) *
 }
 
 func TestAutoProbabilitiesAreCalibrated(t *testing.T) {
+	t.Parallel()
 	const fresh = 4000
 	for name, c := range map[string]struct {
 		mixture

@@ -1,9 +1,7 @@
 package learn_test
 
 import (
-	"fmt"
 	"math"
-	"os"
 	"testing"
 
 	"gonum.org/v1/gonum/mat"
@@ -14,18 +12,16 @@ import (
 	"github.com/rff/rff/learn"
 )
 
-// autoSeeds runs a case for a few seeds with few frequencies or, in a long study, for eight with the default.
+// autoSeeds runs a case at one seed with few frequencies. RFF_LONG adds a second, and eight with the default frequencies.
 func autoSeeds(t *testing.T, frequencies int, run func(t *testing.T, opts learn.AutoOptions)) {
 	t.Helper()
-	seeds := 2
 	if testing.Short() {
 		t.Skip("several automatic fits")
-	} else if os.Getenv("RFF_LONG") != "" {
-		seeds, frequencies = 8, 0
 	}
-	for seed := range uint64(seeds) {
-		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) { run(t, learn.AutoOptions{NumFrequencies: frequencies, Seed: seed}) })
-	}
+	kit.Sweep(t, "few frequencies, seed", kit.Seeds(2), 1, func(t *testing.T, seed uint64) {
+		run(t, learn.AutoOptions{NumFrequencies: frequencies, Seed: seed})
+	})
+	kit.Sweep(t, "seed", kit.Seeds(8), 0, func(t *testing.T, seed uint64) { run(t, learn.AutoOptions{Seed: seed}) })
 }
 
 func autoRegressor(t *testing.T, x, y mat.Matrix, opts learn.AutoOptions) (*learn.Regressor, learn.Tuning) {
@@ -65,6 +61,7 @@ func twoUnits(seed uint64, n int, noise float64) (x, y *mat.Dense) {
 }
 
 func TestAutoIsNotRuinedByBadCells(t *testing.T) {
+	t.Parallel()
 	testX, testY := twoUnits(99, 500, 0)
 	every := func(step, col int, v float64) func(x, y *mat.Dense) {
 		return func(x, _ *mat.Dense) {

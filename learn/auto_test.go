@@ -129,7 +129,7 @@ func TestAutoCandidatesSideBySideChangeNoBits(t *testing.T) {
 			labels[i] = int(float64(c.classes) * (1 + math.Erf(x.At(i, 0)/math.Sqrt2)) / 2)
 			x.Set(i, c.cols-1, 100*x.At(i, c.cols-1))
 		}
-		saved := func(workers int) []byte {
+		saved := func(t *testing.T, workers int) []byte {
 			opts := learn.AutoOptions{NumFrequencies: c.frequencies, Workers: workers, Progress: func(learn.Progress) { kit.OnTestGoroutine(t) }}
 			if c.classes == 0 {
 				model, _ := autoRegressor(t, x, y, opts)
@@ -138,16 +138,12 @@ func TestAutoCandidatesSideBySideChangeNoBits(t *testing.T) {
 			model, _, err := learn.AutoClassifier(t.Context(), x, labels, opts)
 			return kit.Must(kit.Must(model, err).MarshalBinary())
 		}
-		want := saved(1)
-		counts := []int{16, 5, 2}
-		if testing.Short() { // as under the race detector, where each takes seconds
-			counts = counts[:1]
-		}
-		for _, workers := range counts {
-			if !slices.Equal(saved(workers), want) {
+		want := saved(t, 1)
+		kit.Sweep(t, name+", workers", []int{16, 5, 2}, 1, func(t *testing.T, workers int) {
+			if !slices.Equal(saved(t, workers), want) {
 				t.Errorf("%s: %d workers give another model", name, workers)
 			}
-		}
+		})
 	}
 }
 

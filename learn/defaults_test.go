@@ -62,6 +62,7 @@ func watched(t *testing.T, opts learn.Options) (_ learn.Options, stages func() s
 }
 
 func TestDefaultRidgeIsWithinItsTolerance(t *testing.T) {
+	t.Parallel()
 	skipUnlessQuick(t)
 	const n, d, features = 10000, 12, 768
 	for name, c := range map[string]struct {
@@ -100,8 +101,9 @@ func TestDefaultRidgeIsWithinItsTolerance(t *testing.T) {
 }
 
 func TestDefaultRidgeKeepsTheDigitsOfANearlyExactFit(t *testing.T) {
+	t.Parallel()
 	skipUnlessQuick(t)
-	for d := 1; d <= 4; d++ {
+	kit.Sweep(t, "columns", []int{3, 1, 2, 4}, 1, func(t *testing.T, d int) {
 		m := gaussianMap(d, 640)
 		x, y, _ := smooth(1, 11000, d, 1e-4, 2)
 		testX, testY, _ := smooth(2, 2000, d, 0, 2)
@@ -111,10 +113,11 @@ func TestDefaultRidgeKeepsTheDigitsOfANearlyExactFit(t *testing.T) {
 			exact := kit.Must(learn.FitRidge(t.Context(), m, x, y, learn.Options{Alphas: alphas, Solver: learn.SolverDirect}))
 			kit.Near(t, fmt.Sprint(d, alphas, stages()), relativeError(got, testX, testY)/relativeError(exact, testX, testY), 1, 0.005)
 		}
-	}
+	})
 }
 
 func TestDefaultSearchIsAsGoodAsTheExactOne(t *testing.T) {
+	t.Parallel()
 	skipUnlessQuick(t)
 	const features = 640
 	for _, c := range []struct {
@@ -158,6 +161,7 @@ func logisticObjective(c *learn.Classifier, x *mat.Dense, labels []int) float64 
 }
 
 func TestDefaultLogisticIsWithinItsTolerance(t *testing.T) {
+	t.Parallel()
 	skipUnlessQuick(t)
 	for _, c := range []struct {
 		n, d, classes int
@@ -182,24 +186,29 @@ func TestDefaultLogisticIsWithinItsTolerance(t *testing.T) {
 
 // A column in large units, or one wild cell, makes a direction that dwarfs those which tell the classes.
 func TestLogisticSeesSmallDirectionsBesideLargeOnes(t *testing.T) {
+	t.Parallel()
 	skipUnlessQuick(t)
 	const n, d = 6000, 5
 	trend := kit.Must(pipeline.Linear(kit.Dense([]float64{0, 0, 0, 0, 1}), nil))
 	waves := kit.Must(rff.New(rff.Config{Kernel: rff.ARD{Kernel: rff.Gaussian{LengthScale: 1}, LengthScales: []float64{2, 2, 2, 2, 1e9}}, InputDim: d, NumFrequencies: 400}))
 	m := kit.Must(pipeline.Concat([]rff.Transformer{waves, trend}, nil))
-	for name, scale := range map[string]func(i int) float64{
-		"large units": func(int) float64 { return 1000 },
-		"a wild cell": func(i int) float64 { return 1 + 1e5*float64(i/(n-1)) },
+	given, searched := []float64{1}, []float64{1e3, 10, 0.1}
+	for name, c := range map[string]struct {
+		scale  func(i int) float64
+		alphas [][]float64
+	}{
+		"large units": {func(int) float64 { return 1000 }, [][]float64{searched, given}},
+		"a wild cell": {func(i int) float64 { return 1 + 1e5*float64(i/(n-1)) }, [][]float64{given, searched}},
 	} {
 		x, _, labels := smooth(1, n, d, 0.1, 3)
 		for i := range n {
-			x.Set(i, 4, scale(i)*x.At(i, 4))
+			x.Set(i, 4, c.scale(i)*x.At(i, 4))
 		}
-		for _, alphas := range [][]float64{{1}, {1e3, 10, 0.1}} {
+		kit.Sweep(t, name+", alphas", c.alphas, 1, func(t *testing.T, alphas []float64) {
 			got := kit.Must(learn.FitLogistic(t.Context(), m, x, labels, learn.Options{Alphas: alphas}))
 			exact := kit.Must(learn.FitLogistic(t.Context(), m, x, labels, learn.Options{Alphas: alphas[len(alphas)-1:], Tolerance: 1e-8}))
 			kit.Near(t, fmt.Sprint(name, alphas), logisticObjective(got, x, labels)/logisticObjective(exact, x, labels), 1, 2e-4)
-		}
+		})
 	}
 }
 
@@ -245,13 +254,14 @@ func TestLargeFitsAreTheSameOnAnyWorkers(t *testing.T) {
 	skipUnlessQuick(t)
 	for name, fit := range largeFits() {
 		want := kit.Must(fit(t.Context(), learn.Options{Workers: 1}))
-		for _, workers := range []int{3, 16} {
+		kit.Sweep(t, name+", workers", []int{3, 16}, 1, func(t *testing.T, workers int) {
 			kit.Close(t, name, kit.Must(fit(t.Context(), learn.Options{Workers: workers})), want, 0)
-		}
+		})
 	}
 }
 
 func TestLargeFitsCanBeCancelledAtEveryStage(t *testing.T) {
+	t.Parallel()
 	skipUnlessQuick(t)
 	for _, fit := range largeFits() {
 		opts, stages := watched(t, learn.Options{})

@@ -94,6 +94,7 @@ func TestLogisticBudgetChangesNoBits(t *testing.T) {
 }
 
 func TestSearchesFindAGoodAlpha(t *testing.T) {
+	t.Parallel()
 	ctx, m := t.Context(), newMap(3, 40, 1)
 	testX, testY, testLabels := waves(2, 3000)
 	logLoss := func(c *learn.Classifier) (sum float64) {

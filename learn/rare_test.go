@@ -42,11 +42,12 @@ func unexplained(predicted, y *mat.Dense) float64 {
 	return math.Pow(mat.Norm(&residuals, 2), 2) / float64(len(values)) / stat.PopVariance(values, nil)
 }
 
-func seedsUnlessShort(t *testing.T, seeds uint64) uint64 {
+// searchSeeds runs a test at one seed, or at so many with RFF_LONG.
+func searchSeeds(t *testing.T, seeds int, test func(t *testing.T, seed uint64)) {
 	if testing.Short() {
 		t.Skip("searches on thousands of rows")
 	}
-	return seeds
+	kit.Sweep(t, "seed", kit.Seeds(seeds), 1, test)
 }
 
 // excessLogLoss is that of a search on rareClass, on new rows, over the best constant's.
@@ -64,19 +65,21 @@ func excessLogLoss(t *testing.T, seed uint64, n, positives int, clustered bool) 
 }
 
 func TestLogisticSearchWithARareClass(t *testing.T) {
-	for seed := range seedsUnlessShort(t, 6) {
+	t.Parallel()
+	searchSeeds(t, 6, func(t *testing.T, seed uint64) {
 		for _, c := range []struct{ n, positives int }{{2000, 2}, {2500, 3}} {
 			atMost(t, fmt.Sprint("the loss on noise, ", c), excessLogLoss(t, seed, c.n, c.positives, false), 1.2)
 		}
 		if seed < 3 {
 			atMost(t, "the loss on a cluster of four", excessLogLoss(t, seed, 2000, 4, true), 0.6)
 		}
-	}
+	})
 }
 
 // A search that judges by none of the rare rows chooses a constant, which leaves all unexplained.
 func TestRidgeSearchesSeeRareRows(t *testing.T) {
-	for seed := range seedsUnlessShort(t, 5) {
+	t.Parallel()
+	searchSeeds(t, 5, func(t *testing.T, seed uint64) {
 		for solver, n := range map[learn.Solver]int{learn.SolverIterative: 2000, learn.SolverDirect: 60000} {
 			m, opts := newMap(2, 24, seed), learn.Options{Solver: solver}
 			x, labels := rareClass(seed, n, 2, 5, true)
@@ -85,10 +88,11 @@ func TestRidgeSearchesSeeRareRows(t *testing.T) {
 			predicted := kit.Must(kit.Must(learn.FitRidge(t.Context(), m, x, coded(labels), opts)).Predict(nil, x))
 			atMost(t, fmt.Sprint("a rare value, by solver ", solver), unexplained(predicted, coded(labels)), 0.8)
 		}
-	}
+	})
 }
 
 func TestAutoSeesRareLargeTargets(t *testing.T) {
+	t.Parallel()
 	draw := func(seed uint64) (x, y *mat.Dense) { // y is the second column, which is nearly always 0
 		x, labels := rareClass(seed, 50000, 2, 8, false)
 		for i, label := range labels {
@@ -96,10 +100,10 @@ func TestAutoSeesRareLargeTargets(t *testing.T) {
 		}
 		return x, mat.DenseCopyOf(x.ColView(1))
 	}
-	for seed := range seedsUnlessShort(t, 3) {
+	searchSeeds(t, 3, func(t *testing.T, seed uint64) {
 		x, y := draw(seed)
 		model, _ := autoRegressor(t, x, y, learn.AutoOptions{NumFrequencies: 16, Seed: seed})
 		x, y = draw(seed + 100)
 		atMost(t, "the share unexplained", unexplained(kit.Must(model.Predict(nil, x)), y), 0.05)
-	}
+	})
 }

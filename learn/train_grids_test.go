@@ -60,7 +60,7 @@ func TestGridsFindAWeeklyCycle(t *testing.T) {
 		return math.Sin(2*math.Pi*row[0]/7) + 0.2*rnd.NormFloat64()
 	}
 	testX, testY := drawTable(99, 3000, 4, week)
-	eachSeed(t, func(t *testing.T, seed uint64) {
+	oneSeed(t, 0, func(t *testing.T, seed uint64) {
 		x, y := drawTable(seed, 4000, 4, week)
 		model, training := trainedRegressor(x, y, mostlyGrids(seed))
 		if left := shareLeft(model, testX, testY); left > 0.4 || training.Importance[0] < 0.9 {
@@ -72,7 +72,7 @@ func TestGridsFindAWeeklyCycle(t *testing.T) {
 // The noise alone leaves 0.24 of the deviation, and six rows of it in each code's mean make that 0.27.
 func TestGridsTakeThousandsOfLevels(t *testing.T) {
 	testX, testY := drawTable(99, 5000, 3, levels(3000))
-	eachSeed(t, func(t *testing.T, seed uint64) {
+	oneSeed(t, 0, func(t *testing.T, seed uint64) {
 		x, y := drawTable(seed, 18000, 3, levels(3000))
 		model, training := trainedRegressor(x, y, mostlyGrids(seed, 0))
 		if left := shareLeft(model, testX, testY); left > 0.34 {
@@ -94,7 +94,7 @@ func TestGridsOnPureNoise(t *testing.T) {
 		return rnd.NormFloat64()
 	}
 	testX, testY := drawTable(99, 5000, 5, noise)
-	eachSeed(t, func(t *testing.T, seed uint64) {
+	oneSeed(t, 0, func(t *testing.T, seed uint64) {
 		x, y := drawTable(seed, 1000, 5, noise)
 		model, _ := trainedRegressor(x, y, mostlyGrids(seed, 0))
 		classifier, _ := trainedClassifier(x, labelsAbove(y, 0), mostlyGrids(seed, 0))
@@ -119,7 +119,7 @@ func TestGridsWithGroupsAreForNewGroups(t *testing.T) {
 		return x, y, groups
 	}
 	testX, testY, _ := customers(99, 5000, 1)
-	eachSeed(t, func(t *testing.T, seed uint64) {
+	oneSeed(t, 0, func(t *testing.T, seed uint64) {
 		x, y, groups := customers(seed, 400, 8)
 		opts := mostlyGrids(seed, 0)
 		opts.Groups = groups

@@ -15,18 +15,28 @@ import (
 	"github.com/rff/rff/learn"
 )
 
-// eachSeed runs a statistical test at two seeds, or at eight with RFF_LONG.
+// trainingSeeds is how many seeds a statistical test of the trainer has under RFF_LONG.
+const trainingSeeds = 8
+
+// eachSeed runs a statistical test at two seeds, of which narrow gives one grids, or at all with RFF_LONG.
 func eachSeed(t *testing.T, test func(t *testing.T, seed uint64)) {
 	skipWhereTrainingIsSlow(t)
-	for seed := range uint64(8) {
-		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
-			if seed >= 2 {
-				testkit.SkipUnlessLong(t)
-			}
-			test(t, seed)
-		})
-	}
+	testkit.Sweep(t, "seed", testkit.Seeds(trainingSeeds), 2, test)
 }
+
+// oneSeed is eachSeed for a costly test, which without RFF_LONG runs only at the given seed.
+func oneSeed(t *testing.T, seed uint64, test func(t *testing.T, seed uint64)) {
+	skipWhereTrainingIsSlow(t)
+	seeds := testkit.Seeds(trainingSeeds)
+	seeds[0], seeds[seed] = seeds[seed], seeds[0]
+	testkit.Sweep(t, "seed", seeds, 1, test)
+}
+
+// These are the first seeds at which narrow gives each kind of fit.
+const (
+	smoothSeed = 0
+	gridsSeed  = 1
+)
 
 // narrow is options for a quick fit of a simple pattern. Odd seeds have grids.
 func narrow(seed uint64) learn.TrainOptions {
@@ -133,6 +143,7 @@ func TestTrainGroupErrors(t *testing.T) {
 
 // The columns and the label are fixed for each customer, so a fit can memorise them.
 func TestTrainWithGroupsIsForNewGroups(t *testing.T) {
+	t.Parallel()
 	customers := func(seed uint64, count, visits int) (x *mat.Dense, labels, groups []int) {
 		x, rnd := testkit.Normal(seed, count*visits, 10), testkit.Rand(seed+100)
 		for c := range count {
@@ -148,7 +159,7 @@ func TestTrainWithGroupsIsForNewGroups(t *testing.T) {
 		return x, labels, groups
 	}
 	testX, testLabels, _ := customers(99, 10000, 1) // the least loss is 0.48, and a constant's 0.63
-	eachSeed(t, func(t *testing.T, seed uint64) {
+	oneSeed(t, smoothSeed, func(t *testing.T, seed uint64) {
 		x, labels, groups := customers(seed, 1000, 12)
 		opts := narrow(seed)
 		opts.Groups = groups
@@ -163,6 +174,7 @@ func TestTrainWithGroupsIsForNewGroups(t *testing.T) {
 }
 
 func TestTrainKeepsTheRateOfAVeryRareClass(t *testing.T) {
+	t.Parallel()
 	const n, positives = 60000, 12
 	rate := float64(positives) / n
 	entropy := stat.Entropy([]float64{rate, 1 - rate})
@@ -191,7 +203,7 @@ func TestTrainedModelIsNoWorseThanReported(t *testing.T) {
 		return x, y
 	}
 	testX, testY := cycles(99, 5000)
-	eachSeed(t, func(t *testing.T, seed uint64) {
+	oneSeed(t, 0, func(t *testing.T, seed uint64) {
 		x, y := cycles(seed, 5000)
 		model, training := trainedRegressor(x, y, learn.TrainOptions{Seed: seed})
 		loss := math.Pow(targetError(model, testX, testY, 0), 2)
@@ -221,7 +233,8 @@ func TestImportanceIgnoresWhatIsOnlyMemorised(t *testing.T) {
 }
 
 func TestImportanceFindsARareFlag(t *testing.T) {
-	eachSeed(t, func(t *testing.T, seed uint64) {
+	t.Parallel()
+	oneSeed(t, gridsSeed, func(t *testing.T, seed uint64) {
 		const n = 20000
 		x, y := testkit.Normal(seed, n, 4), mat.NewDense(n, 1, nil)
 		x.SetCol(2, make([]float64, n))

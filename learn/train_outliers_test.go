@@ -18,6 +18,7 @@ func ordinaryRows(seed uint64, n int) (x, y *mat.Dense) {
 }
 
 func TestTrainClipsOnlyLoneOutliers(t *testing.T) {
+	t.Parallel()
 	const n, large = 3000, 800
 	flag := func(x, y *mat.Dense, count int, value float64) {
 		for i := range count {
@@ -26,7 +27,7 @@ func TestTrainClipsOnlyLoneOutliers(t *testing.T) {
 		}
 	}
 	ordinary, flagged := []float64{0, 0, 0, 0}, []float64{0, 0, 0, 1}
-	for _, c := range []struct {
+	for i, c := range []struct {
 		name    string
 		change  func(x, y *mat.Dense)
 		clipped int
@@ -50,7 +51,8 @@ func TestTrainClipsOnlyLoneOutliers(t *testing.T) {
 		}, 0, []float64{0, 2.9, 0, 0}, large},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			eachSeed(t, func(t *testing.T, seed uint64) {
+			seed := []uint64{gridsSeed, smoothSeed}[i%2]
+			oneSeed(t, seed, func(t *testing.T, seed uint64) {
 				x, y := ordinaryRows(seed, n)
 				c.change(x, y)
 				model, training := trainedRegressor(x, y, narrow(seed))
@@ -65,10 +67,8 @@ func TestTrainClipsOnlyLoneOutliers(t *testing.T) {
 }
 
 func TestTrainLearnsFromAFewRowsAmongMany(t *testing.T) {
-	eachSeed(t, func(t *testing.T, seed uint64) {
-		if seed > 0 {
-			testkit.SkipUnlessLong(t)
-		}
+	t.Parallel()
+	oneSeed(t, smoothSeed, func(t *testing.T, seed uint64) {
 		const n = 700000
 		x := mat.NewDense(n, 1, nil)
 		for k, i := range testkit.Rand(seed).Perm(n)[:12] {

@@ -190,6 +190,7 @@ func TestTrainOnPureNoise(t *testing.T) {
 }
 
 func TestTrainImportanceFindsThreeColumnsOfFifty(t *testing.T) {
+	t.Parallel()
 	skipWhereTrainingIsSlow(t)
 	x, y := testkit.Normal(1, 2000, 50), testkit.Normal(2, 2000, 1)
 	y.Apply(func(i, _ int, noise float64) float64 {

@@ -33,8 +33,11 @@ func TestTrainIsTheSameOnAnyWorkers(t *testing.T) {
 		"windows in turn":       {rows: 140000, columns: 2, opts: learn.TrainOptions{NumFrequencies: 8, Effort: 0.12, Smooth: true}},
 	} {
 		t.Run(name, func(t *testing.T) {
+			counts := []int{5, 2, 16}
+			quick := len(counts) // the race detector sees the small tables on every count
 			if c.rows > 400 {
 				skipWhereTrainingIsSlow(t)
+				quick = 1
 			}
 			x, y := drawTable(1, c.rows, c.columns, steps)
 			opts := c.opts
@@ -42,17 +45,14 @@ func TestTrainIsTheSameOnAnyWorkers(t *testing.T) {
 			for i := 0; c.grouped && i < c.rows; i++ {
 				opts.Groups = append(opts.Groups, i%25)
 			}
-			var want []byte
-			for _, workers := range []int{1, 2, 5, 16} {
+			opts.Workers = 1
+			want := trainedBytes(t, x, y, c.classify, opts)
+			testkit.Sweep(t, "workers", counts, quick, func(t *testing.T, workers int) {
 				opts.Workers = workers
-				got := trainedBytes(t, x, y, c.classify, opts)
-				if workers == 1 {
-					want = got
-				}
-				if !bytes.Equal(got, want) {
+				if !bytes.Equal(trainedBytes(t, x, y, c.classify, opts), want) {
 					t.Errorf("%d workers give another fit than one", workers)
 				}
-			}
+			})
 		})
 	}
 }

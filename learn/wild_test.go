@@ -7,9 +7,11 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/rff/rff"
 	kit "github.com/rff/rff/internal/testkit"
 	"github.com/rff/rff/learn"
 	"github.com/rff/rff/neural"
+	"github.com/rff/rff/polynomial"
 )
 
 // wildColumns is how many columns have one wild cell. The target ignores them.
@@ -49,16 +51,70 @@ func TestWildCellsDoNotMisleadASearchOfRidge(t *testing.T) {
 			return relativeError(kit.Must(learn.FitRidge(t.Context(), reluMap(tc.width), x, y, learn.Options{Solver: tc.solver})), testX, testY)
 		}
 		want := errorWith(0)
-		for _, code := range []float64{9999, 99999} {
+		for _, code := range []float64{9999, 99999, 9999999} {
 			kit.Near(t, fmt.Sprint(name, " with ", code), errorWith(code), want, 0.2*want)
 		}
 	}
 }
 
+// Somewhere among these codes rounding takes over. A search may then refuse, but not return a poor fit.
+func TestSearchesBesideAHugeCodeAreRightOrRefused(t *testing.T) {
+	testX, testY, _ := rowsWithCode(10, 2000, 0)
+	x, y, _ := rowsWithCode(1, 2100, 0)
+	want := relativeError(kit.Must(learn.FitRidge(t.Context(), reluMap(520), x, y, learn.Options{})), testX, testY)
+	for _, code := range []float64{1e8, 1e10} {
+		x, y, _ = rowsWithCode(1, 2100, code)
+		model, err := learn.FitRidge(t.Context(), reluMap(520), x, y, learn.Options{})
+		if err != nil {
+			kit.Is(t, err, rff.ErrNonFinite, "rounding hides the rest")
+			continue
+		}
+		kit.Near(t, fmt.Sprint("the error with ", code), relativeError(model, testX, testY), want, 0.2*want)
+	}
+}
+
+func TestSearchesNameARowThatNoSolverResolves(t *testing.T) {
+	x, y, labels := rowsWithCode(1, 200, 0)
+	x.Set(77, 2, 1e20)
+	for _, solver := range []learn.Solver{learn.SolverAuto, learn.SolverDirect, learn.SolverIterative} {
+		kit.Is(t, kit.Err(learn.FitRidge(t.Context(), reluMap(50), x, y, learn.Options{Solver: solver})), rff.ErrNonFinite, "row 77")
+	}
+	kit.Is(t, kit.Err(learn.FitLogistic(t.Context(), reluMap(50), x, labels, learn.Options{})), rff.ErrNonFinite, "row 77")
+}
+
+// Every feature of a cubic map has the code's cube in it, and so no column stays small.
+func TestSearchesOnACubicMapPassAWildCell(t *testing.T) {
+	m := kit.Must(polynomial.New(polynomial.Config{Kernel: polynomial.Kernel{Degree: 3, Gamma: 0.2, Coef0: 1}, InputDim: 2 + wildColumns, NumFeatures: 64}))
+	testX, testY, testLabels := rowsWithCode(10, 2000, 0)
+	errorsWith := func(code float64) (ridge, logistic float64) {
+		x, y, labels := rowsWithCode(1, 500, 0)
+		x.Set(77, 2, code)
+		return relativeError(kit.Must(learn.FitRidge(t.Context(), m, x, y, learn.Options{})), testX, testY),
+			errorRate(kit.Must(learn.FitLogistic(t.Context(), m, x, labels, learn.Options{})), testX, testLabels)
+	}
+	wantRidge, wantLogistic := errorsWith(0)
+	ridge, logistic := errorsWith(2999)
+	kit.Near(t, "ridge", ridge, wantRidge, 0.2*wantRidge)
+	kit.Near(t, "logistic regression", logistic, wantLogistic, 0.2*wantLogistic)
+}
+
+// Rows that are huge, but whose targets follow them, are no mistakes.
+func TestRidgeFitsAPolynomialOfHeavyTailedRows(t *testing.T) {
+	m := kit.Must(polynomial.New(polynomial.Config{Kernel: polynomial.Kernel{Degree: 3, Gamma: 1, Coef0: 1}, InputDim: 1, NumFeatures: 32}))
+	x := kit.Normal(1, 500, 1)
+	x.Apply(func(_, _ int, v float64) float64 { return math.Exp(v) }, x)
+	for i := range 20 {
+		x.Set(25*i, 0, 1e4*(1+x.At(25*i, 0)))
+	}
+	var y mat.Dense
+	y.Apply(func(_, _ int, v float64) float64 { return v * v * v }, x)
+	kit.Near(t, "the error", relativeError(kit.Must(learn.FitRidge(t.Context(), m, x, &y, learn.Options{})), x, &y), 0, 1e-6)
+}
+
 // A constant's log loss is about twice that of the fit to the clean rows.
 func TestWildCellsDoNotMisleadASearchOfLogisticRegression(t *testing.T) {
 	testX, _, testLabels := rowsWithCode(10, 2000, 0)
-	for seed := range uint64(4) {
+	kit.Sweep(t, "seed", kit.Seeds(4), 1, func(t *testing.T, seed uint64) {
 		lossWith := func(code float64) (loss float64) {
 			x, _, labels := rowsWithCode(2*seed, 200, code)
 			model := kit.Must(learn.FitLogistic(t.Context(), reluMap(100), x, labels, learn.Options{}))
@@ -70,5 +126,5 @@ func TestWildCellsDoNotMisleadASearchOfLogisticRegression(t *testing.T) {
 		}
 		want := lossWith(0)
 		kit.Near(t, fmt.Sprint("the log loss for seed ", seed), lossWith(9999), want, 0.2*want)
-	}
+	})
 }
