@@ -189,7 +189,7 @@ func TestSentinelsAndTailsHideNoColumn(t *testing.T) {
 		{"a heavy tail", 0.3, 2, func(r *rand.Rand) float64 { return math.Exp(12 * r.ExpFloat64()) }},
 	}
 	for _, c := range cases[:seeds(uint64(len(cases)))] {
-		for seed := range seeds(2) {
+		kit.Sweep(t, c.name+", seed", kit.Seeds(2), 1, func(t *testing.T, seed uint64) {
 			rnd := kit.Rand(seed)
 			data := normalTable(rnd, 300, 3, 0.1)
 			for _, row := range data.x {
@@ -208,7 +208,7 @@ func TestSentinelsAndTailsHideNoColumn(t *testing.T) {
 			if got := testError(got, kit.Normal(9, 200, 3), slope); got > 0.35 {
 				t.Errorf("%s: the error is %.2f, and without the first column it would be 0.66", c.name, got)
 			}
-		}
+		})
 	}
 }
 

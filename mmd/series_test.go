@@ -87,5 +87,8 @@ func TestAColumnInSmallUnitsIsNotSwamped(t *testing.T) {
 		return func(seed uint64) (x, y mat.Matrix) { return s.samples(seed) }
 	}
 	kit.Near(t, "ages that move by half a deviation", alarms(t, 20, mmd.Options{}, people(5)), 1, 0.1)
-	kit.Near(t, "false alarms", alarms(t, 100, mmd.Options{}, people(0)), 0.05, 3*math.Sqrt(0.05*0.95/100))
+	t.Run("unchanged", func(t *testing.T) {
+		kit.SkipUnlessLong(t)
+		kit.Near(t, "false alarms", alarms(t, 100, mmd.Options{}, people(0)), 0.05, 3*math.Sqrt(0.05*0.95/100))
+	})
 }

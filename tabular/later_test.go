@@ -110,25 +110,24 @@ func TestFarNumbersKeepIntervalsFinite(t *testing.T) {
 
 func TestDatedFitIsTheSameOnAnyWorkers(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(16)) // a fit uses no more
-	records, counts := rents(2500, 1), []int{1, 2, 5, 16}
+	records := rents(2500, 1)
 	if testing.Short() {
-		records, counts = rents(120, 1), []int{1, 5}
+		records = rents(120, 1)
 	}
-	var want string
-	for _, workers := range counts {
+	saved := func(t *testing.T, workers int) string {
 		var last learn.Progress
-		m, report := fit(records, tabular.Options{Effort: 0.05, Workers: workers, Progress: func(p learn.Progress) { last = p }})
-		got := fmt.Sprint(string(kit.Must(m.MarshalBinary())), report)
-		if workers == 1 {
-			want = got
-		}
-		if got != want {
-			t.Errorf("%d workers give another file or report than one", workers)
-		}
+		m, report := fit(records, tabular.Options{Workers: workers, Progress: func(p learn.Progress) { last = p }})
 		if last.Stage != "later rows" || last.Done != last.Total {
 			t.Errorf("the last progress on %d workers was %+v", workers, last)
 		}
+		return fmt.Sprint(string(kit.Must(m.MarshalBinary())), report)
 	}
+	want := saved(t, 1)
+	kit.Sweep(t, "workers", []int{5, 2, 16}, 1, func(t *testing.T, workers int) {
+		if saved(t, workers) != want {
+			t.Errorf("%d workers give another file or report than one", workers)
+		}
+	})
 }
 
 // Columns and rows are read side by side, and the first fault is still the one that is reported.

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -41,10 +40,10 @@ func TestLaterRows(t *testing.T) {
 			for _, stores := range []int{0, 120} {
 				cases++
 				seed := uint64(cases)
-				if cases%7 != 1 && os.Getenv("RFF_LONG") == "" {
-					continue
-				}
 				t.Run(fmt.Sprint(h.name, "/", target.name, "/", stores), func(t *testing.T) {
+					if seed%7 != 1 { // which leaves one case of each history
+						kit.SkipUnlessLong(t)
+					}
 					t.Parallel()
 					rnd := kit.Rand(seed)
 					rows := func(first, n, perDay, stores int) [][]string {
@@ -115,13 +114,14 @@ func TestSeventyYearsAheadOfASteadySeries(t *testing.T) {
 // The day of the year starts again on 1 January, and a rise must not.
 func TestNoJumpAtNewYear(t *testing.T) {
 	skipWhereFitsAreSlow(t)
-	for years, n := range map[int]int{1: 365, 2: 730, 3: 1095} {
+	kit.Sweep(t, "years", []int{2, 1, 3}, 1, func(t *testing.T, years int) {
+		n := 365 * years
 		rnd := kit.Rand(1)
 		m, _ := fitRecords(sales(0, n, 0.1, 1, rnd), tabular.Options{})
 		p := serve(m, sales(n-1, 2, 0.1, 1, rnd)).predictions
 		// A year's rise is 36.5, and the noise 1.
 		between(t, fmt.Sprint("the jump after year ", years), p[1].Value-p[0].Value, -3, 3)
-	}
+	})
 }
 
 func TestLaterRowsKeepTheirSeason(t *testing.T) {

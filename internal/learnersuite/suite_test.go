@@ -31,7 +31,7 @@ func skipWhereFitsAreSlow(t *testing.T) {
 // TestSuite gives each learner a few of the smaller problems, or under RFF_LONG all of both sizes.
 func TestSuite(t *testing.T) {
 	skipWhereFitsAreSlow(t)
-	const quickProblems = 5
+	const quickProblems = 2
 	for k, l := range learners {
 		all, done := problems(), 0
 		kit.Rand(uint64(k)).Shuffle(len(all), func(i, j int) { all[i], all[j] = all[j], all[i] })

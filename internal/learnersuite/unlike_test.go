@@ -114,16 +114,20 @@ func TestNewCustomers(t *testing.T) {
 		customers, each int
 		traits          float64 // 0 leaves their columns constant
 		flagged         bool
+		isLong          bool // for a variation on another kind
 	}{
-		{"text", text, 100, 8, 0, true},
-		{"with traits", text, 100, 8, 1, true},
-		{"many", text, 1000, 6, 1, true},
-		{"few", text, 6, 100, 0, true},
-		{"numbered", number, 100, 8, 0, false},
-		{"numbered with traits", number, 100, 8, 1, false},
-		{"only traits", all(""), 100, 8, 1, false},
+		{"text", text, 100, 8, 0, true, false},
+		{"with traits", text, 100, 8, 1, true, true},
+		{"many", text, 1000, 6, 1, true, true},
+		{"few", text, 6, 100, 0, true, false},
+		{"numbered", number, 100, 8, 0, false, false},
+		{"numbered with traits", number, 100, 8, 1, false, true},
+		{"only traits", all(""), 100, 8, 1, false, false},
 	} {
 		t.Run(kind.name, func(t *testing.T) {
+			if kind.isLong {
+				kit.SkipUnlessLong(t)
+			}
 			t.Parallel()
 			// The old have even numbers, and the new odd ones among them.
 			rows := func(parity, customers, each int, rnd *rand.Rand) [][]string {
