@@ -2,6 +2,7 @@ package learn
 
 import (
 	"context"
+	"errors"
 
 	"gonum.org/v1/gonum/mat"
 
@@ -24,8 +25,9 @@ import (
 //
 // Every search leaves a row out with its copies, and sees its share of a rare class, or of rare large targets. It caps the error
 // of a row that the features extrapolate wildly, and multiplies the errors of several targets, so their units do not matter. It leaves out
-// candidates under 1e-13 of the trace of the centred ZᵀZ, which rounding would decide, so remove a cell whose features are
-// over a million times the others'. It refuses Weights that are all under
+// candidates under 1e-13 of the trace of the centred ZᵀZ, which rounding would decide. Where a few features or rows hold nearly
+// all of that trace, the search is SolverIterative's, and goes by the trace of the rest. If even that cannot resolve the rest, as beside
+// a row of 1e10 times their size, it is rff.ErrNonFinite. A search refuses Weights that are all under
 // 1e-100, and leave-one-out refuses a row that outweighs the rest some 1e14 times.
 //
 // A system that is singular or does not converge is rff.ErrParameter, naming what to
@@ -66,6 +68,21 @@ func (opts Options) fitRidge(r job.Run, m rff.Transformer, d design.Data) (*line
 	if err := d.Targets.Match(d.Rows); err != nil {
 		return nil, err
 	}
+	model, err := opts.solveRidge(r, m, d)
+	if !errors.Is(err, solve.ErrLopsided) {
+		return model, err
+	}
+	iterative := opts
+	iterative.Solver = SolverIterative
+	model, err = iterative.solveRidge(solve.Renamed(r, " iteratively"), m, d)
+	if err != nil || opts.Solver == SolverAuto {
+		return model, err
+	}
+	opts.Alphas = []float64{model.alpha()}
+	return opts.solveRidge(solve.Renamed(r, " exactly"), m, d)
+}
+
+func (opts Options) solveRidge(r job.Run, m rff.Transformer, d design.Data) (*linear, error) {
 	d, units, err := opts.prepare(r.Ctx, d, !opts.iterative(d))
 	if err != nil {
 		return nil, err

@@ -66,6 +66,30 @@ func TestSearchesReachSmallFeaturesBesideALargeOne(t *testing.T) {
 	}
 }
 
+// Once a feature is too large for its penalty to matter, its size must not matter to a search either.
+func TestEverySearchOfRidgeSeesPastAHugeFeature(t *testing.T) {
+	testX, testY := oneTarget(9, 1000)
+	for name, size := range map[string][2]int{"dual": {100, 100}, "primal": {400, 40}, "probes": {2100, 260}} {
+		x, y := oneTarget(1, size[0])
+		errorsAt := func(scale float64) map[string]float64 {
+			m := withTrend(newMap(3, size[1], 1), scale, 0)
+			errorOf := func(model *learn.Regressor, err error) float64 {
+				return relativeError(kit.Must(model, err), testX, testY)
+			}
+			return map[string]float64{
+				"default":      errorOf(learn.FitRidge(t.Context(), m, x, y, learn.Options{})),
+				"direct":       errorOf(learn.FitRidge(t.Context(), m, x, y, learn.Options{Solver: learn.SolverDirect})),
+				"given alphas": errorOf(learn.FitRidge(t.Context(), m, x, y, learn.Options{Alphas: []float64{1e-3, 0.1, 100}})),
+				"accumulator":  errorOf(accumulate(m, x, y).Solve(t.Context(), learn.Options{})),
+			}
+		}
+		want := errorsAt(10)
+		for search, got := range errorsAt(1e8) {
+			kit.Near(t, name+", "+search, got, want[search], 0.2*want[search])
+		}
+	}
+}
+
 func TestRowsOfNegligibleWeightCostNoDigits(t *testing.T) {
 	for _, n := range []int{12, 200} { // in the space of the rows, and of the features
 		x, y := oneTarget(1, n)

@@ -98,6 +98,21 @@ func TestSearchesOnACubicMapPassAWildCell(t *testing.T) {
 	kit.Near(t, "logistic regression", logistic, wantLogistic, 0.2*wantLogistic)
 }
 
+// The problem is large enough for a search's tolerance to be loose.
+func TestLogisticSearchConvergesBesideManyWildRows(t *testing.T) {
+	m := kit.Must(polynomial.New(polynomial.Config{Kernel: polynomial.Kernel{Degree: 3, Gamma: 0.2, Coef0: 1}, InputDim: 2 + wildColumns, NumFeatures: 300}))
+	testX, _, testLabels := rowsWithCode(10, 2000, 0)
+	errorWith := func(code float64) float64 {
+		x, _, labels := rowsWithCode(1, 3000, 0)
+		for i := 3; i < 3000; i += 20 {
+			x.Set(i, 2, code)
+		}
+		return errorRate(kit.Must(learn.FitLogistic(t.Context(), m, x, labels, learn.Options{})), testX, testLabels)
+	}
+	want := errorWith(0)
+	kit.Near(t, "the error rate", errorWith(999), want, 0.2*want)
+}
+
 // Rows that are huge, but whose targets follow them, are no mistakes.
 func TestRidgeFitsAPolynomialOfHeavyTailedRows(t *testing.T) {
 	m := kit.Must(polynomial.New(polynomial.Config{Kernel: polynomial.Kernel{Degree: 3, Gamma: 1, Coef0: 1}, InputDim: 1, NumFeatures: 32}))

@@ -1,6 +1,8 @@
 package design
 
 import (
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/rff/rff/internal/job"
 	"github.com/rff/rff/internal/matrix"
 	"github.com/rff/rff/internal/parallel"
@@ -111,14 +113,26 @@ func (f *Features) rowBytes() int {
 	return max(8*f.Cols, cacheLine)
 }
 
-// setOrigin takes the heaviest row for the Origin of dense features, unless there is one.
+// setOrigin takes a row for the Origin of dense features, unless there is one. That is the heaviest or, of unbounded
+// features, the smallest of it and a few others, since the rest would lose their digits if measured from a wild row.
 func (f *Features) setOrigin() error {
 	if f.Origin != nil {
 		return nil
 	}
-	origin, row := matrix.New(1, f.Cols), f.Heaviest()
-	if err := (Data{Features: f}).FillRows(origin, row); err != nil {
+	const others = 4
+	origin := matrix.New(1, f.Cols)
+	if err := (Data{Features: f}).FillRows(origin, f.Heaviest()); err != nil {
 		return err
+	}
+	if !f.Map.Bounded {
+		rows, _ := f.Sample(others)
+		other := matrix.New(1, f.Cols)
+		for _, row := range rows {
+			isSound := (Data{Features: f}).FillRows(other, row) == nil // or else a pass names the first bad row
+			if isSound && floats.Norm(other.Data, 2) < floats.Norm(origin.Data, 2) {
+				origin, other = other, origin
+			}
+		}
 	}
 	f.Origin = origin.Data
 	return nil

@@ -86,6 +86,15 @@ func (s *Statistics) CrossMoments() matrix.View {
 	return matrix.Clone(s.Cross.Slice(s.Features, s.Cross.Rows, 0, s.Features))
 }
 
+// Diagonal returns a copy of that of ZᵀZ.
+func (s *Statistics) Diagonal() []float64 {
+	squares := make([]float64, s.Features)
+	for i := range squares {
+		squares[i] = s.Cross.Row(i)[i]
+	}
+	return squares
+}
+
 // Trace returns that of ZᵀZ.
 func (s *Statistics) Trace() (sum float64) {
 	for i := range s.Features {

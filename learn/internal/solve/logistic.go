@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"math"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/rff/rff/internal/design"
 	"github.com/rff/rff/internal/holdout"
 	"github.com/rff/rff/internal/job"
@@ -13,6 +15,9 @@ import (
 
 // predictionTolerance leaves the loss within 0.01% of its minimum, which is far less than the loss on new rows can show.
 const predictionTolerance = 1e-2
+
+// besideLargeRows is a tolerance that such rows' rounding still allows, and that a blinded Hessian does not meet.
+const besideLargeRows = 1e-6
 
 // logisticTolerance is the default. On small problems it leaves the loss within rounding of its minimum.
 func logisticTolerance(f *design.Features, outputs int) float64 {
@@ -45,8 +50,11 @@ func Logistic(r job.Run, p LogisticProblem) (Solution, error) {
 	if err := f.CheckParameters(design.Outputs(p.Classes)); err != nil {
 		return Solution{}, err
 	}
-	tolerance := cmp.Or(p.Tolerance, logisticTolerance(f, design.Outputs(p.Classes)))
 	features := newPrecisions(f, design.Outputs(p.Classes), p.Budget)
+	if err := p.tightenBesideLargeRows(r, features); err != nil {
+		return Solution{}, err
+	}
+	tolerance := cmp.Or(p.Tolerance, logisticTolerance(f, design.Outputs(p.Classes)))
 	m, parameters := newMinimiser(f, p.Classes, func(i int) int32 { return p.ClassOf(f.InputRow(i)) })
 	var err error
 	switch {
@@ -67,6 +75,27 @@ func Logistic(r job.Run, p LogisticProblem) (Solution, error) {
 	coef, intercepts := f.Split(parameters)
 	centreOutputs(matrix.Shaped(len(intercepts), 1, intercepts))
 	return Solution{Coef: coef, Intercepts: intercepts, Alpha: m.alpha}, nil
+}
+
+// tightenBesideLargeRows replaces a loose default tolerance if a few rows hold nearly all of the trace. Their
+// rounding blinds the Hessian to the other rows, so a small Newton decrement would not mean that those are fitted.
+func (p *LogisticProblem) tightenBesideLargeRows(r job.Run, features *precisions) error {
+	f := features.exact
+	isTight := features.tiny || len(p.Alphas) == 1 && isSmall(f, design.Outputs(p.Classes))
+	if isTight || p.Tolerance > 0 || f.Map.Bounded || f.Map.Sparse {
+		return nil
+	}
+	firstAlpha := math.MaxFloat64 // so that the features are kept as the fit will want them
+	if len(p.Alphas) > 0 {
+		firstAlpha = p.Alphas[0]
+	}
+	return features.attempt(r, firstAlpha, predictionTolerance, func(kept *design.Features) error {
+		_, squares, err := kept.ColumnMoments(r)
+		if err == nil && lopsidednessOf(f, floats.SumCompensated(squares)) == byRows {
+			p.Tolerance = besideLargeRows
+		}
+		return err
+	})
 }
 
 // fit goes as far as it can with features in float32, but only float64 says that it has converged.

@@ -27,9 +27,9 @@ const (
 // logisticPlan asks less than a trained model does, since a loss that is flat near its minimum forgives a rough choice.
 var logisticPlan = holdout.Plan{Units: 600, Losses: 300, FoldCases: math.MaxInt}
 
-// candidates returns the alphas given, or else a wide range for the size of the features
-// and their alphaForSmall.
-func (p LogisticProblem) candidates(r job.Run, features *precisions) (alphas []float64, forSmall float64, err error) {
+// candidates returns the alphas given, or else a wide range for the size of the features,
+// with their alphaForSmall and whether they are lopsided.
+func (p LogisticProblem) candidates(r job.Run, features *precisions) (alphas []float64, forSmall float64, isLopsided bool, err error) {
 	const (
 		// As shares of the trace. At the first, the model is all but constant; the second is near rounding.
 		highest, lowest = 0.1, 1e-11
@@ -37,17 +37,22 @@ func (p LogisticProblem) candidates(r job.Run, features *precisions) (alphas []f
 		constant        = 1e-250 // a trace under which those would underflow
 	)
 	if len(p.Alphas) > 0 {
-		return p.Alphas, 0, nil
+		return p.Alphas, 0, false, nil
 	}
 	squares, err := features.squares(r, predictionTolerance)
 	if err != nil {
-		return nil, 0, err
+		return nil, 0, false, err
 	}
-	trace, forSmall := floats.SumCompensated(squares), alphaForSmall(squares)
+	least, err := iterativeFloorTrace(features.exact, squares)
+	if err != nil {
+		return nil, 0, false, err
+	}
+	trace, forSmall := floats.SumCompensated(squares), alphaForSmall(squares, least)
+	isLopsided = least < trace
 	if !(trace > constant) { // any scale will do
 		trace, forSmall = 1, 1
 	}
-	return logSpaced(highest*trace, min(lowest*trace, belowSmall*forSmall), logisticPerDecade), forSmall, nil
+	return logSpaced(highest*trace, min(lowest*trace, belowSmall*forSmall), logisticPerDecade), forSmall, isLopsided, nil
 }
 
 // search follows the solutions from large alphas to small, each starting from the last. It returns the
@@ -57,7 +62,7 @@ func (p LogisticProblem) search(r job.Run, features *precisions, folds *holdout.
 	if features.tiny || p.Tolerance > 0 {
 		tolerance = max(p.Tolerance, leastSearchTolerance)
 	}
-	alphas, forSmall, err := p.candidates(r, features)
+	alphas, forSmall, isLopsided, err := p.candidates(r, features)
 	if err != nil {
 		return 0, err
 	}
@@ -90,6 +95,9 @@ func (p LogisticProblem) search(r job.Run, features *precisions, folds *holdout.
 			return m.crossValidate(r.Quiet(), paths, tolerance)
 		})
 		if errors.Is(err, errNotConverged) && a > 0 {
+			if isLopsided && alpha > forSmall && isCutShort(criteria, logisticPerDecade) {
+				return 0, errUnresolved(features.exact)
+			}
 			break // smaller alphas are harder still
 		}
 		if err != nil {

@@ -82,7 +82,7 @@ func (p *precisions) squares(r job.Run, tolerance float64) (squares []float64, e
 		_, squares, err = f.ColumnMoments(r)
 		return err
 	})
-	if err != nil || !p.kept.IsSingle() || p.leastAlpha < alphaForSmall(squares) {
+	if err != nil || !p.kept.IsSingle() || p.leastAlpha < alphaForSmall(squares, math.Inf(1)) {
 		return squares, err
 	}
 	// The smaller features may be all rounding.
@@ -94,10 +94,10 @@ func (p *precisions) squares(r job.Run, tolerance float64) (squares []float64, e
 }
 
 // again is the run for work that starts over in float64.
-func again(r job.Run) job.Run { return renamed(r, " in float64") }
+func again(r job.Run) job.Run { return Renamed(r, " in float64") }
 
-// renamed gives the stages of a run names of their own, so that none is seen to go backwards.
-func renamed(r job.Run, suffix string) job.Run {
+// Renamed gives the stages of a run names of their own, so that none is seen to go backwards.
+func Renamed(r job.Run, suffix string) job.Run {
 	if report := r.Progress; report != nil {
 		r.Progress = func(stage string, done, total int) { report(stage+suffix, done, total) }
 	}

@@ -55,7 +55,12 @@ func RidgeDirect(r job.Run, d Data, given []float64) (Solution, error) {
 		return Solution{}, err
 	}
 	alphas := CandidateAlphas(given, system.Trace())
+	var shape lopsidedness
+	if len(alphas) != len(given) { // the floor ends them
+		shape = lopsidednessOf(d.Features, system.Trace())
+	}
 	best := 0
+	criterion := math.Inf(1)
 	if len(alphas) > 1 {
 		curve, err := system.LeaveOneOut(r, alphas, len(given) == 0, nil)
 		if err != nil {
@@ -65,6 +70,10 @@ func RidgeDirect(r job.Run, d Data, given []float64) (Solution, error) {
 		if err := d.checkJudged(curve, best); err != nil {
 			return Solution{}, err
 		}
+		criterion = curve.Criterion(best)
+	}
+	if shape.misleads(criterion) {
+		return Solution{}, ErrLopsided
 	}
 	return system.Solve(r, alphas[best])
 }

@@ -36,7 +36,7 @@ func searchByProbes(r job.Run, d Data, given []float64, g goal) (Solution, error
 		solution, err = p.exactly(again(r))
 	}
 	if errors.Is(err, errNeedsLeverages) {
-		return RidgeDirect(renamed(r, " exactly"), d, given)
+		return RidgeDirect(Renamed(r, " exactly"), d, given)
 	}
 	return solution, err
 }
@@ -47,6 +47,9 @@ func (p *probing) exactly(r job.Run) (Solution, error) {
 		return Solution{}, err
 	}
 	alphas := CandidateAlphas(p.given, e.Trace())
+	if len(alphas) != len(p.given) && lopsidednessOf(p.data.Features, e.Trace()) != even {
+		return Solution{}, errNeedsLeverages
+	}
 	if p.data.Rows < fewRowsPerFeature*p.data.Cols { // where no Rough equations have told of a nearly exact fit
 		if c, err := p.choose(r.Quiet(), e, alphas[len(alphas)/2:][:1]); err == nil && c.parameters.Rows > 0 && c.leastLoss < nearlyExact {
 			return Solution{}, errNeedsLeverages

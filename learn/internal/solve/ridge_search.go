@@ -34,12 +34,16 @@ func (s *conjugateGradients) search(r job.Run, units *holdout.Units, folds *hold
 		return 0, err
 	}
 	trace := floats.SumCompensated(squares)
-	alphas := CandidateAlphas(given, trace)
+	least, err := iterativeFloorTrace(s.precisions.exact, squares)
+	if err != nil {
+		return 0, err
+	}
+	alphas := alphasAbove(AlphaFloor*least, given, trace)
 	if len(alphas) == 1 {
 		return alphas[0], nil
 	}
 	if len(given) == 0 {
-		alphas = logSpaced(trace, 10*AlphaFloor*trace, 1)
+		alphas = logSpaced(trace, 10*AlphaFloor*least, 1)
 	}
 	if folds.Count == 0 { // each class has one row
 		return alphas[min(1, len(alphas)/2)], nil
@@ -50,7 +54,7 @@ func (s *conjugateGradients) search(r job.Run, units *holdout.Units, folds *hold
 	}
 
 	curve := newCurve(alphas, s.variances, s.source.Targets.IsLabels, units)
-	forSmall := alphaForSmall(squares)
+	forSmall := alphaForSmall(squares, least)
 	var criteria []float64
 	for a, alpha := range alphas {
 		if err := r.Report(chooseAlpha, a, len(alphas)); err != nil {
@@ -61,6 +65,9 @@ func (s *conjugateGradients) search(r job.Run, units *holdout.Units, folds *hold
 			return search.crossValidate(r, curve, a)
 		})
 		if errors.Is(err, errNotConverged) && a > 0 {
+			if least < trace && alpha > forSmall && isCutShort(criteria, 1) {
+				return 0, errUnresolved(s.precisions.exact)
+			}
 			break // smaller alphas are harder still
 		}
 		if err != nil {
