@@ -42,12 +42,12 @@ func unexplained(predicted, y *mat.Dense) float64 {
 	return math.Pow(mat.Norm(&residuals, 2), 2) / float64(len(values)) / stat.PopVariance(values, nil)
 }
 
-// searchSeeds runs a test at one seed, or at so many with RFF_LONG.
-func searchSeeds(t *testing.T, seeds int, test func(t *testing.T, seed uint64)) {
+// searchSeeds runs a test at the first seed, or at all with RFF_LONG.
+func searchSeeds(t *testing.T, seeds []uint64, test func(t *testing.T, seed uint64)) {
 	if testing.Short() {
 		t.Skip("searches on thousands of rows")
 	}
-	kit.Sweep(t, "seed", kit.Seeds(seeds), 1, test)
+	kit.Sweep(t, "seed", seeds, 1, test)
 }
 
 // excessLogLoss is that of a search on rareClass, on new rows, over the best constant's.
@@ -64,9 +64,10 @@ func excessLogLoss(t *testing.T, seed uint64, n, positives int, clustered bool) 
 	return loss / stat.Entropy([]float64{rate, 1 - rate})
 }
 
+// Seed 1 comes first, since there the loss falls so far that a fit must renew its Hessian.
 func TestLogisticSearchWithARareClass(t *testing.T) {
 	t.Parallel()
-	searchSeeds(t, 6, func(t *testing.T, seed uint64) {
+	searchSeeds(t, []uint64{1, 0, 2, 3, 4, 5}, func(t *testing.T, seed uint64) {
 		for _, c := range []struct{ n, positives int }{{2000, 2}, {2500, 3}} {
 			atMost(t, fmt.Sprint("the loss on noise, ", c), excessLogLoss(t, seed, c.n, c.positives, false), 1.2)
 		}
@@ -79,7 +80,7 @@ func TestLogisticSearchWithARareClass(t *testing.T) {
 // A search that judges by none of the rare rows chooses a constant, which leaves all unexplained.
 func TestRidgeSearchesSeeRareRows(t *testing.T) {
 	t.Parallel()
-	searchSeeds(t, 5, func(t *testing.T, seed uint64) {
+	searchSeeds(t, kit.Seeds(5), func(t *testing.T, seed uint64) {
 		for solver, n := range map[learn.Solver]int{learn.SolverIterative: 2000, learn.SolverDirect: 60000} {
 			m, opts := newMap(2, 24, seed), learn.Options{Solver: solver}
 			x, labels := rareClass(seed, n, 2, 5, true)
@@ -100,7 +101,7 @@ func TestAutoSeesRareLargeTargets(t *testing.T) {
 		}
 		return x, mat.DenseCopyOf(x.ColView(1))
 	}
-	searchSeeds(t, 3, func(t *testing.T, seed uint64) {
+	searchSeeds(t, kit.Seeds(3), func(t *testing.T, seed uint64) {
 		x, y := draw(seed)
 		model, _ := autoRegressor(t, x, y, learn.AutoOptions{NumFrequencies: 16, Seed: seed})
 		x, y = draw(seed + 100)

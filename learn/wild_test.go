@@ -129,7 +129,7 @@ func TestRidgeFitsAPolynomialOfHeavyTailedRows(t *testing.T) {
 // A constant's log loss is about twice that of the fit to the clean rows.
 func TestWildCellsDoNotMisleadASearchOfLogisticRegression(t *testing.T) {
 	testX, _, testLabels := rowsWithCode(10, 2000, 0)
-	kit.Sweep(t, "seed", kit.Seeds(4), 1, func(t *testing.T, seed uint64) {
+	for seed := range uint64(4) {
 		lossWith := func(code float64) (loss float64) {
 			x, _, labels := rowsWithCode(2*seed, 200, code)
 			model := kit.Must(learn.FitLogistic(t.Context(), reluMap(100), x, labels, learn.Options{}))
@@ -141,5 +141,5 @@ func TestWildCellsDoNotMisleadASearchOfLogisticRegression(t *testing.T) {
 		}
 		want := lossWith(0)
 		kit.Near(t, fmt.Sprint("the log loss for seed ", seed), lossWith(9999), want, 0.2*want)
-	})
+	}
 }

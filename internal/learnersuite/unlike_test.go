@@ -117,7 +117,7 @@ func TestNewCustomers(t *testing.T) {
 		isLong          bool // for a variation on another kind
 	}{
 		{"text", text, 100, 8, 0, true, false},
-		{"with traits", text, 100, 8, 1, true, true},
+		{"with traits", text, 100, 8, 1, true, false},
 		{"many", text, 1000, 6, 1, true, true},
 		{"few", text, 6, 100, 0, true, false},
 		{"numbered", number, 100, 8, 0, false, false},
