@@ -68,7 +68,8 @@ var (
 	// ErrUnsupported is a combination that would be biased, that a theorem does
 	// not cover, or that cannot be saved.
 	ErrUnsupported = errs.ErrUnsupported
-	// ErrFormat is saved data that is damaged, of another type, or from a newer release.
+	// ErrFormat is saved data that is damaged, of another type, or from a newer release. It is
+	// also a CSV file that is malformed or ambiguous.
 	ErrFormat = errs.ErrFormat
 )
 

@@ -133,7 +133,7 @@ func assignRoles(h header, opts Options) (r roles, err error) {
 			return none
 		}
 		if cause != nil {
-			err = errs.Mismatch("%w, for Options.%s", cause, option)
+			err = errs.OfOption(cause, option)
 		}
 		return j
 	}
@@ -145,7 +145,7 @@ func assignRoles(h header, opts Options) (r roles, err error) {
 				flags[j] = true
 			}
 			if found == nil {
-				err = errs.Mismatch("%w, for Options.%s", h.absent(name), option)
+				err = errs.OfOption(h.absent(name), option)
 			}
 		}
 		return flags

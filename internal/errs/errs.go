@@ -17,7 +17,7 @@ var (
 	ErrNonFinite   = errors.New("rff: value out of range")
 	ErrTooLarge    = errors.New("rff: too large")
 	ErrUnsupported = errors.New("rff: unsupported")
-	ErrFormat      = errors.New("rff: bad saved data")
+	ErrFormat      = errors.New("rff: bad format")
 )
 
 func wrapper(sentinel error) func(format string, args ...any) error {
@@ -142,6 +142,11 @@ func Excerpt(texts []string) string {
 
 // TooFewRows is for data with too few rows, which they both describe too.
 func TooFewRows(format string, args ...any) error { return also{Shape(format, args...), ErrParameter} }
+
+// OfOption says which option an error is about. It keeps its sentinel, and is ErrParameter too.
+func OfOption(err error, option string) error {
+	return also{fmt.Errorf("%w, for Options.%s", err, option), ErrParameter}
+}
 
 // also reads as its error, and matches a second sentinel.
 type also struct {
