@@ -10,6 +10,7 @@ import (
 
 	"github.com/rff/rff/benchmarks/internal/harness"
 	"github.com/rff/rff/benchmarks/internal/report"
+	"github.com/rff/rff/benchmarks/internal/wire"
 )
 
 // Each of these figures is the time to fit a map and to transform the rows. Its name with
@@ -23,7 +24,7 @@ const (
 
 var (
 	samplings  = []string{"IID", "Orthogonal", "Halton", "Hadamard"}
-	equalRatio = quickestRatio("best other / best rff", "")
+	equalRatio = quickestRatio("best other / rff Fourier", "")
 )
 
 // equalJob gives each map the fewest columns at which its RMS kernel error is that of
@@ -43,11 +44,10 @@ var equalJob = job{
 	},
 }
 
-// quickestRatio is the time of the peers' quicker kind of map over that of ours.
+// quickestRatio is the time of the peers' quicker kind of map over that of our Fourier map.
 func quickestRatio(title, part string) report.Column {
 	theirs := report.Figure(peerFourier+part, peerNystroem+part)
-	ours := report.Figure(ourFourier+part, ourNystroem+part)
-	return report.Column{Title: title, Value: theirs.Over(ours), Format: report.Multiple}
+	return report.Column{Title: title, Value: theirs.Over(report.Figure(ourFourier + part)), Format: report.Multiple}
 }
 
 const (
@@ -59,13 +59,9 @@ const (
 
 func runEqual(s *jobRun) error {
 	for _, c := range []struct {
-		name       string
-		dim        int
-		candidates []string // the samplings that can be quickest at this width
-	}{
-		{"d=4", 4, []string{"Halton"}}, {"d=64", 64, []string{"Orthogonal", "Hadamard"}},
-		{"d=784", 784, []string{"Hadamard"}}, {"digits", 64, []string{"Orthogonal", "Hadamard"}},
-	} {
+		name string
+		dim  int
+	}{{"d=4", 4}, {"d=64", 64}, {"d=784", 784}, {"digits", 64}} {
 		if !s.wants(c.name) {
 			continue
 		}
@@ -80,7 +76,7 @@ func runEqual(s *jobRun) error {
 			x = set.X
 			test = mat.DenseCopyOf(set.Test.Slice(0, auditRows, 0, c.dim))
 		}
-		if err := s.equalError(c.name, x, test, c.candidates); err != nil {
+		if err := s.equalError(c.name, x, test); err != nil {
 			return err
 		}
 	}
@@ -92,12 +88,12 @@ type equalCase struct {
 	label    string
 	scale    float64
 	rmsError float64
-	maps     []harness.Entry // named after their sampling or figure, with the Size that suffices
+	maps     []harness.Entry // named after their figure, with the Size that suffices
 }
 
 // equalError records a row for a long and for a short length scale. The peers' Fourier
 // maps are timed once for both, at the long one, which costs them no more.
-func (s *jobRun) equalError(name string, x, test *mat.Dense, candidates []string) error {
+func (s *jobRun) equalError(name string, x, test *mat.Dense) error {
 	var variance float64
 	for j := range x.RawMatrix().Cols {
 		variance += stat.Variance(mat.Col(nil, j, x), nil)
@@ -112,7 +108,7 @@ func (s *jobRun) equalError(name string, x, test *mat.Dense, candidates []string
 
 	cases := []*equalCase{{label: "long", scale: long}, {label: "short", scale: long / 3}}
 	for _, c := range cases {
-		if err := s.matchError(p, c, candidates); err != nil {
+		if err := s.matchError(p, c); err != nil {
 			return err
 		}
 		if math.IsNaN(c.rmsError) { // scikit-learn is missing
@@ -128,13 +124,15 @@ func (s *jobRun) equalError(name string, x, test *mat.Dense, candidates []string
 		return err
 	}
 	for _, c := range cases {
-		c.setFigures(s.record(nil, name, c.label), results)
+		if err := c.setFigures(s.record(nil, name, c.label), results, x.RawMatrix().Cols); err != nil {
+			return err
+		}
 	}
 	return nil
 }
 
 // matchError finds the error of RBFSampler, and the maps that can match it.
-func (s *jobRun) matchError(p *harness.Problem, c *equalCase, candidates []string) error {
+func (s *jobRun) matchError(p *harness.Problem, c *equalCase) error {
 	const (
 		nystroemDraws  = 2
 		leastLandmarks = 4
@@ -156,16 +154,13 @@ func (s *jobRun) matchError(p *harness.Problem, c *equalCase, candidates []strin
 		return nil
 	}
 
-	type search struct {
+	searches := []struct {
 		harness.Entry
 		draws, least, most int
-	}
-	searches := []search{
+	}{
 		{entry(peerNystroem, harness.Sklearn, "kernel error", "Nystroem"), nystroemDraws, leastLandmarks, s.size(maxLandmarks)},
 		{entry(ourNystroem, harness.RFF, "kernel error", "Nystroem"), nystroemDraws, leastLandmarks, s.size(maxLandmarks)},
-	}
-	for _, sampling := range candidates {
-		searches = append(searches, search{entry(sampling, harness.RFF, "kernel error", sampling), sampler.Draws, columns / 64, 3 * columns / 2})
+		{entry(ourFourier, harness.RFF, "kernel error", wire.Auto), sampler.Draws, columns / 64, 3 * columns / 2},
 	}
 	for _, m := range searches {
 		m.Scale = c.scale
@@ -181,30 +176,27 @@ func (s *jobRun) matchError(p *harness.Problem, c *equalCase, candidates []strin
 	return nil
 }
 
-// setFigures records each kind of map. Of our samplings, the quickest counts.
-func (c *equalCase) setFigures(row report.Row, results map[string]harness.Result) {
+// setFigures records each kind of map, for rows of dim columns.
+func (c *equalCase) setFigures(row report.Row, results map[string]harness.Result, dim int) error {
 	set := func(figure, name string) {
 		row.Set(figure, totalSeconds(results, name))
 		row.Set(figure+" transform", results[name+" transform"].Seconds)
 	}
+	sizeFigures := map[string]string{peerNystroem: "scikit-learn's landmarks", ourNystroem: "our landmarks", ourFourier: "our columns"}
 	row.Set("RMS error", c.rmsError)
 	set(peerFourier, peerFourier)
-	quickest := math.Inf(1)
 	for _, e := range c.maps {
-		name := c.label + " " + e.Name
-		seconds := totalSeconds(results, name)
-		switch {
-		case e.Name == peerNystroem:
-			set(peerNystroem, name)
-			row.Set("scikit-learn's landmarks", float64(e.Size))
-		case e.Name == ourNystroem:
-			set(ourNystroem, name)
-			row.Set("our landmarks", float64(e.Size))
-		case seconds < quickest:
-			quickest = seconds
-			set(ourFourier, name)
-			row.Set("our sampling", float64(slices.Index(samplings, e.Name)))
-			row.Set("our columns", float64(e.Size))
+		set(e.Name, c.label+" "+e.Name)
+		row.Set(sizeFigures[e.Name], float64(e.Size))
+		if e.Name != ourFourier {
+			continue
 		}
+		m, err := e.Fourier(dim, 0)
+		if err != nil {
+			return err
+		}
+		chosen := slices.IndexFunc(samplings, func(name string) bool { return strings.Contains(m.String(), name) })
+		row.Set("our sampling", float64(chosen))
 	}
+	return nil
 }

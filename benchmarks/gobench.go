@@ -27,10 +27,7 @@ var goBenchmarks = []struct {
 	benchmarks []goBenchmark
 }{
 	{".", []goBenchmark{
-		{"Transform/S2/CosSin/float64", "S2 in the `CosSin` embedding, at equal columns"},
-		{"Hadamard/n=4000/dense/float64", "S3 in `CosSin`"},
-		{"Hadamard/n=4000/Hadamard/float64", "the same with `Hadamard` sampling"},
-		{"Hadamard/n=1/dense/float64", "one row of S3"},
+		{"Hadamard/n=1/dense/float64", "one row of S3, with `IID` sampling"},
 		{"Hadamard/n=1/Hadamard/float64", "the same with `Hadamard` sampling"},
 		{"Sparse/sparse", "1000 rows with 50 nonzeros of 20,000, D = 512"},
 		{"Sparse/dense", "the same rows, stored dense"},

@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/rff/rff/benchmarks/internal/report"
+	"github.com/rff/rff/benchmarks/internal/wire"
 )
 
 // headline is the README's figures: speed, and then the trained models beside boosted trees.
@@ -31,8 +32,12 @@ func speedHeadline(results report.Results) string {
 	beside := func(task string, rows []report.Row, peers ...string) {
 		add(task, timedPeers(rows, peers), report.Figure(peers...).Over(report.Figure("rff")), rows)
 	}
-	beside("Fourier transform", report.Select(results["transform"].Rows, oneThread), transformPeerNames...)
-	add("Fit and transform, at `RBFSampler`'s kernel error", "the same, and scikit-learn's Nystroem", equalRatio.Value, results["equal"].Rows)
+	transforms := report.Select(results["transform"].Rows, oneThread)
+	beside("Fourier transform, by the same map", transforms, transformPeerNames...)
+	add("Fourier transform with `SamplingAuto`, at equal columns", "the same",
+		report.Figure(transformPeerNames...).Over(report.Figure(wire.Auto)), transforms)
+	add("Fit and transform with `SamplingAuto`, at `RBFSampler`'s kernel error", "the same, and scikit-learn's Nystroem",
+		equalRatio.Value, results["equal"].Rows)
 	beside("Nystroem's fit and transform, at equal error", results["nystroem"].Rows, "scikit-learn")
 	nystroemFit := report.Figure("scikit-learn's fit").Over(report.Figure("rff's fit"))
 	add("Nystroem's fit, at equal landmarks", "scikit-learn", nystroemFit, results["nystroem"].Rows)
@@ -98,8 +103,8 @@ func accuracyHeadline(results report.Results) string {
 	return "\n" + accuracyMethod + "\n" + report.Markdown([]string{"Tables", "Beside", "Error", "Tables lost", "Worst error", "Time to fit"}, lines)
 }
 
-const accuracyMethod = `Below are the trained models' test error and time on one thread, over those of boosted trees, so under 1 is
-better. Each is a geometric mean over public tables, with the median in brackets. The error of a regression is its
+const accuracyMethod = `Below are the test error and time of ` + "`TrainRegressor` and `TrainClassifier`" + `, with default options and one thread, over those of
+boosted trees, so under 1 is better. Each is a geometric mean over public tables, with the median in brackets. The error of a regression is its
 RMSE, and that of a classifier its log loss on the everyday tables and its mistakes on the classic ones.
 **The method's constants were tuned on these tables**, so new ones may fare worse.
 `

@@ -8,12 +8,16 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/rff/rff"
 	"github.com/rff/rff/benchmarks/internal/harness"
 )
 
 type shape struct{ rows, dim, columns int }
 
 func (s shape) String() string { return fmt.Sprintf("%d, %d, %d", s.rows, s.dim, s.columns) }
+
+// lengthScale is that of the shape's Gaussian kernel.
+func (s shape) lengthScale() float64 { return math.Sqrt(float64(s.dim)) }
 
 var precisions = []string{"float64", "float32"}
 
@@ -36,25 +40,33 @@ func addMap(p *harness.Problem, columns int, lengthScale float64) *harness.Probl
 	return p
 }
 
-// mapProblem is standard normal rows x, and a map with a length scale of sqrt(d).
+// mapProblem is standard normal rows x, and a map for them.
 func (s *jobRun) mapProblem(sh shape) *harness.Problem {
 	p := &harness.Problem{Matrices: map[string]*mat.Dense{"x": normal(1, s.size(sh.rows), sh.dim, 1)}}
 	if sh.rows == 1 {
 		p.Batch = 100
 	}
-	return addMap(p, s.size(sh.columns), math.Sqrt(float64(sh.dim)))
+	return addMap(p, s.size(sh.columns), sh.lengthScale())
 }
 
 func lastRow(m *mat.Dense) []float64 { return m.RawRowView(m.RawMatrix().Rows - 1) }
 
 // lastFeatures is the scalar formula of the problem's map, for the last row.
 func lastFeatures(p *harness.Problem) []float64 {
-	x := lastRow(p.Matrices["x"])
-	w := p.Matrices["w"]
-	b := lastRow(p.Matrices["b"])
-	z := make([]float64, len(b))
-	for j := range z {
-		z[j] = math.Sqrt(2/float64(len(z))) * math.Cos(floats.Dot(w.RawRowView(j), x)+b[j])
+	return features(rff.Params{Frequencies: p.Matrices["w"], Phases: lastRow(p.Matrices["b"]), Embedding: rff.Cos}, lastRow(p.Matrices["x"]))
+}
+
+// features is the scalar formula of a Fourier map.
+func features(p rff.Params, x []float64) (z []float64) {
+	frequencies, _ := p.Frequencies.Dims()
+	unit := 1 / math.Sqrt(float64(frequencies))
+	for j := range frequencies {
+		phase := floats.Dot(mat.Row(nil, j, p.Frequencies), x)
+		if p.Embedding == rff.Cos {
+			z = append(z, math.Sqrt2*unit*math.Cos(phase+p.Phases[j]))
+		} else {
+			z = append(z, unit*math.Cos(phase), unit*math.Sin(phase))
+		}
 	}
 	return z
 }

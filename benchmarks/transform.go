@@ -5,6 +5,7 @@ import (
 
 	"github.com/rff/rff/benchmarks/internal/harness"
 	"github.com/rff/rff/benchmarks/internal/report"
+	"github.com/rff/rff/benchmarks/internal/wire"
 	"github.com/rff/rff/internal/simd"
 )
 
@@ -30,11 +31,42 @@ var transformJob = job{
 	run: func(s *jobRun) error {
 		return s.eachShape(s.threads, slices.Concat(transformPeers, roofline("transform"), []harness.Entry{
 			entry("rff", harness.RFF, "transform", ""), entry("rff, new output", harness.RFF, "transform", "new output"),
+			sampled(wire.IID), sampled(wire.Auto), sampled(wire.AutoCos),
 		}))
 	},
-	tables: []table{{"transform", report.Table{Labels: shapeLabels, Columns: append(
-		timesBeside(transformPeerNames...), ofRoofline("rff"), report.Show("rff, new output", report.Seconds),
-	)}}},
+	tables: []table{
+		{"transform", report.Table{Labels: shapeLabels, Columns: append(
+			timesBeside(transformPeerNames...), ofRoofline("rff"), report.Show("rff, new output", report.Seconds),
+		)}},
+		{"transform-auto", report.Table{Labels: shapeLabels, Columns: []report.Column{
+			{Title: "best other", Value: report.Figure(transformPeerNames...), Format: report.Seconds},
+			report.Show(wire.IID, report.Seconds), report.Show(wire.Auto, report.Seconds),
+			report.Ratio("best other / SamplingAuto", wire.Auto, transformPeerNames...),
+			report.Ratio("IID / SamplingAuto", wire.Auto, wire.IID),
+			report.Ratio("best other / SamplingAuto in Cos", wire.AutoCos, transformPeerNames...),
+		}}},
+	},
+}
+
+// sampled is the entry for a map of our own drawing, with the columns and the kernel of the problem's.
+func sampled(variant string) harness.Entry {
+	return entry(variant, harness.RFF, "sampled transform", variant)
+}
+
+// scalarFeatures requires each entry to give the scalar formula of its map, for the problem's last row.
+func scalarFeatures(p *harness.Problem) harness.Check {
+	given := formula(lastFeatures(p))
+	return func(e harness.Entry, got []float64) error {
+		if e.Method != "sampled transform" {
+			return given(e, got)
+		}
+		x := lastRow(p.Matrices["x"])
+		m, err := e.Fourier(len(x), 0)
+		if err != nil {
+			return err
+		}
+		return formula(features(m.Params(), x))(e, got)
+	}
 }
 
 // backendsJob sets the BLAS back end beside plain gonum. Its calls take seconds, so it
@@ -74,9 +106,11 @@ func (s *jobRun) eachShape(threadCounts []int, entries []harness.Entry) error {
 		for _, precision := range precisions {
 			p := s.mapProblem(shapes[name])
 			for _, n := range threads {
-				results, err := s.Compare(p, formula(lastFeatures(p)), with(func(e *harness.Entry) {
+				results, err := s.Compare(p, scalarFeatures(p), with(func(e *harness.Entry) {
 					e.Threads = n
 					e.Float32 = precision == "float32"
+					e.Size = s.size(shapes[name].columns)
+					e.Scale = shapes[name].lengthScale()
 				}, entries...)...)
 				if err != nil {
 					return err

@@ -10,18 +10,14 @@ import (
 	"github.com/rff/rff/nystroem"
 )
 
-var samplings = map[string]rff.Sampling{"IID": rff.IID, "Orthogonal": rff.Orthogonal, "Halton": rff.Halton, "Hadamard": rff.Hadamard}
-
-// draw returns a map of Size columns for the Gaussian kernel of a Scale. The Variant is a
-// sampling, or "Nystroem".
+// draw returns a map of Size columns for the Gaussian kernel of a Scale. The Variant is that
+// of a Fourier map, or "Nystroem".
 func (p problem) draw(x *mat.Dense, seed uint64) rff.Transformer {
-	k := rff.Gaussian{LengthScale: p.Scale}
 	if p.Variant == "Nystroem" {
+		k := rff.Gaussian{LengthScale: p.Scale}
 		return must(nystroem.Fit(context.Background(), nystroem.Config{Kernel: k, NumLandmarks: p.Size, Seed: seed}, x))
 	}
-	return must(rff.New(rff.Config{
-		Kernel: k, InputDim: x.RawMatrix().Cols, NumFrequencies: p.Size / 2, Sampling: lookUp(samplings, p.Variant), Seed: seed,
-	}))
+	return must(p.Fourier(x.RawMatrix().Cols, seed))
 }
 
 // fitMap times draw, and gives the last row's features.

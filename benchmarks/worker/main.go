@@ -22,7 +22,7 @@ import (
 )
 
 var methods = map[string]func(problem) trial{
-	"transform": transform, "plain gonum": plainGonum, "roofline": roofline,
+	"transform": transform, "sampled transform": sampledTransform, "plain gonum": plainGonum, "roofline": roofline,
 	"draw": fitMap, "drawn map": drawnMap, "kernel error": kernelError, "gram": gram, "neural": neuralMap,
 	"predict": predict, "ridge": ridge, "logistic": logistic, "ridge classifier": ridgeClassifier, "auto": auto,
 	"train": train, "dated": dated, "gp": process, "mmd": twoSampleTest, "probabilities": probabilities, "accumulate": accumulate,

@@ -44,9 +44,15 @@ func transforming(m rff.Transformer, x *mat.Dense) trial {
 }
 
 // transform gives the last row's features. The Variant is "", "new output" or "BLAS".
-func transform(p problem) trial {
-	m := p.givenMap()
+func transform(p problem) trial { return p.transformBy(p.givenMap(), p.matrix("x")) }
+
+// sampledTransform is transform by the Fourier map that the Variant names.
+func sampledTransform(p problem) trial {
 	x := p.matrix("x")
+	return p.transformBy(must(p.Fourier(x.RawMatrix().Cols, 0)), x)
+}
+
+func (p problem) transformBy(m *rff.FeatureMap, x *mat.Dense) trial {
 	fresh := p.Variant == "new output"
 	timed := m
 	if p.Variant == "BLAS" {

@@ -12,7 +12,7 @@ import (
 )
 
 var (
-	// libraries has ours last. Each has the figures of its builds, of which the quickest counts.
+	// libraries has the peers, and then ours. Each has the figures of its builds, of which the quickest counts.
 	libraries = []struct {
 		title   string
 		figures []string
@@ -21,10 +21,14 @@ var (
 		{"NumPy", []string{"NumPy"}},
 		{"PyTorch, quicker build", []string{"PyTorch", "PyTorch generic"}},
 		{"JAX", []string{"JAX"}},
-		{"rff", []string{"rff"}},
+		{"rff, the same map", []string{"rff"}},
+		{"rff, SamplingAuto", []string{"SamplingAuto"}},
 	}
-	shapes = []string{"20000 x 8\nD = 1024", "10000 x 64\nD = 2048", "4000 x 784\nD = 4096", "1 x 64\nD = 1024"}
+	shapes = []string{"20000 x 8\nF = 1024", "10000 x 64\nF = 2048", "4000 x 784\nF = 4096", "1 x 64\nF = 1024"}
 )
+
+// numPeers is how many of the libraries are not ours.
+const numPeers = 4
 
 // speedPanels shows each library's speed on one thread, as a multiple of the best peer's.
 func speedPanels() (row []*plot.Plot, err error) {
@@ -49,8 +53,7 @@ func speedPanels() (row []*plot.Plot, err error) {
 		}
 		p.NominalX(shapes...)
 		p.X.Min, p.X.Max = -0.45, float64(len(shapes))-0.55
-		p.Y.Max = max(6.5, 1.1*p.Y.Max)
-		p.Y.Tick.Marker = ticksAt(0, 1, 2, 3, 4, 5, 6, 7, 8)
+		p.Y.Max *= 1.1 // room for the labels
 		p.Legend.Top = true
 		row = append(row, p)
 	}
@@ -76,7 +79,7 @@ func speedsOf(measured []measurement, precision string) ([]plotter.Values, error
 			}
 		}
 		for i, t := range times {
-			speeds[i] = append(speeds[i], slices.Min(times[:len(times)-1])/t)
+			speeds[i] = append(speeds[i], slices.Min(times[:numPeers])/t)
 		}
 	}
 	return speeds, nil
@@ -91,15 +94,15 @@ func addBars(p *plot.Plot, speeds plotter.Values, library int) (*plotter.BarChar
 	}
 	bars.Color = palette[(library+1)%len(palette)]
 	bars.LineStyle.Width = 0
-	bars.Offset = vg.Length(library-2) * width
+	bars.Offset = vg.Length(2*library+1-len(libraries)) * width / 2
 	p.Add(bars)
-	if library < len(libraries)-1 {
+	if library < numPeers {
 		return bars, nil
 	}
 	var values plotter.XYLabels
 	for s, v := range speeds {
 		values.XYs = append(values.XYs, plotter.XY{X: float64(s), Y: v})
-		values.Labels = append(values.Labels, fmt.Sprintf("%.1fx", v))
+		values.Labels = append(values.Labels, fmt.Sprintf("%.1f", v))
 	}
 	labels, err := plotter.NewLabels(values)
 	if err != nil {

@@ -91,7 +91,7 @@ func (b *Bench) Compare(p *Problem, check Check, entries ...Entry) (map[string]R
 	memory := make([]float64, len(entries))
 	for round := range b.Rounds {
 		for i, e := range entries {
-			r, err := b.turn(p, e, b.Budget)
+			r, err := b.warmTurn(p, e)
 			if err != nil {
 				return nil, err
 			}
@@ -110,6 +110,25 @@ func (b *Bench) Compare(p *Problem, check Check, entries ...Entry) (map[string]R
 		}
 	}
 	return best, nil
+}
+
+// warmTurn takes a turn, and another at once if the time to get fresh memory may have weighed in the first. A virtual
+// machine can hand idle memory back to its host, and fetching that again would count against whoever allocates most.
+func (b *Bench) warmTurn(p *Problem, e Entry) (Result, error) {
+	const (
+		coldSecondsPerByte = 3.0 / (1 << 30) // as measured; memory that was freed a moment ago takes a fortieth of that
+		notable            = 0.05            // of a call's time
+		leastBytes         = 8 << 20         // under which a process has the memory at hand
+	)
+	first, err := b.turn(p, e, b.Budget)
+	if err != nil || first.Memory < leastBytes || first.Memory*coldSecondsPerByte < notable*first.Seconds {
+		return first, err
+	}
+	second, err := b.turn(p, e, b.Budget)
+	if err == nil && second.Seconds < first.Seconds {
+		first.Reply = second.Reply
+	}
+	return first, err
 }
 
 // Once makes one call. The result is zero if the contestant is missing.
