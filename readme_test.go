@@ -21,8 +21,9 @@ func readmeProgram(t *testing.T, k int) string {
 		t.Skip("this needs the go command, and is not short")
 	}
 	readme := strings.ReplaceAll(string(kit.Must(os.ReadFile("README.md"))), "\r", "")
-	program, _, _ := strings.Cut(strings.Split(readme, "```go\n")[1+k], "```")
-	return program
+	const start = "package main\n"
+	program, _, _ := strings.Cut(strings.Split(readme, "```go\n"+start)[1+k], "```")
+	return start + program
 }
 
 // build returns a command that runs a program in a folder of its own.
