@@ -83,7 +83,7 @@ func scanLines(data []byte, atEOF bool) (advance int, line []byte, err error) {
 	if advance, line, _ = bufio.ScanLines(data[:min(len(data), near)], false); advance > 0 && bytes.IndexByte(line, '\r') < 0 {
 		return advance, line, nil
 	}
-	if k := bytes.IndexAny(data, "\r\n"); k >= 0 && k+1 < len(data) && data[k] == '\r' && data[k+1] != '\n' {
+	if k := bytes.IndexByte(data, '\r'); k >= 0 && k+1 < len(data) && data[k+1] != '\n' && bytes.IndexByte(data[:k], '\n') < 0 {
 		return k + 1, data[:k], nil
 	}
 	return bufio.ScanLines(data, atEOF)
