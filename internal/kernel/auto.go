@@ -24,6 +24,12 @@ const (
 	DenseWeights = 1 << 25
 )
 
+// HaltonError estimates the squared error of Halton frequencies over that of orthogonal ones.
+func HaltonError(columns, frequencies int) float64 {
+	n := float64(columns)
+	return math.Sqrt(n * n * n / (haltonReach * float64(frequencies)))
+}
+
 // Resolve returns s, or for Auto the scheme that reaches a kernel error soonest with so many
 // frequencies. Squared errors fall as 1/D, so that is the least product of time and squared error.
 func (k *Kernel) Resolve(s Scheme, frequencies int) Scheme {
@@ -42,12 +48,10 @@ func (k *Kernel) Resolve(s Scheme, frequencies int) Scheme {
 		return IID
 	}
 
-	count := float64(frequencies)
-	weights := count * float64(k.Dim)
+	weights := float64(frequencies) * float64(k.Dim)
 	padded := float64(max(frequencies, project.BlockSize(k.Dim)))
 	hadamardSpeedup := weights / (hadamardCost * (padded + hadamardSetup))
-	active := float64(mixture.axes.numActive())
-	haltonError := math.Sqrt(active * active * active / (haltonReach * count))
+	haltonError := HaltonError(mixture.axes.numActive(), frequencies)
 	switch {
 	case weights > DenseWeights && k.Dim > hadamardCost: // a narrower matrix is about as small
 		return Hadamard

@@ -163,12 +163,15 @@ func frequenciesFor(rows int, x *matrix.Source) int {
 	return min(frequencies, limit.MapSize(x.Cols))
 }
 
-// sampling is that of the model. For wide rows that are mostly zeros it asks for a matrix of frequencies, if one
-// fits, since only that skips them. It goes by the values, so that sparse and dense storage give one model.
+// sampling is that of the model. Rows that are mostly zeros get a matrix of frequencies, if one fits, since
+// only that skips them. It goes by the values, so that sparse and dense storage give one model.
 func (t *tuner) sampling(width int) rff.Sampling {
 	const sparseDensity = 0.1 // past which a sparse product is no quicker than a dense one
-	if t.columns.density < sparseDensity && width > t.frequencies && t.frequencies <= kernel.DenseWeights/width {
-		return rff.Orthogonal
+	if t.columns.density >= sparseDensity || t.frequencies > kernel.DenseWeights/width {
+		return rff.SamplingAuto
 	}
-	return rff.SamplingAuto
+	if varying := len(t.columns.varying); kernel.HaltonError(varying, t.frequencies) <= 1 {
+		return rff.Halton
+	}
+	return rff.Orthogonal
 }
