@@ -17,8 +17,8 @@ func TestJobsPrintTables(t *testing.T) {
 	if err := run(args, &out); err != nil {
 		t.Fatal(err)
 	}
-	if rows := regexp.MustCompile(`(?m)^\| S4 \| float\d\d \| 1 \|.* [\d.]+ .s \|`).FindAllString(out.String(), -1); len(rows) != 4 {
-		t.Errorf("want four rows of times in:\n%s", &out)
+	if rows := regexp.MustCompile(`(?m)^\| S4 \| float\d\d \| 1 \|.* [\d.]+ .s \|`).FindAllString(out.String(), -1); len(rows) != 6 {
+		t.Errorf("want six rows of times in:\n%s", &out)
 	}
 }
 

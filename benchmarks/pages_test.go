@@ -29,9 +29,9 @@ func row(labels string, f figures) report.Row {
 func TestPagesHeadlineFollowsItsMethod(t *testing.T) {
 	got := headline(report.Results{
 		"transform": {Rows: []report.Row{
-			row("S1 float64 1", figures{"rff": 1, torchMKL: 6, torchGeneric: 2}),
+			row("S1 float64 1", figures{"rff": 1, "SamplingAuto": 0.5, torchMKL: 6, torchGeneric: 2}),
 			row("S1 float64 2", figures{"rff": 1, torchMKL: 50}),
-			row("S2 float64 1", figures{"rff": 100, torchMKL: 800, torchGeneric: 900}),
+			row("S2 float64 1", figures{"rff": 100, "SamplingAuto": 50, torchMKL: 800, torchGeneric: 900}),
 		}},
 		"equal": {Rows: []report.Row{
 			row("d=4 long", figures{peerFourier: 64, peerNystroem: 2, ourFourier: 1, ourNystroem: 0.5}),
@@ -48,8 +48,9 @@ func TestPagesHeadlineFollowsItsMethod(t *testing.T) {
 		}},
 	})
 	for _, want := range []string{
-		"| Fourier transform | PyTorch MKL, PyTorch generic | 2.00 to 8.00x | 4.00x |",
-		"scikit-learn's Nystroem | 4.00 to 16.0x | 8.00x |",
+		"| Fourier transform, by the same map | PyTorch MKL, PyTorch generic | 2.00 to 8.00x | 4.00x |",
+		"`SamplingAuto`, at equal columns | the same | 4.00 to 16.0x | 8.00x |",
+		"scikit-learn's Nystroem | 2.00 to 16.0x | 5.66x |", // the row names a sampling, so our Nystroem map does not count
 		"| Nystroem's fit and transform, at equal error | scikit-learn | 1.50 to 6.00x | 3.00x |",
 		"| Nystroem's fit, at equal landmarks | scikit-learn | 0.250 to 1.00x | 0.500x |",
 		"| 3 everyday | CatBoost's defaults | 0.500 (1.00) | 1 | 2.00 | 0.500 |",
