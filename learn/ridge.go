@@ -1,6 +1,7 @@
 package learn
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -26,8 +27,8 @@ import (
 // Every search leaves a row out with its copies, and sees its share of a rare class, or of rare large targets. It caps the error
 // of a row that the features extrapolate wildly, and multiplies the errors of several targets, so their units do not matter. It leaves out
 // candidates under 1e-13 of the trace of the centred ZᵀZ, which rounding would decide. Where a few features or rows hold nearly
-// all of that trace, the search is SolverIterative's, and goes by the trace of the rest. If even that cannot resolve the rest, as beside
-// a row of 1e10 times their size, it is rff.ErrNonFinite. A search refuses Weights that are all under
+// all of that trace, SolverIterative also searches, down to 1e-13 of the rest's, and a clearly better fit of its own is the result. If large
+// rows leave no useful fit, as those of 1e10 times the others' size do, the error is rff.ErrNonFinite. A search refuses Weights that are all under
 // 1e-100, and leave-one-out refuses a row that outweighs the rest some 1e14 times.
 //
 // A system that is singular or does not converge is rff.ErrParameter, naming what to
@@ -68,39 +69,48 @@ func (opts Options) fitRidge(r job.Run, m rff.Transformer, d design.Data) (*line
 	if err := d.Targets.Match(d.Rows); err != nil {
 		return nil, err
 	}
-	model, err := opts.solveRidge(r, m, d)
-	if !errors.Is(err, solve.ErrLopsided) {
-		return model, err
+	solution, err := opts.solveRidge(r, d)
+	if solution.Search.IsLopsided {
+		solution, err = opts.challenge(solve.Renamed(r, " iteratively"), d, solution, err)
 	}
-	iterative := opts
-	iterative.Solver = SolverIterative
-	model, err = iterative.solveRidge(solve.Renamed(r, " iteratively"), m, d)
-	if err != nil || opts.Solver == SolverAuto {
-		return model, err
-	}
-	opts.Alphas = []float64{model.alpha()}
-	return opts.solveRidge(solve.Renamed(r, " exactly"), m, d)
+	return fitted(m, solution, err)
 }
 
-func (opts Options) solveRidge(r job.Run, m rff.Transformer, d design.Data) (*linear, error) {
+// challenge searches again by the iterative solver, and returns that fit if it is clearly better than the direct one, or that failed.
+func (opts Options) challenge(r job.Run, d design.Data, direct solve.Solution, directErr error) (solve.Solution, error) {
+	const (
+		clearGain = 0.1  // in the logarithm of the loss, since the two searches hold out different rows
+		useful    = -0.7 // a criterion at which a fit halves a constant's loss
+	)
+	opts.Solver = SolverIterative
+	iterative, err := opts.solveRidge(r, d)
+	switch {
+	case directErr != nil || r.Ctx.Err() != nil:
+		return iterative, cmp.Or(r.Ctx.Err(), err)
+	case errors.Is(err, rff.ErrNonFinite) && direct.Search.Criterion > useful:
+		return iterative, err
+	case err == nil && iterative.Search.Criterion < direct.Search.Criterion-clearGain:
+		return iterative, nil
+	}
+	return direct, nil
+}
+
+func (opts Options) solveRidge(r job.Run, d design.Data) (solve.Solution, error) {
 	d, units, err := opts.prepare(r.Ctx, d, !opts.iterative(d))
 	if err != nil {
-		return nil, err
+		return solve.Solution{}, err
 	}
 	if opts.iterative(d) {
-		solution, err := solve.RidgeIterative(r, d, units, opts.alphas(), opts.Tolerance)
-		return fitted(m, solution, err)
+		return solve.RidgeIterative(r, d, units, opts.alphas(), opts.Tolerance)
 	}
 	data := solve.Independent(d)
 	if units != nil {
 		data = solve.InUnits(d, units)
 	}
 	if opts.Solver == SolverAuto {
-		solution, err := solve.RidgeByCost(r, data, opts.alphas(), opts.Tolerance)
-		return fitted(m, solution, err)
+		return solve.RidgeByCost(r, data, opts.alphas(), opts.Tolerance)
 	}
-	solution, err := solve.RidgeDirect(r, data, opts.alphas())
-	return fitted(m, solution, err)
+	return solve.RidgeDirect(r, data, opts.alphas())
 }
 
 func (opts Options) iterative(d design.Data) bool {

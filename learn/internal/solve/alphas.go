@@ -33,17 +33,6 @@ func traceAt(quantile float64, squares []float64) float64 {
 	return float64(len(sizes)) * sizes[int(quantile*float64(len(sizes)))]
 }
 
-// lowerQuartile is where among the features' sizes the smaller ones are taken to lie.
-const lowerQuartile = 0.25
-
-// alphaForSmall returns an alpha at which the smaller features have begun to count. Where a few
-// are far larger, such as a trend beside a season, the loss lies level on the way down to it,
-// and a search must not take that for its minimum. least is the floorTrace.
-func alphaForSmall(squares []float64, least float64) float64 {
-	const share = 1000 // a feature's variance is spread over many eigenvalues
-	return min(traceAt(lowerQuartile, squares), least) / share
-}
-
 // CandidateAlphas returns the alphas worth comparing: of those given, which fall, or else
 // of a wide range. There is at least one.
 func CandidateAlphas(given []float64, trace float64) []float64 {

@@ -91,7 +91,7 @@ func (p *LogisticProblem) tightenBesideLargeRows(r job.Run, features *precisions
 	}
 	return features.attempt(r, firstAlpha, predictionTolerance, func(kept *design.Features) error {
 		_, squares, err := kept.ColumnMoments(r)
-		if err == nil && lopsidednessOf(f, floats.SumCompensated(squares)) == byRows {
+		if err == nil && typicalTraces(floats.SumCompensated(squares), f).isLopsidedByRows() {
 			p.Tolerance = besideLargeRows
 		}
 		return err

@@ -27,32 +27,26 @@ const (
 // logisticPlan asks less than a trained model does, since a loss that is flat near its minimum forgives a rough choice.
 var logisticPlan = holdout.Plan{Units: 600, Losses: 300, FoldCases: math.MaxInt}
 
-// candidates returns the alphas given, or else a wide range for the size of the features,
-// with their alphaForSmall and whether they are lopsided.
-func (p LogisticProblem) candidates(r job.Run, features *precisions) (alphas []float64, forSmall float64, isLopsided bool, err error) {
+// candidates returns the alphas given, or else a wide range for the sizes of the features, and those.
+func (p LogisticProblem) candidates(r job.Run, features *precisions) (alphas []float64, sizes traces, err error) {
 	const (
 		// As shares of the trace. At the first, the model is all but constant; the second is near rounding.
 		highest, lowest = 0.1, 1e-11
-		belowSmall      = 1e-6   // of alphaForSmall: the range that the smaller features get
+		belowSmall      = 1e-6   // of forSmall: the range that the smaller features get
 		constant        = 1e-250 // a trace under which those would underflow
 	)
 	if len(p.Alphas) > 0 {
-		return p.Alphas, 0, false, nil
+		return p.Alphas, traces{}, nil
 	}
 	squares, err := features.squares(r, predictionTolerance)
 	if err != nil {
-		return nil, 0, false, err
+		return nil, traces{}, err
 	}
-	least, err := iterativeFloorTrace(features.exact, squares)
-	if err != nil {
-		return nil, 0, false, err
+	sizes = searchTraces(features.exact, squares)
+	if !(sizes.whole > constant) { // any scale will do
+		sizes = traces{whole: 1, small: 1}
 	}
-	trace, forSmall := floats.SumCompensated(squares), alphaForSmall(squares, least)
-	isLopsided = least < trace
-	if !(trace > constant) { // any scale will do
-		trace, forSmall = 1, 1
-	}
-	return logSpaced(highest*trace, min(lowest*trace, belowSmall*forSmall), logisticPerDecade), forSmall, isLopsided, nil
+	return logSpaced(highest*sizes.whole, min(lowest*sizes.whole, belowSmall*sizes.forSmall()), logisticPerDecade), sizes, nil
 }
 
 // search follows the solutions from large alphas to small, each starting from the last. It returns the
@@ -62,13 +56,17 @@ func (p LogisticProblem) search(r job.Run, features *precisions, folds *holdout.
 	if features.tiny || p.Tolerance > 0 {
 		tolerance = max(p.Tolerance, leastSearchTolerance)
 	}
-	alphas, forSmall, isLopsided, err := p.candidates(r, features)
+	alphas, sizes, err := p.candidates(r, features)
 	if err != nil {
 		return 0, err
 	}
 	if folds.Count == 0 { // each class has one row
 		const moderate = 4 // two decades below a constant model
 		return alphas[min(moderate, len(alphas)/2)], nil
+	}
+	far, err := sizes.farRows(features.exact)
+	if err != nil {
+		return 0, err
 	}
 	heldOutLosses := make([]float64, len(folds.Of))
 	paths := make([]foldPath, folds.Count)
@@ -82,6 +80,7 @@ func (p LogisticProblem) search(r job.Run, features *precisions, folds *holdout.
 
 	var atFirst []float64 // each row's held-out loss at the first alpha, where the fit is all but a constant
 	var losses, criteria []float64
+	var stuckAt float64
 	caution := 2 * p.Units.Caution() // as a row of a rare class can gain without limit
 	for a, alpha := range alphas {
 		if err := r.Report(chooseAlpha, a, len(alphas)); err != nil {
@@ -95,9 +94,7 @@ func (p LogisticProblem) search(r job.Run, features *precisions, folds *holdout.
 			return m.crossValidate(r.Quiet(), paths, tolerance)
 		})
 		if errors.Is(err, errNotConverged) && a > 0 {
-			if isLopsided && alpha > forSmall && isCutShort(criteria, logisticPerDecade) {
-				return 0, errUnresolved(features.exact)
-			}
+			stuckAt = alpha
 			break // smaller alphas are harder still
 		}
 		if err != nil {
@@ -105,6 +102,9 @@ func (p LogisticProblem) search(r job.Run, features *precisions, folds *holdout.
 		}
 		if a == 0 {
 			atFirst = slices.Clone(heldOutLosses)
+		}
+		for _, i := range far { // whose score is huge, with a sign that flips by chance from one alpha to the next
+			heldOutLosses[i] = min(heldOutLosses[i], atFirst[i])
 		}
 		var gain holdout.Gain
 		constant, weight := floats.SumCompensated(atFirst), folds.HeldOutWeight()
@@ -117,10 +117,13 @@ func (p LogisticProblem) search(r job.Run, features *precisions, folds *holdout.
 			copy(parameters.Data, paths[0].parameters.Data)
 		}
 		isRising := a >= logisticPatience && slices.IsSorted(losses[a-logisticPatience:])
-		isSettled := alpha <= forSmall && isPastPlateau(criteria, logisticPerDecade)
+		isSettled := alpha <= sizes.forSmall() && isPastPlateau(criteria, logisticPerDecade)
 		if len(p.Alphas) == 0 && isRising && (isSettled || losses[a] > clearRise*slices.Min(losses)) {
 			break
 		}
+	}
+	if err := sizes.checkSearch(features.exact, stuckAt, criteria); err != nil {
+		return 0, err
 	}
 	return alphas[floats.MinIdx(criteria)], r.Report(chooseAlpha, len(alphas), len(alphas))
 }

@@ -1,7 +1,6 @@
 package solve
 
 import (
-	"errors"
 	"math"
 	"slices"
 
@@ -17,60 +16,85 @@ import (
 // or a few rows, such as those with a code for a missing value, hold so much of the trace that this floor would hide the rest.
 // Leave-one-out mixes all the features, and cannot go lower. The iterative solvers can, and take their floor from the rest.
 
-// ErrLopsided asks for a search by [RidgeIterative].
-var ErrLopsided = errors.New("a few features or rows hold nearly all of the trace")
-
 const (
 	// At lopsidedRatio the floor is 1e-5 of the rest's trace, where their best alpha often lies.
 	lopsidedRatio = 1e8
-	// At wildRatio a row's fitted value is the difference of terms 1e10 times the others', and no solver resolves those.
+	// Past wildRatio a row's fitted value is the difference of terms over 1e10 times the others', which a squared loss cannot resolve.
 	wildRatio = 1e20
+	// A search then takes the rest's trace to be the whole over wildReach, which keeps it to alphas at which its fits are sound.
+	wildReach = 1e10
 )
 
-// A lopsidedness says what holds nearly all of a trace.
-type lopsidedness int
+// traces are that of the centred ZᵀZ, and what it would be without large features or rows.
+type traces struct {
+	whole float64
+	small float64 // if all features were like the smaller ones, on typical rows
+	usual float64 // if all rows were typical, or 0 if that is not known
+}
 
-const (
-	even lopsidedness = iota
-	byColumns
-	byRows
-)
+// tracesOf takes the small one from the lower quartile of some sums of squares.
+func tracesOf(whole float64, squares []float64) traces {
+	const lowerQuartile = 0.25
+	return traces{whole: whole, small: traceAt(lowerQuartile, squares)}
+}
 
-func lopsidednessOf(f *design.Features, trace float64) lopsidedness {
+// typicalTraces goes by a few rows alone.
+func typicalTraces(whole float64, f *design.Features) traces {
 	typical := typicalSquares(f)
+	t := tracesOf(whole, typical)
+	t.usual = floats.SumCompensated(typical)
+	return t
+}
+
+// searchTraces goes by the features' squares, and by a few rows.
+func searchTraces(f *design.Features, squares []float64) traces {
+	t := tracesOf(floats.SumCompensated(squares), squares)
+	if typical := typicalTraces(t.whole, f); varies(typical.usual) {
+		t.usual = typical.usual
+		t.small = min(t.small, typical.small)
+	}
+	return t
+}
+
+func (t traces) exceeds(part, ratio float64) bool { return varies(part) && t.whole > ratio*part }
+
+func (t traces) isLopsided() bool       { return t.exceeds(t.small, lopsidedRatio) }
+func (t traces) isLopsidedByRows() bool { return t.exceeds(t.usual, lopsidedRatio) }
+func (t traces) isWild() bool           { return t.exceeds(t.usual, wildRatio) }
+
+// floor is the least alpha of a search of ridge that keeps small features to their own precision.
+func (t traces) floor() float64 {
 	switch {
-	case !(floorTrace(trace, typical) < trace):
-		return even
-	case trace > lopsidedRatio*floats.SumCompensated(typical):
-		return byRows
+	case t.isWild():
+		return AlphaFloor * t.whole / wildReach
+	case t.isLopsided():
+		return AlphaFloor * t.small
 	}
-	return byColumns
+	return AlphaFloor * t.whole
 }
 
-// misleads reports whether leave-one-out may have missed a better alpha than that of a criterion. Large rows are
-// no mistakes if their targets follow them, as those of a polynomial do, and the fit then leaves almost nothing.
-func (l lopsidedness) misleads(criterion float64) bool {
-	const almostNothing = 1e-4 // of a target's variance
-	return l == byColumns || l == byRows && !(criterion < math.Log(almostNothing))
+// forSmall is an alpha at which the smaller features have begun to count. Where a few are far larger, such as a trend
+// beside a season, the loss lies level on the way down to it, and a search must not take that for its minimum.
+func (t traces) forSmall() float64 {
+	const share = 1000 // a feature's variance is spread over many eigenvalues
+	return t.small / share
 }
 
-// floorTrace returns the trace that sets the least alpha of a search which keeps small features to their own
-// precision. It is the whole trace, unless that is lopsided beside the smaller of some squares.
-func floorTrace(trace float64, squares []float64) float64 {
-	if small := traceAt(lowerQuartile, squares); varies(small) && trace > lopsidedRatio*small {
-		return small
+// checkSearch fails if a few far rows kept an iterative search from its minimum. stuckAt is the alpha past which it could not go, or 0.
+func (t traces) checkSearch(f *design.Features, stuckAt float64, criteria []float64) error {
+	const almostNothing = 1e-4 // of a constant's loss: large rows are no mistakes if their targets follow them
+	last := len(criteria) - 1
+	isFalling := last > 0 && criteria[last] < slices.Min(criteria[:last])-leastFall && criteria[last] > criteria[0]+math.Log(almostNothing)
+	isStuck := t.isLopsidedByRows() && stuckAt > t.forSmall()
+	isCutShort := isStuck && isFalling || (isStuck || t.isWild()) && !hasLearned(criteria)
+	if !isCutShort {
+		return nil
 	}
-	return trace
-}
-
-// iterativeFloorTrace is floorTrace for some features, by their squares and by those of typical rows. It refuses rows that are too large.
-func iterativeFloorTrace(f *design.Features, squares []float64) (float64, error) {
-	trace := floats.SumCompensated(squares)
-	typical := typicalSquares(f)
-	if usual := floats.SumCompensated(typical); varies(usual) && trace > wildRatio*usual {
-		return 0, errUnresolved(f)
+	far, err := t.farRows(f)
+	if err != nil || len(far) == 0 {
+		return err
 	}
-	return min(floorTrace(trace, squares), floorTrace(trace, typical)), nil
+	return errs.NonFinite("the features of row %d of x are so large that rounding hides the others; correct or remove it, and any like it", f.InputRow(far[0]))
 }
 
 // typicalSquares estimates the diagonal of the centred ZᵀZ as it would be with no large rows, from the smaller half of
@@ -87,10 +111,10 @@ func typicalSquares(f *design.Features) []float64 {
 		return none
 	}
 	norms := rowNorms(z)
-	median := slices.Sorted(slices.Values(norms))[z.Rows/2]
+	middle := median(norms)
 	moments := make([]scale.Moments, f.Cols)
 	for i, norm := range norms {
-		if norm > median {
+		if norm > middle {
 			continue
 		}
 		for j, v := range z.Row(i) {
@@ -114,21 +138,33 @@ func rowNorms(z matrix.View) []float64 {
 	return norms
 }
 
-// isCutShort reports whether a search of lopsided features, which could not converge at its next alpha, has yet to see a minimum.
-func isCutShort(criteria []float64, perDecade int) bool {
-	return !isPastPlateau(criteria, perDecade) || floats.MinIdx(criteria) == len(criteria)-1
-}
-
-// errUnresolved names the row with the largest features.
-func errUnresolved(f *design.Features) error {
+// farRows lists the rows that are each larger than all typical ones together, if they are few. Many such are the data itself.
+func (t traces) farRows(f *design.Features) (far []int, err error) {
+	const (
+		notable = 100 // times the usual trace, under which there is no need to look
+		few     = 0.1 // of the rows
+	)
+	if !t.exceeds(t.usual, notable) {
+		return nil, nil
+	}
 	var norms []float64
-	err := f.Each(design.BlockRows(f.Cols), func(_ int, z matrix.View) error {
+	err = f.Each(design.BlockRows(f.Cols), func(_ int, z matrix.View) error {
 		norms = append(norms, rowNorms(z)...)
 		return nil
 	})
 	if err != nil {
-		return err
+		return nil, err
 	}
-	return errs.NonFinite("a few rows or features are so large that rounding hides the rest; "+
-		"correct or remove such rows, of which row %d of x is the largest, or scale such features", f.InputRow(floats.MaxIdx(norms)))
+	limit := math.Sqrt(float64(f.Rows)) * median(norms)
+	for i, norm := range norms {
+		if norm > limit {
+			far = append(far, i)
+		}
+	}
+	if float64(len(far)) > few*float64(f.Rows) {
+		return nil, nil
+	}
+	return far, nil
 }
+
+func median(values []float64) float64 { return scale.Select(slices.Clone(values), len(values)/2) }

@@ -150,5 +150,5 @@ func (p *Posterior) Draw(mean Solution, rnd *rand.Rand) (Solution, error) {
 	if !errs.Finite(intercept + floats.Sum(coef.Data)) {
 		return Solution{}, errs.NonFinite("the draw overflows; rescale y")
 	}
-	return Solution{coef, []float64{intercept}, mean.Alpha}, nil
+	return Solution{Coef: coef, Intercepts: []float64{intercept}, Alpha: mean.Alpha}, nil
 }

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"math"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/rff/rff/internal/design"
 	"github.com/rff/rff/internal/job"
 )
@@ -82,7 +84,7 @@ func (p *precisions) squares(r job.Run, tolerance float64) (squares []float64, e
 		_, squares, err = f.ColumnMoments(r)
 		return err
 	})
-	if err != nil || !p.kept.IsSingle() || p.leastAlpha < alphaForSmall(squares, math.Inf(1)) {
+	if err != nil || !p.kept.IsSingle() || p.leastAlpha < tracesOf(floats.SumCompensated(squares), squares).forSmall() {
 		return squares, err
 	}
 	// The smaller features may be all rounding.

@@ -29,7 +29,8 @@ type conjugateGradients struct {
 	precisions     *precisions // that the Features are one of
 	preconditioner *preconditioner
 	effort         float64
-	stepsLeft      int // for the solve that is under way
+	stepsLeft      int     // for the solve that is under way
+	criterion      float64 // the least that a search found
 }
 
 // residual sets dst to the negative half gradient, [Z 1]ᵀW(y - fitted) - alpha coef, and

@@ -48,19 +48,15 @@ func NewSystem(r job.Run, d Data) (System, error) {
 }
 
 // RidgeDirect solves at the one alpha given, or at the best by leave-one-out error of
-// several, which fall, or of a wide range.
+// several, which fall, or of a wide range. The Search is set even if the system is then singular.
 func RidgeDirect(r job.Run, d Data, given []float64) (Solution, error) {
 	system, err := NewSystem(r, d)
 	if err != nil {
 		return Solution{}, err
 	}
 	alphas := CandidateAlphas(given, system.Trace())
-	var shape lopsidedness
-	if len(alphas) != len(given) { // the floor ends them
-		shape = lopsidednessOf(d.Features, system.Trace())
-	}
+	search := Search{Criterion: math.Inf(1), IsLopsided: d.isLopsided(alphas, given, system.Trace())}
 	best := 0
-	criterion := math.Inf(1)
 	if len(alphas) > 1 {
 		curve, err := system.LeaveOneOut(r, alphas, len(given) == 0, nil)
 		if err != nil {
@@ -70,12 +66,16 @@ func RidgeDirect(r job.Run, d Data, given []float64) (Solution, error) {
 		if err := d.checkJudged(curve, best); err != nil {
 			return Solution{}, err
 		}
-		criterion = curve.Criterion(best)
+		search.Criterion = curve.Criterion(best)
 	}
-	if shape.misleads(criterion) {
-		return Solution{}, ErrLopsided
-	}
-	return system.Solve(r, alphas[best])
+	solution, err := system.Solve(r, alphas[best])
+	solution.Search = search
+	return solution, err
+}
+
+// isLopsided reports whether the floor ends some candidate alphas, and would hide typical features.
+func (d Data) isLopsided(alphas, given []float64, trace float64) bool {
+	return len(alphas) != len(given) && typicalTraces(trace, d.Features).isLopsided()
 }
 
 // checkJudged fails if a weight has kept even the best alpha from being judged.
@@ -115,7 +115,7 @@ func solveEquations(r job.Run, e *design.Equations, alpha float64) (Solution, er
 
 // centredSolution gives the coefficients of centred rows their intercepts, from the mean of [z y].
 func centredSolution(r job.Run, coef matrix.View, mean []float64, alpha float64) (Solution, error) {
-	solution := Solution{coef, mean[coef.Cols:], alpha}
+	solution := Solution{Coef: coef, Intercepts: mean[coef.Cols:], Alpha: alpha}
 	for t := range solution.Intercepts {
 		solution.Intercepts[t] -= floats.Dot(coef.Row(t), mean[:coef.Cols])
 	}

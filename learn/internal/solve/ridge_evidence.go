@@ -16,7 +16,7 @@ import (
 // the number of independent units that they are worth.
 func RidgeByEvidence(r job.Run, s *design.Statistics, units float64, given []float64) (Solution, error) {
 	e := s.Equations()
-	alphas := alphasAbove(AlphaFloor*floorTrace(s.Trace(), s.Diagonal()), given, s.Trace())
+	alphas := alphasAbove(tracesOf(s.Trace(), s.Diagonal()).floor(), given, s.Trace())
 	if len(alphas) == 1 {
 		return solveEquations(r, e, alphas[0])
 	}

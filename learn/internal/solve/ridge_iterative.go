@@ -55,7 +55,7 @@ func RidgeIterative(r job.Run, d design.Data, units *holdout.Units, given []floa
 		return Solution{}, err
 	}
 	g := ridgeGoal(d.Features, d.Targets.Cols, tolerance)
-	s := &conjugateGradients{centredTargets: targets, precisions: newPrecisions(d.Features, d.Targets.Cols, design.Budget)}
+	s := &conjugateGradients{centredTargets: targets, precisions: newPrecisions(d.Features, d.Targets.Cols, design.Budget), criterion: math.Inf(1)}
 	parameters := d.NewParameters(d.Targets.Cols)
 	if folds == nil {
 		g.alpha = given[0]
@@ -65,8 +65,9 @@ func RidgeIterative(r job.Run, d design.Data, units *holdout.Units, given []floa
 	}
 	solution, err := s.fit(r, parameters, g, maxRidgeSteps)
 	if errors.Is(err, errNotConverged) && tolerance == 0 { // rounding can put a default tolerance out of reach
-		return s.fit(r.Quiet(), parameters, goal{alpha: g.alpha, tolerance: looseTolerance}, maxRidgeSteps)
+		solution, err = s.fit(r.Quiet(), parameters, goal{alpha: g.alpha, tolerance: looseTolerance}, maxRidgeSteps)
 	}
+	solution.Search.Criterion = s.criterion
 	return solution, err
 }
 

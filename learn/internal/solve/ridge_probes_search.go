@@ -47,7 +47,7 @@ func (p *probing) exactly(r job.Run) (Solution, error) {
 		return Solution{}, err
 	}
 	alphas := CandidateAlphas(p.given, e.Trace())
-	if len(alphas) != len(p.given) && lopsidednessOf(p.data.Features, e.Trace()) != even {
+	if p.data.isLopsided(alphas, p.given, e.Trace()) {
 		return Solution{}, errNeedsLeverages
 	}
 	if p.data.Rows < fewRowsPerFeature*p.data.Cols { // where no Rough equations have told of a nearly exact fit

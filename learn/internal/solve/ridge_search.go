@@ -33,17 +33,13 @@ func (s *conjugateGradients) search(r job.Run, units *holdout.Units, folds *hold
 	if err != nil {
 		return 0, err
 	}
-	trace := floats.SumCompensated(squares)
-	least, err := iterativeFloorTrace(s.precisions.exact, squares)
-	if err != nil {
-		return 0, err
-	}
-	alphas := alphasAbove(AlphaFloor*least, given, trace)
+	sizes := searchTraces(s.precisions.exact, squares)
+	alphas := alphasAbove(sizes.floor(), given, sizes.whole)
 	if len(alphas) == 1 {
 		return alphas[0], nil
 	}
 	if len(given) == 0 {
-		alphas = logSpaced(trace, 10*AlphaFloor*least, 1)
+		alphas = logSpaced(sizes.whole, 10*sizes.floor(), 1)
 	}
 	if folds.Count == 0 { // each class has one row
 		return alphas[min(1, len(alphas)/2)], nil
@@ -54,8 +50,8 @@ func (s *conjugateGradients) search(r job.Run, units *holdout.Units, folds *hold
 	}
 
 	curve := newCurve(alphas, s.variances, s.source.Targets.IsLabels, units)
-	forSmall := alphaForSmall(squares, least)
 	var criteria []float64
+	stuckAt := sizes.floor()
 	for a, alpha := range alphas {
 		if err := r.Report(chooseAlpha, a, len(alphas)); err != nil {
 			return 0, err
@@ -65,9 +61,7 @@ func (s *conjugateGradients) search(r job.Run, units *holdout.Units, folds *hold
 			return search.crossValidate(r, curve, a)
 		})
 		if errors.Is(err, errNotConverged) && a > 0 {
-			if least < trace && alpha > forSmall && isCutShort(criteria, 1) {
-				return 0, errUnresolved(s.precisions.exact)
-			}
+			stuckAt = alpha
 			break // smaller alphas are harder still
 		}
 		if err != nil {
@@ -77,10 +71,14 @@ func (s *conjugateGradients) search(r job.Run, units *holdout.Units, folds *hold
 		if floats.MinIdx(criteria) == a {
 			copy(parameters.Data, search.paths[0].Data)
 		}
-		if len(given) == 0 && pastMinimum(criteria, alpha <= forSmall) {
+		if len(given) == 0 && pastMinimum(criteria, alpha <= sizes.forSmall()) {
 			break
 		}
 	}
+	if err := sizes.checkSearch(s.precisions.exact, stuckAt, criteria); err != nil {
+		return 0, err
+	}
+	s.criterion = slices.Min(criteria)
 	alpha := alphas[floats.MinIdx(criteria)]
 	if len(given) == 0 {
 		alpha *= math.Pow(10, decadesToVertex(criteria))
@@ -136,16 +134,16 @@ func (s *ridgeSearch) setResiduals(r job.Run, residuals matrix.View, heldOut []i
 	})
 }
 
+// leastFall in the logarithm of a loss is worth another alpha.
+const leastFall = 0.003
+
 // pastMinimum reports whether logarithms of losses, a decade of alpha apart, have stopped
 // falling. While they have not yet begun to, it waits longer, and until all features
 // count, for a clear rise.
 func pastMinimum(criteria []float64, allCount bool) bool {
-	const (
-		gain = 0.003 // the least fall that is worth another decade
-		rise = 0.4   // that is clear: half as much loss again
-	)
+	const rise = 0.4 // that is clear: half as much loss again
 	last := len(criteria) - 1
-	if last == 0 || criteria[last] < criteria[last-1]-gain {
+	if last == 0 || criteria[last] < criteria[last-1]-leastFall {
 		return false
 	}
 	if !allCount && criteria[last] < slices.Min(criteria)+rise {
@@ -158,12 +156,17 @@ func pastMinimum(criteria []float64, allCount bool) bool {
 // plateau itself may have any length, as a few wild rows can hold nearly all of the trace from which the alphas start.
 func isPastPlateau(criteria []float64, perDecade int) bool {
 	const (
-		learned  = 0.03 // a fall in all that shows that there is something to fit
-		risen    = 0.1  // more than wild rows move the loss while the others are fitted by a constant
-		patience = 3    // decades after a rise, for a fall to make up for the wild rows' losses
+		risen    = 0.1 // more than wild rows move the loss while the others are fitted by a constant
+		patience = 3   // decades after a rise, for a fall to make up for the wild rows' losses
 	)
 	rise := slices.IndexFunc(criteria, func(c float64) bool { return c > criteria[0]+risen })
-	return slices.Min(criteria) < criteria[0]-learned || rise >= 0 && len(criteria) > rise+patience*perDecade
+	return hasLearned(criteria) || rise >= 0 && len(criteria) > rise+patience*perDecade
+}
+
+// hasLearned reports whether logarithms of losses have fallen by enough to show that there is something to fit.
+func hasLearned(criteria []float64) bool {
+	const fall = 0.03
+	return slices.Min(criteria) < criteria[0]-fall
 }
 
 // decadesToVertex returns how far above the best alpha the parabola through its criterion and its

@@ -18,6 +18,15 @@ type Solution struct {
 	Coef       matrix.View // targets x F
 	Intercepts []float64
 	Alpha      float64
+	Search     Search
+}
+
+// A Search is how a search of ridge regression ended.
+type Search struct {
+	// Criterion is about the logarithm of the held-out loss over a constant's, or +Inf if no alpha was judged.
+	Criterion float64
+	// IsLopsided says that leave-one-out could not go as low as the smaller features may need, as [RidgeIterative] can.
+	IsLopsided bool
 }
 
 func (s Solution) finite() bool {
