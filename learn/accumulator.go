@@ -111,6 +111,7 @@ func (a *ClassAccumulator) Merge(b *ClassAccumulator) error {
 // may differ from the choice of [FitRidge]. The evidence counts independent units, so neither the
 // units of the weights nor copies of rows mislead it. A saved accumulator keeps that count, but nothing
 // by which to know a row again, so a copy that comes after loading counts as new. The solver is always the direct one.
+// Rounding hides the other rows beside one of a million times their size, and the other features beside two huge ones that are collinear.
 //
 // No rows are rff.ErrShape. A singular system is rff.ErrParameter, as are Weights in opts,
 // and a search on rows that are worth no more than one.

@@ -52,8 +52,9 @@ type Tuning struct {
 // fits all rows. docs/automatic.md has the details.
 //
 // Past 1024 columns that vary, tuning sees a hash of them, and learns no scale for each. It sees
-// at most 32 targets, or unions of classes. The map has rff.SamplingAuto, but a matrix of frequencies for an x that is
-// mostly zeros, up to 2^25 columns times frequencies; a sparse x first gets fewer frequencies by default, down to 256 at 2^17 columns.
+// at most 32 targets, or unions of classes. The map is drawn by rff.SamplingAuto. An x that is mostly zeros gets a matrix of
+// frequencies instead, which skips them, up to 2^25 columns times frequencies. To stay within that, a sparse x gets fewer
+// frequencies by default, down to 256 at 2^17 columns.
 //
 // The errors are those of [FitRidge]. Fewer than two rows are rff.ErrShape. A sparse x with
 // over 2^17 columns and 2^34 elements, zeros included, is rff.ErrTooLarge. An outlier some
