@@ -53,8 +53,9 @@ func speedPanels() (row []*plot.Plot, err error) {
 		}
 		p.NominalX(shapes...)
 		p.X.Min, p.X.Max = -0.45, float64(len(shapes))-0.55
-		p.Y.Max *= 1.1 // room for the labels
-		p.Legend.Top = true
+		p.Y.Max *= 1.2 // room for the labels
+		p.Legend.Top, p.Legend.Left = true, true
+		p.Legend.XOffs = 8
 		row = append(row, p)
 	}
 	return row, nil
@@ -87,7 +88,7 @@ func speedsOf(measured []measurement, precision string) ([]plotter.Values, error
 
 // addBars adds one library's bars, and writes the values over ours.
 func addBars(p *plot.Plot, speeds plotter.Values, library int) (*plotter.BarChart, error) {
-	const width = 12
+	const width = 11
 	bars, err := plotter.NewBarChart(speeds, width)
 	if err != nil {
 		return nil, err
@@ -109,7 +110,8 @@ func addBars(p *plot.Plot, speeds plotter.Values, library int) (*plotter.BarChar
 		return nil, err
 	}
 	for i := range labels.TextStyle {
-		labels.TextStyle[i].XAlign = text.XCenter
+		labels.TextStyle[i].Rotation = math.Pi / 2 // to fit the bar's width
+		labels.TextStyle[i].YAlign = text.YCenter
 	}
 	labels.Offset = vg.Point{X: bars.Offset, Y: 3}
 	p.Add(labels)
