@@ -163,10 +163,12 @@ func logisticObjective(c *learn.Classifier, x *mat.Dense, labels []int) float64 
 func TestDefaultLogisticIsWithinItsTolerance(t *testing.T) {
 	t.Parallel()
 	skipUnlessQuick(t)
-	for _, c := range []struct {
+	type problem struct {
 		n, d, classes int
 		alpha, offset float64
-	}{{14000, 10, 2, 0.01, 0}, {14000, 10, 2, 0.01, 1e4}, {5000, 30, 12, 1, 0}, {8000, 3, 8, 1e-3, 0}, {2000, 6, 40, 1e-2, 0}} {
+	}
+	problems := []problem{{14000, 10, 2, 0.01, 1e4}, {5000, 30, 12, 1, 0}, {14000, 10, 2, 0.01, 0}, {8000, 3, 8, 1e-3, 0}, {2000, 6, 40, 1e-2, 0}}
+	kit.Sweep(t, "problem", problems, 2, func(t *testing.T, c problem) {
 		m := gaussianMap(c.d, 320)
 		x, _, labels := smooth(1, c.n, c.d, 0.3, c.classes)
 		x.Apply(func(_, _ int, v float64) float64 { return v + c.offset }, x)
@@ -181,7 +183,7 @@ func TestDefaultLogisticIsWithinItsTolerance(t *testing.T) {
 				t.Errorf("%v: at a Tolerance of %g the loss is %g over its minimum", c, given, over)
 			}
 		}
-	}
+	})
 }
 
 // A column in large units, or one wild cell, makes a direction that dwarfs those which tell the classes.

@@ -174,6 +174,7 @@ func TestTrainWithGroupsIsForNewGroups(t *testing.T) {
 }
 
 func TestTrainKeepsTheRateOfAVeryRareClass(t *testing.T) {
+	testkit.SkipUnlessLong(t)
 	t.Parallel()
 	const n, positives = 60000, 12
 	rate := float64(positives) / n

@@ -67,6 +67,7 @@ func TestTrainClipsOnlyLoneOutliers(t *testing.T) {
 }
 
 func TestTrainLearnsFromAFewRowsAmongMany(t *testing.T) {
+	testkit.SkipUnlessLong(t)
 	t.Parallel()
 	oneSeed(t, smoothSeed, func(t *testing.T, seed uint64) {
 		const n = 700000

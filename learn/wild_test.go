@@ -174,7 +174,8 @@ func TestRidgeFitsAPolynomialOfHeavyTailedRows(t *testing.T) {
 // A constant's log loss is about twice that of the fit to the clean rows.
 func TestWildCellsDoNotMisleadASearchOfLogisticRegression(t *testing.T) {
 	testX, _, testLabels := rowsWithCode(10, 2000, 0)
-	for _, seed := range []uint64{0, 1, 2, 3, 18, 26, 39, 52, 54} { // at the last five, one wild row could decide
+	seeds := []uint64{0, 1, 2, 3, 18, 26, 39, 52, 54} // at the last five, one wild row could decide
+	kit.Sweep(t, "seed", seeds, 5, func(t *testing.T, seed uint64) {
 		lossWith := func(code float64) (loss float64) {
 			x, _, labels := rowsWithCode(2*seed, 200, code)
 			model := kit.Must(learn.FitLogistic(t.Context(), reluMap(100), x, labels, learn.Options{}))
@@ -186,5 +187,5 @@ func TestWildCellsDoNotMisleadASearchOfLogisticRegression(t *testing.T) {
 		}
 		want := lossWith(0)
 		kit.Near(t, fmt.Sprint("the log loss for seed ", seed), lossWith(9999), want, 0.2*want)
-	}
+	})
 }

@@ -158,7 +158,7 @@ func TestStrayDatesAreNoPartOfThePeriod(t *testing.T) {
 // With the trend left in, the day of the year takes it up in about one table of eight, and in some of these.
 func TestNoJumpAfterTwoYearsOfGrowth(t *testing.T) {
 	skipWhereFitsAreSlow(t)
-	for seed := range uint64(5) {
+	kit.Sweep(t, "seed", kit.Seeds(5), 1, func(t *testing.T, seed uint64) {
 		rnd := rand.New(rand.NewPCG(seed, 7))
 		rows := func(first, n int) [][]string {
 			return kit.Records("day,y", n, func(i int) []any {
@@ -168,7 +168,7 @@ func TestNoJumpAfterTwoYearsOfGrowth(t *testing.T) {
 		m, _ := fitRecords(rows(0, 730), tabular.Options{})
 		// The truth is 400, with noise of 12. A year before it was 200.
 		between(t, "1 January", serve(m, rows(730, 1)).predictions[0].Value, 380, 420)
-	}
+	})
 }
 
 // The youngest have the least noise, and new rows are of every age.

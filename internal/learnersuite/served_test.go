@@ -112,6 +112,7 @@ func TestIntervalsFollowANoisyCategory(t *testing.T) {
 
 // One table's coverage has a deviation of about 0.12 with five groups, and 0.06 with 25 rows.
 func TestIntervalsCountUnits(t *testing.T) {
+	kit.SkipUnlessLong(t)
 	skipWhereFitsAreSlow(t)
 	const tables = 16
 	sites := func(groups, each int, effect float64, rnd *rand.Rand) [][]string {
