@@ -51,14 +51,15 @@ func (t Table) hasDistinct(ctx context.Context, count int) (bool, error) {
 	if t.X.Rows <= count {
 		return false, nil
 	}
+	const step = batchRows / 4 // less than a tally reads at once, to keep a search of few features small
 	seen := make(map[uint64]struct{}, count+1)
-	hashed := make([]distinct, batchRows)
-	for i := 0; i < t.X.Rows; i += batchRows {
+	hashed := make([]distinct, step)
+	for i := 0; i < t.X.Rows; i += step {
 		mostPossible := len(seen) + t.X.Rows - i
 		if len(seen) > count || mostPossible <= count {
 			break
 		}
-		hashed = hashed[:min(batchRows, t.X.Rows-i)]
+		hashed = hashed[:min(step, t.X.Rows-i)]
 		if err := t.hashRows(ctx, hashed, i); err != nil {
 			return false, err
 		}
